@@ -1,0 +1,137 @@
+package column
+
+import "github.com/weir/weir/internal/simd"
+
+// This file copies rows from a vector to a builder of the same type. Symbols
+// keep their codes for as long as all rows come from one dictionary.
+
+// AppendRow appends row i of src.
+func (b *Builder) AppendRow(src *Vector, i int) {
+	if src.IsNull(i) {
+		b.AppendNull()
+		return
+	}
+	switch b.v.typ {
+	case Symbol:
+		b.v.ints = append(b.v.ints, src.ints[i])
+		b.adopt(len(b.v.ints)-1, src.dict)
+	case String:
+		b.AppendBytes(src.Bytes(i))
+	case Double:
+		b.AppendDouble(src.doubles[i])
+	case Bool:
+		b.AppendBool(src.Bools().Get(i))
+	default:
+		b.AppendLong(src.longs[i])
+	}
+}
+
+// AppendRange appends rows [from, to) of src.
+func (b *Builder) AppendRange(src *Vector, from, to int) {
+	at := b.Len()
+	switch b.v.typ {
+	case Symbol:
+		b.v.ints = append(b.v.ints, src.ints[from:to]...)
+		b.adopt(at, src.dict)
+	case String:
+		shift := int32(len(b.v.bytes)) - src.ints[from]
+		b.v.bytes = append(b.v.bytes, src.bytes[src.ints[from]:src.ints[to]]...)
+		for _, end := range src.ints[from+1 : to+1] {
+			b.v.ints = append(b.v.ints, end+shift)
+		}
+	case Double:
+		b.v.doubles = append(b.v.doubles, src.doubles[from:to]...)
+	case Bool:
+		for i := from; i < to; i++ {
+			b.AppendBool(src.Bools().Get(i))
+		}
+	default:
+		b.v.longs = append(b.v.longs, src.longs[from:to]...)
+	}
+	if src.valid != nil {
+		for i := from; i < to; i++ {
+			if !src.valid.Get(i) {
+				b.SetNull(at + i - from)
+			}
+		}
+	}
+}
+
+// AppendRows appends the given rows of src, and a null for each negative one.
+func (b *Builder) AppendRows(src *Vector, rows []int32) {
+	const fewRows = 4
+	if b.v.typ == String || b.v.typ == Bool || len(rows) < fewRows || !simd.InRange32(rows, int32(src.n)) {
+		for _, row := range rows {
+			if row < 0 {
+				b.AppendNull()
+			} else {
+				b.AppendRow(src, int(row))
+			}
+		}
+		return
+	}
+	at := b.Len()
+	switch b.v.typ {
+	case Symbol:
+		b.v.ints = extend(b.v.ints, len(rows))
+		simd.Gather32(b.v.ints[at:], src.ints, rows)
+		b.adopt(at, src.dict)
+	case Double:
+		b.v.doubles = extend(b.v.doubles, len(rows))
+		simd.Gather64(b.v.doubles[at:], src.doubles, rows)
+	default:
+		b.v.longs = extend(b.v.longs, len(rows))
+		simd.Gather64(b.v.longs[at:], src.longs, rows)
+	}
+	if src.valid != nil {
+		b.cover(at + len(rows))
+		for i, row := range rows {
+			null := ^src.valid[row>>3] >> (row & 7) & 1
+			b.valid[(at+i)>>3] &^= null << ((at + i) & 7)
+		}
+	}
+}
+
+// AppendWhere appends the rows of src whose bit in mask is set.
+func (b *Builder) AppendWhere(src *Vector, mask Bitmap) {
+	if b.v.typ == String || b.v.typ == Bool || src.valid != nil {
+		b.rows = mask.appendSet(b.rows[:0], src.n)
+		b.AppendRows(src, b.rows)
+		return
+	}
+	at := b.Len()
+	switch b.v.typ {
+	case Symbol:
+		b.v.ints = extend(b.v.ints, src.n)
+		b.v.ints = b.v.ints[:at+simd.Compact32(b.v.ints[at:], src.ints, mask)]
+		b.adopt(at, src.dict)
+	case Double:
+		b.v.doubles = extend(b.v.doubles, src.n)
+		b.v.doubles = b.v.doubles[:at+simd.Compact64(b.v.doubles[at:], src.doubles, mask)]
+	default:
+		b.v.longs = extend(b.v.longs, src.n)
+		b.v.longs = b.v.longs[:at+simd.Compact64(b.v.longs[at:], src.longs, mask)]
+	}
+}
+
+// adopt reconciles the codes from row at on, which are dict's, with those before.
+func (b *Builder) adopt(at int, dict *Dictionary) {
+	if at == len(b.v.ints) || dict == b.v.dict && !b.interning {
+		return
+	}
+	if !b.interning {
+		held := b.v.dict
+		if at == 0 || held == nil {
+			b.v.dict = dict
+			return
+		}
+		if dict.SharesCodes(held) {
+			if dict.Len() > held.Len() {
+				b.v.dict = dict
+			}
+			return
+		}
+		b.intern(b.v.ints[:at])
+	}
+	b.symbols.Recode(b.v.ints[at:], dict)
+}
