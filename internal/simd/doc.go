@@ -1,3 +1,27 @@
 // Package simd holds the innermost loops over plain slices. A mask has one bit
 // per value, least significant first, as in Arrow.
+//
+// Every kernel has a portable loop. On amd64, unless built with -tags purego,
+// assembly takes the whole blocks of 8 values at the front and leaves the rest
+// to that loop; both give the same bits. The assembly is written by ./gen.
+//
+// To add an instruction set, add a level, its detection and its cases in
+// dispatch_amd64.go, and a file in ./gen. The tests and benchmarks run every
+// level that the CPU has.
 package simd
+
+//go:generate go -C gen run . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
+
+// A level is an instruction set. Each one includes those before it.
+type level uint8
+
+const (
+	portable level = iota
+	avx2
+)
+
+// block is the number of values that assembly takes at a time: one mask byte.
+const block = 8
+
+// best is the highest level that this CPU has.
+var best = detect()

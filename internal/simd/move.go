@@ -1,20 +1,47 @@
 package simd
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Gather64 sets dst[i] to src[index[i]]. It panics if an index is out of range.
-func Gather64[T int64 | float64](dst, src []T, index []int32) { gather(dst, src, index) }
+func Gather64[T int64 | float64](dst, src []T, index []int32) {
+	best.gather64(asLongs(dst), asLongs(src), index)
+}
 
 // Gather32 is Gather64 for 32-bit values.
-func Gather32(dst, src, index []int32) { gather(dst, src, index) }
+func Gather32(dst, src, index []int32) { best.gather32(dst, src, index) }
 
 // Compact64 copies to the front of dst each src[i] whose bit i is set in mask,
 // and returns their number. dst must be as long as src, and may be src itself;
 // what it holds past the count is unspecified. Bits past len(src) are ignored.
-func Compact64[T int64 | float64](dst, src []T, mask []byte) int { return compact(dst, src, mask) }
+func Compact64[T int64 | float64](dst, src []T, mask []byte) int {
+	return best.compact64(asLongs(dst), asLongs(src), mask)
+}
 
 // Compact32 is Compact64 for 32-bit values.
-func Compact32(dst, src []int32, mask []byte) int { return compact(dst, src, mask) }
+func Compact32(dst, src []int32, mask []byte) int { return best.compact32(dst, src, mask) }
+
+func (l level) gather64(dst, src []int64, index []int32) {
+	done := l.gather64Blocks(dst[:len(index)], src, index)
+	gather(dst[done:], src, index[done:])
+}
+
+func (l level) gather32(dst, src, index []int32) {
+	done := l.gather32Blocks(dst[:len(index)], src, index)
+	gather(dst[done:], src, index[done:])
+}
+
+func (l level) compact64(dst, src []int64, mask []byte) int {
+	done, n := l.compact64Blocks(dst[:len(src)], src, mask[:maskLen(len(src))])
+	return n + compact(dst[n:], src[done:], mask[done/block:])
+}
+
+func (l level) compact32(dst, src []int32, mask []byte) int {
+	done, n := l.compact32Blocks(dst[:len(src)], src, mask[:maskLen(len(src))])
+	return n + compact(dst[n:], src[done:], mask[done/block:])
+}
 
 func gather[T any](dst, src []T, index []int32) {
 	dst = dst[:len(index)]
@@ -25,15 +52,23 @@ func gather[T any](dst, src []T, index []int32) {
 
 func compact[T any](dst, src []T, mask []byte) int {
 	n := 0
-	for base := 0; base < len(src); base += 8 {
-		m := mask[base/8]
-		if rest := len(src) - base; rest < 8 {
-			m &= 1<<rest - 1
+	for base := 0; base < len(src); base += 64 {
+		var word uint64
+		rest := min(len(src)-base, 64)
+		for i, m := range mask[base/8:][:maskLen(rest)] {
+			word |= uint64(m) << (8 * i)
 		}
-		for ; m != 0; m &= m - 1 {
-			dst[n] = src[base+bits.TrailingZeros8(m)]
+		for word &= 1<<rest - 1; word != 0; word &= word - 1 {
+			dst[n] = src[base+bits.TrailingZeros64(word)]
 			n++
 		}
 	}
 	return n
+}
+
+func maskLen(values int) int { return (values + 7) / 8 }
+
+// asLongs lets one kernel move both kinds of 64-bit value.
+func asLongs[T int64 | float64](values []T) []int64 {
+	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
 }

@@ -1,0 +1,131 @@
+//go:build !purego
+
+package simd
+
+import (
+	"math"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+// Each method here hands the whole blocks of its input to assembly, and returns
+// how many values that was. The callers have checked the lengths.
+
+func detect() level {
+	if cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT {
+		return avx2
+	}
+	return portable
+}
+
+// blocks returns how many of n values assembly takes at this level.
+func (l level) blocks(n int) int {
+	if l == portable {
+		return 0
+	}
+	return n &^ (block - 1)
+}
+
+// gatherBlocks leaves a bad index to the portable loop, which panics.
+func (l level) gatherBlocks(index []int32, limit int) int {
+	n := l.blocks(len(index))
+	if n == 0 || !l.inRange32(index[:n], int32(min(limit, math.MaxInt32))) {
+		return 0
+	}
+	return n
+}
+
+func (l level) gather64Blocks(dst, src []int64, index []int32) int {
+	n := l.gatherBlocks(index, len(src))
+	if n > 0 {
+		gather64AVX2(&dst[0], &src[0], &index[0], n)
+	}
+	return n
+}
+
+func (l level) gather32Blocks(dst, src, index []int32) int {
+	n := l.gatherBlocks(index, len(src))
+	if n > 0 {
+		gather32AVX2(&dst[0], &src[0], &index[0], n)
+	}
+	return n
+}
+
+func (l level) compact64Blocks(dst, src []int64, mask []byte) (done, kept int) {
+	if done = l.blocks(len(src)); done > 0 {
+		kept = compact64AVX2(&dst[0], &src[0], &mask[0], done)
+	}
+	return done, kept
+}
+
+func (l level) compact32Blocks(dst, src []int32, mask []byte) (done, kept int) {
+	if done = l.blocks(len(src)); done > 0 {
+		kept = compact32AVX2(&dst[0], &src[0], &mask[0], done)
+	}
+	return done, kept
+}
+
+func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
+	if done = l.blocks(len(values)); done > 0 {
+		top = maxUint32AVX2(&values[0], done)
+	}
+	return done, top
+}
+
+func (l level) minMax64Blocks(values []int64) (done int, lo, hi int64) {
+	if done = l.blocks(len(values)); done > 0 {
+		var lows, highs [4]int64
+		minMax64AVX2(&lows, &highs, &values[0], done)
+		lo, hi = min(lows[0], lows[1], lows[2], lows[3]), max(highs[0], highs[1], highs[2], highs[3])
+	}
+	return done, lo, hi
+}
+
+func (l level) doublesBlocks(op Operation, dst, a, b []float64) int {
+	n := l.blocks(len(dst))
+	if n > 0 {
+		doublesAVX2(uint8(op), &dst[0], &a[0], &b[0], n)
+	}
+	return n
+}
+
+func (l level) longsBlocks(op Operation, dst, a, b []int64) (done int, overflow bool) {
+	if done = l.blocks(len(dst)); done > 0 {
+		overflow = longsAVX2(uint8(op), &dst[0], &a[0], &b[0], done) != 0
+	}
+	return done, overflow
+}
+
+func (l level) compareDoublesBlocks(r Relation, mask []byte, a, b []float64) int {
+	n := l.blocks(len(a))
+	if n > 0 {
+		var repeated [block]float64
+		right, stride := operand(b, n, &repeated)
+		compareDoublesAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+	}
+	return n
+}
+
+func (l level) compareLongsBlocks(r Relation, mask []byte, a, b []int64) int {
+	n := l.blocks(len(a))
+	if n > 0 {
+		var repeated [block]int64
+		right, stride := operand(b, n, &repeated)
+		compareLongsAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+	}
+	return n
+}
+
+// operand returns the first block of n values and the bytes from one block to
+// the next. A single value is repeated in one block that is read over and over.
+func operand[T int64 | float64](values []T, n int, repeated *[block]T) (first *T, stride uintptr) {
+	if len(values) != 1 {
+		_ = values[n-1]
+		return &values[0], unsafe.Sizeof(*repeated)
+	}
+	for i := range repeated {
+		repeated[i] = values[0]
+	}
+	return &repeated[0], 0
+}

@@ -1,0 +1,239 @@
+package main
+
+import (
+	"math"
+
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// halves are the offsets of the two registers that a block of 64-bit values fills.
+var halves = [2]int{0, 4}
+
+// Predicates of VCMPPD.
+const (
+	equalOrdered          = 0x00
+	unordered             = 0x03
+	notEqualUnordered     = 0x04
+	lessOrdered           = 0x11
+	lessOrEqualOrdered    = 0x12
+	greaterOrEqualOrdered = 0x1d
+	greaterOrdered        = 0x1e
+)
+
+func load(from operand.Mem) reg.VecVirtual {
+	v := asm.YMM()
+	asm.VMOVDQU(from, v)
+	return v
+}
+
+func avx2Arithmetic() {
+	canonicalNaN := asm.ConstData("canonicalNaN", operand.U64(math.Float64bits(math.NaN())))
+	function("doublesAVX2", "(which uint8, dst, a, b *float64, n int)", "applies an Operation.")
+	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
+	nan := asm.YMM()
+	asm.VBROADCASTSD(canonicalNaN, nan)
+	names := []string{"add", "subtract", "multiply", "divide"}
+	instructions := []func(...operand.Op){asm.VADDPD, asm.VSUBPD, asm.VMULPD, asm.VDIVPD}
+	eachCase(names, func(which int) {
+		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+			for _, half := range halves {
+				v, isNaN := load(at(a, i, 8, half)), asm.YMM()
+				instructions[which](at(b, i, 8, half), v, v)
+				asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
+				asm.VBLENDVPD(isNaN, nan, v, v)
+				asm.VMOVDQU(v, at(dst, i, 8, half))
+			}
+		})
+	})
+	leave()
+
+	function("longsAVX2", "(which uint8, dst, a, b *int64, n int) uint32", "adds or subtracts, and returns 0 unless that overflowed.")
+	dst, a, b, n = param("dst"), param("a"), param("b"), param("n")
+	signs := asm.YMM()
+	asm.VPXOR(signs, signs, signs)
+	eachCase(names[:2], func(which int) {
+		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+			for _, half := range halves {
+				x, y, result := load(at(a, i, 8, half)), load(at(b, i, 8, half)), asm.YMM()
+				if names[which] == "add" {
+					asm.VPADDQ(y, x, result)
+					asm.VPXOR(result, y, y)
+				} else {
+					asm.VPSUBQ(y, x, result)
+					asm.VPXOR(x, y, y)
+				}
+				asm.VPXOR(result, x, x)
+				asm.VPAND(x, y, x)
+				asm.VPOR(x, signs, signs)
+				asm.VMOVDQU(result, at(dst, i, 8, half))
+			}
+		})
+	})
+	overflow := asm.GP32()
+	asm.VMOVMSKPD(signs, overflow)
+	asm.Store(overflow, asm.ReturnIndex(0))
+	leave()
+}
+
+func avx2Comparisons() {
+	predicates := []operand.U8{equalOrdered, notEqualUnordered, lessOrdered, lessOrEqualOrdered, greaterOrdered, greaterOrEqualOrdered}
+	avx2Comparison("compareDoublesAVX2", "float64", func(which int, x, y reg.VecVirtual) bool {
+		asm.VCMPPD(predicates[which], y, x, x)
+		return false
+	})
+	avx2Comparison("compareLongsAVX2", "int64", func(which int, x, y reg.VecVirtual) bool {
+		switch relations[which] {
+		case "equal", "notEqual":
+			asm.VPCMPEQQ(y, x, x)
+		case "less", "greaterOrEqual":
+			asm.VPCMPGTQ(x, y, x)
+		default:
+			asm.VPCMPGTQ(y, x, x)
+		}
+		return which%2 == 1
+	})
+}
+
+// relations are in the order of simd.Relation.
+var relations = []string{"equal", "notEqual", "less", "lessOrEqual", "greater", "greaterOrEqual"}
+
+// avx2Comparison emits a kernel around compare, which leaves its verdicts in x
+// and says whether they are the opposite of those wanted.
+func avx2Comparison(name, element string, compare func(which int, x, y reg.VecVirtual) (opposite bool)) {
+	function(name, "(which uint8, mask *byte, a, b *"+element+", stride uintptr, n int)", "tests a Relation. The blocks of b are stride bytes apart.")
+	mask, a, b, stride, n := param("mask"), param("a"), param("b"), param("stride"), param("n")
+	eachCase(relations, func(which int) {
+		eachBlock(relations[which]+"Loop", n, func(i reg.Register) {
+			verdicts, opposite := [2]reg.GPVirtual{asm.GP32(), asm.GP32()}, false
+			for k, half := range halves {
+				x := load(at(a, i, 8, half))
+				opposite = compare(which, x, load(operand.Mem{Base: b, Disp: 8 * half}))
+				asm.VMOVMSKPD(x, verdicts[k])
+			}
+			asm.SHLL(operand.U8(4), verdicts[1])
+			asm.ORL(verdicts[1], verdicts[0])
+			if opposite {
+				asm.NOTL(verdicts[0])
+			}
+			asm.MOVB(verdicts[0].As8(), operand.Mem{Base: mask})
+			asm.INCQ(mask)
+			asm.ADDQ(stride, b)
+		})
+	})
+	leave()
+}
+
+func avx2Moves() {
+	avx2Compact("compact64AVX2", "int64", 8)
+	avx2Compact("compact32AVX2", "int32", 4)
+
+	function("gather64AVX2", "(dst, src *int64, index *int32, n int)", "gathers by indexes that are known to be in range.")
+	dst, src, index, n := param("dst"), param("src"), param("index"), param("n")
+	eachBlock("loop", n, func(i reg.Register) {
+		for k := range block {
+			v := asm.GP64()
+			asm.MOVL(at(index, i, 4, k), v.As32())
+			asm.MOVQ(at(src, v, 8, 0), v)
+			asm.MOVQ(v, at(dst, i, 8, k))
+		}
+	})
+	asm.RET()
+
+	function("gather32AVX2", "(dst, src, index *int32, n int)", "gathers by indexes that are known to be in range.")
+	dst, src, index, n = param("dst"), param("src"), param("index"), param("n")
+	eachBlock("loop", n, func(i reg.Register) {
+		from, all, v := load(at(index, i, 4, 0)), asm.YMM(), asm.YMM()
+		asm.VPCMPEQD(all, all, all)
+		asm.VPXOR(v, v, v)
+		asm.VPGATHERDD(all, at(src, from, 4, 0), v)
+		asm.VMOVDQU(v, at(dst, i, 4, 0))
+	})
+	leave()
+}
+
+// avx2Compact emits a kernel that permutes the chosen values of a register to
+// its front, stores all of it, and moves on by their number.
+func avx2Compact(name, element string, size uint8) {
+	lanes := 32 / int(size)
+	permutations := permutationTable(name+"Table", lanes)
+	function(name, "(dst, src *"+element+", mask *byte, n int) int", "compacts, and returns the number of values kept.")
+	dst, src, mask, n := param("dst"), param("src"), param("mask"), param("n")
+	table, kept := asm.GP64(), asm.GP64()
+	asm.LEAQ(permutations, table)
+	asm.XORQ(kept, kept)
+	eachBlock("loop", n, func(i reg.Register) {
+		for first := 0; first < block; first += lanes {
+			chosen, v := asm.GP64(), asm.YMM()
+			asm.MOVBQZX(operand.Mem{Base: mask}, chosen)
+			if first > 0 {
+				asm.SHRQ(operand.U8(first), chosen)
+			} else if lanes < block {
+				asm.ANDQ(operand.U8(1<<lanes-1), chosen)
+			}
+			asm.VPMOVZXBD(at(table, chosen, 8, 0), v)
+			asm.VPERMD(at(src, i, size, first), v, v)
+			asm.VMOVDQU(v, at(dst, kept, size, 0))
+			asm.POPCNTQ(chosen, chosen)
+			asm.ADDQ(chosen, kept)
+		}
+		asm.INCQ(mask)
+	})
+	asm.Store(kept, asm.ReturnIndex(0))
+	leave()
+}
+
+// permutationTable emits, for each choice of lanes, the numbers of the 32-bit
+// words that make up the chosen ones, a byte each.
+func permutationTable(name string, lanes int) operand.Mem {
+	table := asm.GLOBL(name, asm.RODATA|asm.NOPTR)
+	for chosen := range 1 << lanes {
+		var entry, shift uint64
+		for word := range 8 {
+			if chosen>>(word*lanes/8)&1 == 1 {
+				entry |= uint64(word) << shift
+				shift += 8
+			}
+		}
+		asm.DATA(8*chosen, operand.U64(entry))
+	}
+	return table
+}
+
+func avx2Bounds() {
+	function("maxUint32AVX2", "(values *int32, n int) uint32", "returns the greatest value, read as unsigned.")
+	values, n := param("values"), param("n")
+	top, other := asm.YMM(), asm.XMM()
+	asm.VPXOR(top, top, top)
+	eachBlock("loop", n, func(i reg.Register) { asm.VPMAXUD(at(values, i, 4, 0), top, top) })
+	asm.VEXTRACTI128(operand.U8(1), top, other)
+	asm.VPMAXUD(other, top.AsX(), top.AsX())
+	for _, swap := range []operand.U8{0b01_00_11_10, 0b10_11_00_01} {
+		asm.VPSHUFD(swap, top.AsX(), other)
+		asm.VPMAXUD(other, top.AsX(), top.AsX())
+	}
+	result := asm.GP32()
+	asm.VMOVD(top.AsX(), result)
+	asm.Store(result, asm.ReturnIndex(0))
+	leave()
+
+	function("minMax64AVX2", "(lows, highs *[4]int64, values *int64, n int)", "finds the extremes of each of four lanes.")
+	values, n = param("values"), param("n")
+	low, high := load(operand.Mem{Base: values}), load(operand.Mem{Base: values})
+	eachBlock("loop", n, func(i reg.Register) {
+		// Ordering the halves first leaves one step a block on each running extreme.
+		x, y := load(at(values, i, 8, halves[0])), load(at(values, i, 8, halves[1]))
+		greater, least, most := asm.YMM(), asm.YMM(), asm.YMM()
+		asm.VPCMPGTQ(y, x, greater)
+		asm.VBLENDVPD(greater, y, x, least)
+		asm.VBLENDVPD(greater, x, y, most)
+		asm.VPCMPGTQ(least, low, greater)
+		asm.VBLENDVPD(greater, least, low, low)
+		asm.VPCMPGTQ(high, most, greater)
+		asm.VBLENDVPD(greater, most, high, high)
+	})
+	asm.VMOVDQU(low, operand.Mem{Base: param("lows")})
+	asm.VMOVDQU(high, operand.Mem{Base: param("highs")})
+	leave()
+}

@@ -1,0 +1,66 @@
+// Command gen writes the assembly of package simd. It is a module of its own,
+// so that weir's users do not depend on avo. Run it with go generate.
+//
+// Every kernel takes pointers and a count n that is a positive multiple of 8.
+package main
+
+import (
+	asm "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const block = 8
+
+func main() {
+	asm.ConstraintExpr("!purego")
+	avx2Arithmetic()
+	avx2Comparisons()
+	avx2Moves()
+	avx2Bounds()
+	asm.Generate()
+}
+
+func function(name, signature, doc string) {
+	asm.TEXT(name, asm.NOSPLIT, "func"+signature)
+	asm.Pragma("noescape")
+	asm.Doc(name + " " + doc)
+}
+
+func param(name string) reg.Register { return asm.Load(asm.Param(name), asm.GP64()) }
+
+// eachBlock emits a loop that runs body with i at 0, 8, ... below n.
+func eachBlock(label string, n reg.Register, body func(i reg.Register)) {
+	i := asm.GP64()
+	asm.XORQ(i, i)
+	asm.Label(label)
+	body(i)
+	asm.ADDQ(operand.U8(block), i)
+	asm.CMPQ(i, n)
+	asm.JLT(operand.LabelRef(label))
+}
+
+// eachCase emits a switch on the parameter "which", with one case per label.
+func eachCase(labels []string, body func(which int)) {
+	which := asm.Load(asm.Param("which"), asm.GP8())
+	for k, label := range labels[1:] {
+		asm.CMPB(which, operand.U8(k+1))
+		asm.JEQ(operand.LabelRef(label))
+	}
+	for k, label := range labels {
+		asm.Label(label)
+		body(k)
+		asm.JMP(operand.LabelRef("done"))
+	}
+	asm.Label("done")
+}
+
+// at addresses element i+offset of the array at base, whose elements have the given size.
+func at(base, i reg.Register, size uint8, offset int) operand.Mem {
+	return operand.Mem{Base: base, Index: i, Scale: size, Disp: offset * int(size)}
+}
+
+func leave() {
+	asm.VZEROUPPER()
+	asm.RET()
+}

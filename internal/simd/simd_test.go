@@ -1,0 +1,236 @@
+package simd
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func (l level) String() string { return [...]string{"portable", "avx2"}[l] }
+
+// A shape is one input's length and its offset from an aligned address.
+type shape struct {
+	*rand.Rand
+	n, offset int
+}
+
+// eachShape runs check at every level, length and offset around the vector width.
+func eachShape(t *testing.T, check func(t *testing.T, l level, s shape)) {
+	for l := range best + 1 {
+		t.Run(l.String(), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(1, 2))
+			for n := range 9*block + 2 {
+				for offset := range block + 1 {
+					check(t, l, shape{random, n, offset})
+				}
+			}
+		})
+	}
+}
+
+func fill[T any](s shape, next func() T) []T {
+	values := make([]T, s.offset+s.n+block)
+	for i := range values {
+		values[i] = next()
+	}
+	return values[s.offset : s.offset+s.n]
+}
+
+// output returns a slice to write to, and fails the test if what follows it changes.
+func output[T comparable](t *testing.T, s shape, guard T) []T {
+	values := fill(s, func() T { return guard })
+	t.Cleanup(func() {
+		if slices.ContainsFunc(values[s.n:cap(values)], func(v T) bool { return v != guard }) {
+			t.Errorf("wrote past the end of %d values", s.n)
+		}
+	})
+	return values
+}
+
+func (s shape) longs() []int64 {
+	edges := []int64{0, 1, -1, math.MaxInt64, math.MinInt64, 1 << 32, s.Int64(), -s.Int64()}
+	return fill(s, func() int64 { return edges[s.IntN(len(edges))] })
+}
+
+func (s shape) doubles() []float64 {
+	edges := []float64{
+		0, math.Copysign(0, -1), 1, math.Inf(1), math.Inf(-1), math.NaN(), math.Float64frombits(0xfff0000000000123),
+		math.MaxFloat64, math.SmallestNonzeroFloat64, s.NormFloat64(), s.NormFloat64(), s.NormFloat64(),
+	}
+	return fill(s, func() float64 { return edges[s.IntN(len(edges))] })
+}
+
+func (s shape) mask() []byte {
+	s.n = maskLen(s.n)
+	return fill(s, func() byte { return [...]byte{0, 0xff, byte(s.Int()), byte(s.Int())}[s.IntN(4)] })
+}
+
+func isSet(mask []byte, i int) bool { return mask[i/8]>>(i%8)&1 == 1 }
+
+func TestDoubles(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		a, b := s.doubles(), s.doubles()
+		for op := range Divide + 1 {
+			got, want := output(t, s, 7.0), make([]float64, s.n)
+			for i := range want {
+				if want[i] = [...]float64{a[i] + b[i], a[i] - b[i], a[i] * b[i], a[i] / b[i]}[op]; math.IsNaN(want[i]) {
+					want[i] = math.NaN()
+				}
+			}
+			l.doubles(op, got, a, b)
+			require.Equal(t, asLongs(want), asLongs(got))
+		}
+	})
+}
+
+func TestLongsReportOverflowInAnyPlace(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		small := func() int64 { return s.Int64N(200) - 100 }
+		a, b := fill(s, small), fill(s, small)
+		if s.n > 0 {
+			i := s.IntN(s.n)
+			a[i], b[i] = s.longs()[i], s.longs()[i]
+		}
+		check := func(kernel func(dst, a, b []int64) bool, exact func(z, x, y *big.Int) *big.Int) {
+			got, overflow := output(t, s, int64(7)), false
+			reported := kernel(got, a, b)
+			for i := range got {
+				want := exact(new(big.Int), big.NewInt(a[i]), big.NewInt(b[i]))
+				overflow = overflow || !want.IsInt64()
+				if want.IsInt64() && want.Int64() != got[i] {
+					t.Fatalf("%d and %d give %d, want %d", a[i], b[i], got[i], want)
+				}
+			}
+			require.Equal(t, overflow, reported)
+		}
+		check(l.addLongs, (*big.Int).Add)
+		check(l.subtractLongs, (*big.Int).Sub)
+	})
+}
+
+func checkCompare[T cmp.Ordered](t *testing.T, s shape, kernel func(Relation, []byte, []T, []T), a, b []T) {
+	for r := range GreaterOrEqual + 1 {
+		for _, b := range [][]T{b, b[:1]} {
+			got, want := output(t, shape{n: maskLen(s.n)}, byte(0x55)), make([]byte, maskLen(s.n))
+			for i, x := range a {
+				y := b[i%len(b)]
+				want[i/8] |= bit([...]bool{x == y, x != y, x < y, x <= y, x > y, x >= y}[r]) << (i % 8)
+			}
+			kernel(r, got, a, b)
+			require.Equal(t, want, got, "relation %d of %v to %v", r, a, b)
+		}
+	}
+}
+
+func TestCompare(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		checkCompare(t, s, l.compareDoubles, s.doubles(), s.doubles())
+		checkCompare(t, s, l.compareLongs, s.longs(), s.longs())
+	})
+}
+
+func checkCompact[T int32 | int64](t *testing.T, s shape, kernel func(dst, src []T, mask []byte) int) {
+	src, mask, want := fill(s, func() T { return T(s.Uint64()) }), s.mask(), []T{}
+	for i, v := range src {
+		if isSet(mask, i) {
+			want = append(want, v)
+		}
+	}
+	got := output(t, s, T(7))
+	require.Equal(t, want, got[:kernel(got, src, mask)])
+	require.Equal(t, want, src[:kernel(src, src, mask)], "in place")
+}
+
+func TestCompact(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		checkCompact(t, s, l.compact64)
+		checkCompact(t, s, l.compact32)
+	})
+}
+
+func checkGather[T int32 | int64](t *testing.T, s shape, kernel func(dst, src []T, index []int32)) {
+	const size = 50
+	src := fill(shape{n: size, offset: s.offset}, func() T { return T(s.Uint64()) })
+	index, want := fill(s, func() int32 { return s.Int32N(size) }), []T{}
+	for _, at := range index {
+		want = append(want, src[at])
+	}
+	got := output(t, s, T(7))
+	kernel(got, src, index)
+	require.Equal(t, want, got)
+	if s.n > 0 {
+		index[s.IntN(s.n)] = [...]int32{-1, size, math.MinInt32}[s.IntN(3)]
+		require.Panics(t, func() { kernel(got, src, index) })
+	}
+}
+
+func TestGather(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		checkGather(t, s, l.gather64)
+		checkGather(t, s, l.gather32)
+	})
+}
+
+func TestInRange(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		codes := fill(s, func() int32 { return s.Int32N(10) })
+		require.True(t, l.inRange32(codes, 10))
+		require.Equal(t, s.n == 0, l.inRange32(codes, -1))
+		for i, good := range codes {
+			codes[i] = [...]int32{-1, 10, math.MinInt32, math.MaxInt32}[s.IntN(4)]
+			require.False(t, l.inRange32(codes, 10))
+			codes[i] = good
+		}
+	})
+}
+
+func TestMinMax(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		for _, values := range [][]int64{s.longs(), fill(s, s.Int64), fill(s, func() int64 { return -s.Int64() })} {
+			want := [2]int64{math.MaxInt64, math.MinInt64}
+			if s.n > 0 {
+				want = [2]int64{slices.Min(values), slices.Max(values)}
+			}
+			lo, hi := l.minMax64(values)
+			require.Equal(t, want, [2]int64{lo, hi})
+		}
+	})
+}
+
+func BenchmarkKernel(b *testing.B) {
+	s := shape{Rand: rand.New(rand.NewPCG(1, 2)), n: 4096}
+	x, y, z := fill(s, s.Float64), fill(s, s.Float64), fill(s, s.Float64)
+	p, q, r := fill(s, s.Int64), fill(s, s.Int64), fill(s, s.Int64)
+	index, codes := fill(s, func() int32 { return s.Int32N(int32(s.n)) }), fill(s, s.Int32)
+	kept, mask, verdicts := make([]int32, s.n), fill(s, func() byte { return byte(s.Int()) }), s.mask()
+	for _, kernel := range []struct {
+		name string
+		run  func(level)
+	}{
+		{"multiply", func(l level) { l.doubles(Multiply, z, x, y) }},
+		{"divide", func(l level) { l.doubles(Divide, z, x, y) }},
+		{"addLongs", func(l level) { l.addLongs(r, p, q) }},
+		{"compareDoubles", func(l level) { l.compareDoubles(Less, verdicts, x, y[:1]) }},
+		{"compareLongs", func(l level) { l.compareLongs(Less, verdicts, p, q) }},
+		{"compact64", func(l level) { l.compact64(r, p, mask) }},
+		{"compact32", func(l level) { l.compact32(kept, codes, mask) }},
+		{"gather64", func(l level) { l.gather64(r, p, index) }},
+		{"gather32", func(l level) { l.gather32(kept, codes, index) }},
+		{"inRange32", func(l level) { l.inRange32(index, int32(s.n)) }},
+		{"minMax64", func(l level) { l.minMax64(p) }},
+	} {
+		for l := range best + 1 {
+			b.Run(kernel.name+"/"+l.String(), func(b *testing.B) {
+				for b.Loop() {
+					kernel.run(l)
+				}
+				b.ReportMetric(float64(b.N*s.n)/b.Elapsed().Seconds(), "rows/s")
+			})
+		}
+	}
+}
