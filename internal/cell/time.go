@@ -1,0 +1,274 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	_ "time/tzdata" // zone names must work on machines with no zone files
+)
+
+// ErrTimeRange is the error for a time that int64 nanoseconds cannot hold.
+var ErrTimeRange = errors.New("is outside the range of a TIMESTAMP, which is 1678 to 2261")
+
+var (
+	errNotTime  = errors.New("is not a time in a known spelling, such as 2026-01-15T09:30:00Z; set timeFormat to read others")
+	errNoSuch   = errors.New("is not a real date and time")
+	errZoneName = errors.New("has a zone abbreviation, which can mean several offsets; set zone, and a timeFormat that has %Z")
+)
+
+// TimeSettings say how to read times that do not speak for themselves. The
+// values are those of the source settings of the same names.
+type TimeSettings struct {
+	Zone        string
+	TimeFormat  string
+	Epoch       string
+	DateOrder   string
+	ClockChange string
+}
+
+// The orders of day and month in a date that ends with its year.
+const (
+	DayFirst   = "dayFirst"
+	MonthFirst = "monthFirst"
+)
+
+// Times reads the times of one column. The zero value reads the common
+// spellings, in UTC where they name no zone. A copy is independent.
+type Times struct {
+	// Order is DayFirst or MonthFirst, or empty while it is not known. The
+	// first date that has only one reading sets it.
+	Order string
+
+	zone        *time.Location // nil for UTC
+	format      string         // as the user wrote it
+	layout      string
+	epoch       string
+	clockChange string
+
+	lastDate     [10]byte
+	lastMidnight int64
+	steady       span
+}
+
+// span is a stretch of wall-clock seconds, each of which has the same, single offset.
+type span struct{ from, to, offset int64 }
+
+// NewTimes checks the settings.
+func NewTimes(s TimeSettings) (Times, error) {
+	p := Times{Order: s.DateOrder, format: s.TimeFormat, epoch: s.Epoch, clockChange: s.ClockChange}
+	var zoneErr, layoutErr error
+	p.zone, zoneErr = loadZone(s.Zone)
+	p.layout, layoutErr = toLayout(s.TimeFormat)
+	return p, errors.Join(zoneErr, layoutErr,
+		oneOf("epoch", s.Epoch, "s", "ms", "us", "ns", "spreadsheet"),
+		oneOf("dateOrder", s.DateOrder, DayFirst, MonthFirst),
+		oneOf("clockChange", s.ClockChange, "earlier", "later"))
+}
+
+func oneOf(setting, value string, choices ...string) error {
+	for _, choice := range choices {
+		if value == choice || value == "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is %q; it must be one of %s", setting, value, strings.Join(choices, ", "))
+}
+
+func loadZone(name string) (*time.Location, error) {
+	if name == "" || name == "UTC" {
+		return nil, nil
+	}
+	if offset, ok := scanOffset([]byte(name)); ok && len(name) == len("+07:00") {
+		return time.FixedZone(name, int(offset)), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, fmt.Errorf("zone %q is not known; give a name such as Europe/Paris or an offset such as +05:30", name)
+	}
+	return zone, nil
+}
+
+// ParseTime reads a time in any common spelling that has only one reading, as
+// nanoseconds since the epoch. With no zone it is UTC.
+func ParseTime(s string) (int64, bool) {
+	var p Times
+	nanos, err := p.Parse([]byte(strings.TrimSpace(s)))
+	return nanos, err == nil
+}
+
+// Parse reads a trimmed cell as nanoseconds since the epoch.
+func (p *Times) Parse(b []byte) (int64, error) {
+	if nanos, n := p.Scan(b); n == len(b) && n > 0 {
+		return nanos, nil
+	}
+	if p.layout != "" {
+		if nanos, matched, err := p.parseLayout(string(b)); matched {
+			return nanos, err
+		}
+	}
+	if p.epoch != "" {
+		if nanos, err := p.parseEpoch(b); !errors.Is(err, errNotNumber) {
+			return nanos, err
+		}
+	}
+	s, ok := readSpelling(b)
+	switch {
+	case p.layout != "" && (!ok || !s.iso):
+		return 0, fmt.Errorf("does not match timeFormat %q", p.format)
+	case !ok:
+		return 0, whyNotTime(b)
+	case s.zoneName:
+		return 0, errZoneName
+	}
+	return p.resolve(s)
+}
+
+// resolve settles which of a spelling's numbers is the month, and applies the zone.
+func (p *Times) resolve(s spelling) (int64, error) {
+	order := p.Order
+	if s.eitherOrder && s.day != s.month {
+		switch {
+		case order != "":
+		case s.day > 12:
+			order = DayFirst
+		case s.month > 12:
+			order = MonthFirst
+		default:
+			return 0, fmt.Errorf("%w: the day or the month may come first; set dateOrder to dayFirst or monthFirst", ErrAmbiguous)
+		}
+		if order == MonthFirst {
+			s.day, s.month = s.month, s.day
+		}
+	}
+	seconds, ok := midnight(s.year, s.month, s.day)
+	switch {
+	case !ok && s.eitherOrder && p.Order != "":
+		return 0, fmt.Errorf("is not a real date in the order %s, which this column is read in (see the dateOrder setting)", p.Order)
+	case !ok || s.minute > 59 || s.second > 59 || s.hour > 24 || s.hour == 24 && s.minute+s.second+s.nanos > 0:
+		return 0, errNoSuch
+	}
+	p.Order = order
+	seconds += int64(s.hour*3600 + s.minute*60 + s.second)
+	if s.hasOffset {
+		return toNanos(seconds-int64(s.offset), int64(s.nanos))
+	}
+	return p.local(seconds, int64(s.nanos))
+}
+
+// FromWallClock returns the instant at which the zone's clocks showed what UTC
+// clocks showed at nanos.
+func (p *Times) FromWallClock(nanos int64) (int64, error) {
+	t := time.Unix(0, nanos)
+	return p.local(t.Unix(), int64(t.Nanosecond()))
+}
+
+func (p *Times) local(wallSeconds, nanos int64) (int64, error) {
+	seconds, err := p.fromWallClock(wallSeconds)
+	if err != nil {
+		return 0, err
+	}
+	return toNanos(seconds, nanos)
+}
+
+// fromWallClock tries the offsets in force a day before and a day after. Near a
+// clock change, both fit a repeated time and neither fits a skipped one.
+func (p *Times) fromWallClock(wall int64) (int64, error) {
+	const day = 24 * 3600
+	if p.zone == nil {
+		return wall, nil
+	}
+	if p.steady.from <= wall && wall < p.steady.to {
+		return wall - p.steady.offset, nil
+	}
+	offsetAt := func(seconds int64) int64 {
+		_, offset := time.Unix(seconds, 0).In(p.zone).Zone()
+		return int64(offset)
+	}
+	before, after := offsetAt(wall-day), offsetAt(wall+day)
+	if before == after {
+		if offsetAt(wall+2*day) == after {
+			p.steady = span{wall, wall + day, before}
+		}
+		return wall - before, nil
+	}
+	beforeFits, afterFits := offsetAt(wall-before) == before, offsetAt(wall-after) == after
+	switch {
+	case beforeFits && !afterFits:
+		return wall - before, nil
+	case afterFits && !beforeFits:
+		return wall - after, nil
+	case p.clockChange == "earlier":
+		return wall - max(before, after), nil
+	case p.clockChange == "later":
+		return wall - min(before, after), nil
+	case beforeFits:
+		return 0, fmt.Errorf("%w: it came twice in %s as the clocks went back; set clockChange to earlier or later", ErrAmbiguous, p.zone)
+	}
+	return 0, fmt.Errorf("%w: it was skipped in %s as the clocks went forward; set clockChange to earlier or later", ErrAmbiguous, p.zone)
+}
+
+func (p *Times) parseEpoch(b []byte) (int64, error) {
+	var number Numbers
+	if !number.rewrite(b, '.') || strings.ContainsRune(string(b), ',') {
+		if !number.rewrite(b, ',') {
+			return 0, errNotNumber
+		}
+	}
+	var power int
+	switch p.epoch {
+	case "s", "spreadsheet":
+		power = 9
+	case "ms":
+		power = 6
+	case "us":
+		power = 3
+	}
+	v, _, fits := scale(number.plain, power)
+	if !fits {
+		return 0, fmt.Errorf("%w, with epoch %s", ErrTimeRange, p.epoch)
+	}
+	if p.epoch != "spreadsheet" {
+		return v, nil
+	}
+	// Spreadsheets count wall-clock days from the end of 1899, to the millisecond.
+	const daysBefore1970 = 25569
+	millis := math.Round((float64(v)/1e9 - daysBefore1970) * 86400e3)
+	t := time.UnixMilli(int64(millis))
+	return p.local(t.Unix(), int64(t.Nanosecond()))
+}
+
+// whyNotTime suggests, for a bare number, the unit that makes it a recent time.
+func whyNotTime(b []byte) error {
+	v, err := (&Numbers{PreferPoint: true}).Float(b)
+	if err != nil {
+		return errNotTime
+	}
+	unit := "ns"
+	switch size := math.Abs(v); {
+	case size < 1e5:
+		unit = "spreadsheet"
+	case size < 1e11:
+		unit = "s"
+	case size < 1e14:
+		unit = "ms"
+	case size < 1e17:
+		unit = "us"
+	}
+	return fmt.Errorf("is a number with no unit; set epoch to s, ms, us, ns or spreadsheet (it looks like %s)", unit)
+}
+
+// midnight returns the start of a date, in seconds since the epoch.
+func midnight(year, month, day int) (seconds int64, ok bool) {
+	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return t.Unix(), month >= 1 && month <= 12 && t.Day() == day
+}
+
+func toNanos(seconds, nanos int64) (int64, error) {
+	t := time.Unix(seconds, nanos)
+	if t.Before(time.Unix(0, math.MinInt64)) || t.After(time.Unix(0, math.MaxInt64)) {
+		return 0, ErrTimeRange
+	}
+	return t.UnixNano(), nil
+}
