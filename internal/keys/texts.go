@@ -1,0 +1,179 @@
+package keys
+
+import (
+	"bytes"
+	"hash/maphash"
+	"unsafe"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/codemap"
+	"github.com/weir/weir/internal/grow"
+)
+
+// textTable maps texts to ids. A symbol is hashed once per dictionary.
+type textTable struct {
+	entries []textEntry
+	buckets []int32
+	arena   []byte
+	garbage int // bytes of the arena that removed texts left
+	free    []int32
+	null    int32 // the id of null, which is in no bucket
+	live    int
+	seed    maphash.Seed
+	byCode  codemap.Cache[*column.Dictionary]
+}
+
+type textEntry struct {
+	start  int
+	length int32
+	hash   uint32
+	next   int32
+	uses   int32 // by the tuples of a composite key
+}
+
+func newTextTable() *textTable {
+	return &textTable{null: Absent, seed: maphash.MakeSeed(), buckets: grow.To[int32](nil, minBuckets, chainEnd)}
+}
+
+func (t *textTable) text(e *textEntry) []byte { return t.arena[e.start:][:e.length] }
+
+func (t *textTable) bucket(hash uint32) *int32 { return &t.buckets[int(hash)&(len(t.buckets)-1)] }
+
+func (t *textTable) size() int {
+	return int(unsafe.Sizeof(textEntry{}))*cap(t.entries) + 4*(cap(t.buckets)+cap(t.free)) + cap(t.arena) + t.byCode.Size()
+}
+
+func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
+	if v.Type() == column.String {
+		for i := range ids {
+			if v.IsNull(i) {
+				ids[i] = t.findNull(add)
+			} else {
+				ids[i] = t.find(v.Bytes(i), add)
+			}
+		}
+		return
+	}
+	known, codes := t.byCode.Bind(v.Dictionary()), v.Codes()
+	ids = ids[:len(codes)]
+	if v.Validity() == nil && lookUp(ids, known, codes) {
+		return
+	}
+	for i, code := range codes {
+		switch {
+		case v.IsNull(i):
+			ids[i] = t.findNull(add)
+		case known[code] != codemap.Unknown:
+			ids[i] = known[code]
+		default:
+			if ids[i] = t.find(v.Bytes(i), add); ids[i] != Absent {
+				t.byCode.Set(code, ids[i])
+			}
+		}
+	}
+}
+
+// lookUp translates codes, and reports whether all were known.
+func lookUp(ids, known, codes []int32) bool {
+	var all int32
+	for i, code := range codes {
+		id := known[code]
+		ids[i] = id
+		all |= id
+	}
+	return all >= 0
+}
+
+func (t *textTable) findNull(add bool) int32 {
+	if t.null == Absent && add {
+		t.null = t.take(textEntry{next: chainEnd})
+	}
+	return t.null
+}
+
+func (t *textTable) find(text []byte, add bool) int32 {
+	hash := uint32(maphash.Bytes(t.seed, text))
+	bucket := t.bucket(hash)
+	for id := *bucket; id != chainEnd; id = t.entries[id].next {
+		if e := &t.entries[id]; e.hash == hash && bytes.Equal(t.text(e), text) {
+			return id
+		}
+	}
+	if !add {
+		return Absent
+	}
+	id := t.take(textEntry{start: len(t.arena), length: int32(len(text)), hash: hash, next: *bucket})
+	t.arena = append(t.arena, text...)
+	*bucket = id
+	if 2*t.live > len(t.buckets) {
+		t.rehash()
+	}
+	return id
+}
+
+func (t *textTable) take(e textEntry) int32 {
+	t.live++
+	if last := len(t.free) - 1; last >= 0 {
+		id := t.free[last]
+		t.free, t.entries[id] = t.free[:last], e
+		return id
+	}
+	t.entries = append(t.entries, e)
+	return int32(t.live - 1)
+}
+
+func (t *textTable) rehash() {
+	t.buckets = grow.To[int32](nil, 2*len(t.buckets), chainEnd)
+	for id := range int32(len(t.entries)) {
+		if e := &t.entries[id]; id != t.null && e.next != vacant {
+			bucket := t.bucket(e.hash)
+			e.next, *bucket = *bucket, id
+		}
+	}
+}
+
+func (t *textTable) release(id int32) {
+	if t.entries[id].uses--; t.entries[id].uses == 0 {
+		t.remove(id)
+	}
+}
+
+func (t *textTable) remove(id int32) {
+	e := &t.entries[id]
+	if id == t.null {
+		t.null = Absent
+	} else {
+		link := t.bucket(e.hash)
+		for *link != id {
+			link = &t.entries[*link].next
+		}
+		*link = e.next
+	}
+	t.garbage += int(e.length)
+	*e = textEntry{next: vacant}
+	t.free = append(t.free, id)
+	t.live--
+	t.byCode.Clear()
+	const slack = 1 << 16
+	if t.garbage > len(t.arena)/2+len(t.entries)+slack {
+		t.compact()
+	}
+}
+
+func (t *textTable) compact() {
+	arena := make([]byte, 0, len(t.arena))
+	for id := range t.entries {
+		e := &t.entries[id]
+		text := t.text(e)
+		e.start, arena = len(arena), append(arena, text...)
+	}
+	t.arena, t.garbage = arena, 0
+}
+
+func (t *textTable) appendTo(b *column.Builder, id int32) {
+	if id == t.null {
+		b.AppendNull()
+	} else {
+		b.AppendBytes(t.text(&t.entries[id]))
+	}
+}

@@ -1,0 +1,150 @@
+package keys
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/grow"
+)
+
+// What a link holds, other than an id.
+const (
+	chainEnd = Absent
+	vacant   = -2 // the id belongs to no key
+)
+
+const minBuckets = 16
+
+// wordTable maps tuples of words to ids.
+//
+// Row keys are mostly serial numbers that come and go in order. The hash keeps
+// a run of 64 consecutive values in neighbouring buckets, so such keys walk
+// through memory instead of missing the cache on every row. That would make an
+// open-addressed table cluster, so collisions are chained through the ids.
+type wordTable struct {
+	width   int
+	cells   []int64 // per id: the key's words, then the next id in its bucket
+	buckets []int32
+	free    []int32
+	null    int32 // the id of a null key of one word, which is in no bucket
+	live    int
+	seed    uint64
+}
+
+func newWordTable(width int) *wordTable {
+	return &wordTable{width: width, null: Absent, seed: rand.Uint64(), buckets: grow.To[int32](nil, minBuckets, chainEnd)}
+}
+
+func (t *wordTable) ids() int             { return len(t.cells) / (t.width + 1) }
+func (t *wordTable) key(id int32) []int64 { return t.cells[int(id)*(t.width+1):][:t.width] }
+func (t *wordTable) next(id int32) *int64 { return &t.cells[int(id)*(t.width+1)+t.width] }
+func (t *wordTable) size() int            { return 8*cap(t.cells) + 4*(cap(t.buckets)+cap(t.free)) }
+
+func mix(h uint64, word int64) uint64 {
+	hi, lo := bits.Mul64(h^uint64(word>>6), 0x9e3779b97f4a7c15)
+	return (hi ^ lo) + uint64(word&63)
+}
+
+func (t *wordTable) bucket(key []int64) *int32 {
+	h := t.seed
+	if len(key) == 1 {
+		return &t.buckets[mix(h, key[0])&uint64(len(t.buckets)-1)]
+	}
+	// Low bits are added up apart, so that whichever word is serial stays local.
+	var low uint64
+	for k, word := range key {
+		h = mix(h, word&^63)
+		low += uint64(word&63) * (uint64(k)*0x9e3779b1<<1 | 1)
+	}
+	return &t.buckets[(h+low)&uint64(len(t.buckets)-1)]
+}
+
+func (t *wordTable) find(key []int64, add bool) int32 {
+	bucket := t.bucket(key)
+	for id := *bucket; id != chainEnd; id = int32(*t.next(id)) {
+		if slices.Equal(t.key(id), key) {
+			return id
+		}
+	}
+	if !add {
+		return Absent
+	}
+	id := t.take()
+	copy(t.key(id), key)
+	t.link(id, bucket)
+	return id
+}
+
+// resolveSingles is find for a column of keys of one word.
+func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bitmap, add bool) {
+	ids = ids[:len(values)]
+	for i, value := range values {
+		if valid != nil && !valid.Get(i) {
+			if t.null == Absent && add {
+				t.null = t.take()
+				*t.next(t.null) = chainEnd
+			}
+			ids[i] = t.null
+			continue
+		}
+		bucket := &t.buckets[mix(t.seed, value)&uint64(len(t.buckets)-1)]
+		id := *bucket
+		for id != chainEnd && t.cells[2*int(id)] != value {
+			id = int32(t.cells[2*int(id)+1])
+		}
+		if id == chainEnd && add {
+			id = t.take()
+			t.cells[2*int(id)] = value
+			t.link(id, bucket)
+		}
+		ids[i] = id
+	}
+}
+
+func (t *wordTable) take() int32 {
+	t.live++
+	if last := len(t.free) - 1; last >= 0 {
+		id := t.free[last]
+		t.free = t.free[:last]
+		return id
+	}
+	t.cells = grow.To(t.cells, len(t.cells)+t.width+1, 0)
+	return int32(t.live - 1)
+}
+
+func (t *wordTable) link(id int32, bucket *int32) {
+	*t.next(id), *bucket = int64(*bucket), id
+	if 2*t.live > len(t.buckets) {
+		t.rehash()
+	}
+}
+
+func (t *wordTable) rehash() {
+	t.buckets = grow.To[int32](nil, 2*len(t.buckets), chainEnd)
+	for id := range int32(t.ids()) {
+		if id != t.null && *t.next(id) != vacant {
+			bucket := t.bucket(t.key(id))
+			*t.next(id), *bucket = int64(*bucket), id
+		}
+	}
+}
+
+func (t *wordTable) remove(id int32) {
+	link := t.next(id)
+	if id == t.null {
+		t.null = Absent
+	} else if bucket := t.bucket(t.key(id)); *bucket == id {
+		*bucket = int32(*link)
+	} else {
+		before := t.next(*bucket)
+		for *before != int64(id) {
+			before = t.next(int32(*before))
+		}
+		*before = *link
+	}
+	*link = vacant
+	t.free = append(t.free, id)
+	t.live--
+}

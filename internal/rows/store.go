@@ -1,0 +1,229 @@
+// Package rows keeps rows that an operator may overwrite or send again.
+package rows
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/wire"
+)
+
+// Store holds one row in each numbered slot. The caller picks the slots, often
+// the ids of a keys.Index, and frees one simply by using it again: memory
+// follows the number of slots, however many texts have passed through them.
+//
+// A row's cells lie side by side, since slots are visited at random and so
+// cost one cache miss each, not one per column.
+type Store struct {
+	columns []field
+	cells   []int64
+	slots   int
+	codes   []int32
+}
+
+// field is what a column needs beside its cells.
+type field struct {
+	typ     column.Type
+	nulls   []bool // by slot; nil until the first null
+	symbols *column.Interner
+	scratch *column.Builder // hands symbols over with their dictionary
+	arena   []byte          // strings, each after its length; a cell is an offset
+	tidy    int             // the size of the symbols or the arena when last compacted
+}
+
+// New returns a store without slots, for rows of the given types.
+func New(types []column.Type) *Store {
+	s := &Store{columns: make([]field, len(types))}
+	for c, t := range types {
+		s.columns[c].typ = t
+		switch t {
+		case column.Symbol:
+			s.columns[c].symbols, s.columns[c].scratch = new(column.Interner), column.NewBuilder(t)
+		case column.String:
+			s.columns[c].arena = emptyArena(0)
+		}
+	}
+	return s
+}
+
+// Grow makes sure that there are at least n slots.
+func (s *Store) Grow(n int) {
+	if n <= s.slots {
+		return
+	}
+	s.slots, s.cells = n, grow.To(s.cells, n*len(s.columns), 0)
+	for c := range s.columns {
+		if f := &s.columns[c]; f.nulls != nil {
+			f.nulls = grow.To(f.nulls, n, false)
+		}
+	}
+}
+
+// Put copies row rows[i] of columns to slots[i], in order; row i if rows is nil.
+func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
+	if len(slots) == 0 {
+		return
+	}
+	stride := len(s.columns)
+	for c := range s.columns {
+		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
+		if f.nulls != nil || v.Validity() != nil {
+			f.nulls = grow.To(f.nulls, s.slots, false)
+			for i, slot := range slots {
+				f.nulls[slot] = v.IsNull(rowAt(rows, i))
+			}
+		}
+		switch f.typ {
+		case column.Long, column.Timestamp:
+			scatter(cells, stride, slots, v.Longs(), rows)
+		case column.Double:
+			scatter(cells, stride, slots, floatBits(v.Doubles()), rows)
+		case column.Bool:
+			for i, slot := range slots {
+				row := rowAt(rows, i)
+				cells[int(slot)*stride] = int64(v.Bools()[row>>3] >> (row & 7) & 1)
+			}
+		case column.Symbol:
+			s.putSymbols(c, slots, v, rows)
+		case column.String:
+			s.putStrings(c, slots, v, rows)
+		}
+	}
+}
+
+// PutRow is Put for one row.
+func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
+	s.Put([]int32{slot}, columns, []int32{int32(row)})
+}
+
+func rowAt(rows []int32, i int) int {
+	if rows == nil {
+		return i
+	}
+	return int(rows[i])
+}
+
+func scatter[T int32 | int64](cells []int64, stride int, slots []int32, values []T, rows []int32) {
+	if rows == nil {
+		values = values[:len(slots)]
+		for i, slot := range slots {
+			cells[int(slot)*stride] = int64(values[i])
+		}
+		return
+	}
+	rows = rows[:len(slots)]
+	for i, slot := range slots {
+		cells[int(slot)*stride] = int64(values[rows[i]])
+	}
+}
+
+// Append appends the rows in slots to dst, which has a builder per column, and
+// nulls for a negative slot.
+func (s *Store) Append(dst []*column.Builder, slots []int32) {
+	for c := range s.columns {
+		s.AppendColumn(dst[c], c, slots)
+	}
+}
+
+// AppendRow is Append for one slot.
+func (s *Store) AppendRow(dst []*column.Builder, slot int32) { s.Append(dst, []int32{slot}) }
+
+// AppendColumn is Append for column c alone.
+func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
+	f := &s.columns[c]
+	if f.typ == column.Symbol {
+		s.appendSymbols(dst, c, slots)
+		return
+	}
+	for _, slot := range slots {
+		switch {
+		case slot < 0 || s.IsNull(slot, c):
+			dst.AppendNull()
+		case f.typ == column.Double:
+			dst.AppendDouble(s.Double(slot, c))
+		case f.typ == column.Bool:
+			dst.AppendBool(s.Long(slot, c) != 0)
+		case f.typ == column.String:
+			dst.AppendBytes(f.stringAt(s.Long(slot, c)))
+		default:
+			dst.AppendLong(s.Long(slot, c))
+		}
+	}
+}
+
+// IsNull reports whether column c of a slot is null.
+func (s *Store) IsNull(slot int32, c int) bool {
+	return s.columns[c].nulls != nil && s.columns[c].nulls[slot]
+}
+
+// Long returns column c of a slot, a Long or a Timestamp.
+func (s *Store) Long(slot int32, c int) int64 { return s.cells[int(slot)*len(s.columns)+c] }
+
+// Double returns column c of a slot, a Double.
+func (s *Store) Double(slot int32, c int) float64 {
+	return math.Float64frombits(uint64(s.Long(slot, c)))
+}
+
+// Same is column.Vector.Same between column c of a slot and a row of v.
+func (s *Store) Same(slot int32, c int, v *column.Vector, row int) bool {
+	if a, b := s.IsNull(slot, c), v.IsNull(row); a || b {
+		return a == b
+	}
+	f, cell := &s.columns[c], s.Long(slot, c)
+	switch f.typ {
+	case column.Symbol:
+		return f.symbols.Dictionary().Value(int32(cell)) == string(v.Bytes(row))
+	case column.String:
+		return bytes.Equal(f.stringAt(cell), v.Bytes(row))
+	case column.Double:
+		x := v.Doubles()[row]
+		return uint64(cell) == math.Float64bits(x) || math.IsNaN(x) && math.IsNaN(s.Double(slot, c))
+	case column.Bool:
+		return (cell != 0) == v.Bools().Get(row)
+	}
+	return cell == v.Longs()[row]
+}
+
+// Size returns the bytes that the store holds.
+func (s *Store) Size() int {
+	size := 8 * cap(s.cells)
+	for _, f := range s.columns {
+		size += cap(f.nulls) + cap(f.arena)
+		if f.symbols != nil {
+			size += f.symbols.Size()
+		}
+	}
+	return size
+}
+
+// Save writes the rows in slots, in that order.
+func (s *Store) Save(w *wire.Writer, slots []int32) {
+	for c, f := range s.columns {
+		b := column.NewBuilder(f.typ)
+		s.AppendColumn(b, c, slots)
+		w.Vector(b.Vector())
+	}
+}
+
+// Load reads the n rows that Save wrote into slots 0 to n-1.
+func (s *Store) Load(r *wire.Reader, n int) {
+	types := make([]column.Type, len(s.columns))
+	for c, f := range s.columns {
+		types[c] = f.typ
+	}
+	columns := r.Vectors(types)
+	if len(columns) > 0 && columns[0].Len() != n {
+		r.Failf("saved state has %d rows, not %d", columns[0].Len(), n)
+	}
+	if r.Err() != nil {
+		return
+	}
+	slots := make([]int32, n)
+	for i := range slots {
+		slots[i] = int32(i)
+	}
+	s.Grow(n)
+	s.Put(slots, columns, nil)
+}
