@@ -1,0 +1,201 @@
+package term
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir/weir/internal/suggest"
+)
+
+// A compiler turns the syntax tree of one expression into terms.
+type compiler struct {
+	*Graph
+	source    string
+	depth     int
+	aggregate string             // the one whose arguments are being compiled
+	done      map[ast.Node]*Term // the parser uses the middle of a < b < c twice
+}
+
+func newCompiler(g *Graph, source string) *compiler {
+	return &compiler{Graph: g, source: source, done: map[ast.Node]*Term{}}
+}
+
+func (c *compiler) compile(node ast.Node) (*Term, error) {
+	if t, ok := c.done[node]; ok {
+		return t, nil
+	}
+	if c.depth == maxDepth {
+		return nil, c.errorAt(node, fmt.Errorf("the expression is nested more than %d deep", maxDepth))
+	}
+	c.depth++
+	t, err := c.translate(node)
+	c.depth--
+	c.done[node] = t
+	return t, err
+}
+
+func (c *compiler) translate(node ast.Node) (*Term, error) {
+	switch n := node.(type) {
+	case *ast.NilNode:
+		return c.null(untyped), nil
+	case *ast.IntegerNode:
+		return c.long(int64(n.Value)), nil
+	case *ast.FloatNode:
+		return c.double(n.Value), nil
+	case *ast.BoolNode:
+		return c.bool(n.Value), nil
+	case *ast.StringNode:
+		return c.text(n.Value), nil
+	case *ast.IdentifierNode:
+		return c.resolve(n, n.Value)
+	case *ast.UnaryNode:
+		return c.operator(n, n.Operator, n.Node)
+	case *ast.BinaryNode:
+		return c.binary(n)
+	case *ast.ConditionalNode:
+		return c.operator(n, "?:", n.Cond, n.Exp1, n.Exp2)
+	case *ast.CallNode:
+		if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
+			return c.function(n, callee.Value)
+		}
+	case *ast.ArrayNode:
+		return nil, c.errorAt(n, errors.New("a list can only follow in"))
+	}
+	return nil, c.errorAt(node, fmt.Errorf("this syntax is not supported%s", c.awkwardNameHint(c.source)))
+}
+
+func (c *compiler) binary(n *ast.BinaryNode) (*Term, error) {
+	if n.Operator != "in" {
+		return c.operator(n, n.Operator, n.Left, n.Right)
+	}
+	list, ok := n.Right.(*ast.ArrayNode)
+	if !ok {
+		return nil, c.errorAt(n, errors.New(`in needs a list in square brackets, such as ["a", "b"]`))
+	}
+	return c.operator(n, "in", append([]ast.Node{n.Left}, list.Nodes...)...)
+}
+
+func (c *compiler) operator(node ast.Node, name string, operands ...ast.Node) (*Term, error) {
+	if c.builtins[name] == nil {
+		return nil, c.errorAt(node, fmt.Errorf("the operator %s is not supported", name))
+	}
+	return c.apply(node, operands, func(args []*Term) (*Term, error) { return c.Apply(name, args...) })
+}
+
+func (c *compiler) function(n *ast.CallNode, name string) (*Term, error) {
+	switch {
+	case c.scope.Functions[name] != nil:
+		if c.aggregate != "" {
+			return nil, c.errorAt(n, fmt.Errorf("the aggregate %s cannot be inside the aggregate %s: compute it in an earlier step", name, c.aggregate))
+		}
+		if c.scope.Grouped {
+			c.aggregate = name
+			defer func() { c.aggregate = "" }()
+		}
+		return c.apply(n, n.Arguments, func(args []*Term) (*Term, error) { return c.applyEngine(name, args) })
+	case name == "col":
+		if len(n.Arguments) == 1 {
+			if quoted, ok := n.Arguments[0].(*ast.StringNode); ok {
+				return c.resolve(quoted, quoted.Value)
+			}
+		}
+		return nil, c.errorAt(n, errors.New(`col needs one name in quotes, as in col("Last Price")`))
+	case c.builtins[name] != nil:
+		return c.operator(n, name, n.Arguments...)
+	}
+	return nil, c.errorAt(n, c.unknownFunction(name))
+}
+
+// apply compiles the operands and builds a term from them.
+func (c *compiler) apply(node ast.Node, operands []ast.Node, build func([]*Term) (*Term, error)) (*Term, error) {
+	args := make([]*Term, len(operands))
+	for i, operand := range operands {
+		var err error
+		if args[i], err = c.compile(operand); err != nil {
+			return nil, err
+		}
+	}
+	t, err := build(args)
+	if err == nil {
+		return t, nil
+	}
+	if bad, ok := errors.AsType[argumentError](err); ok && bad.position >= 0 && bad.position < len(operands) {
+		node = operands[bad.position]
+	}
+	return nil, c.errorAt(node, err)
+}
+
+func (c *compiler) resolve(node ast.Node, name string) (*Term, error) {
+	t, err := c.lookUp(name)
+	if err == nil {
+		return t, nil
+	}
+	if _, bare := node.(*ast.IdentifierNode); bare && strings.EqualFold(name, "null") {
+		return c.null(untyped), nil
+	}
+	return nil, c.errorAt(node, err)
+}
+
+func (c *compiler) lookUp(name string) (*Term, error) {
+	input, group, earlier := find(c.columns, name), find(c.groupColumns, name), c.named[name]
+	perRow := !c.scope.Grouped || c.aggregate != ""
+	switch {
+	case perRow && input != nil:
+		return input, nil
+	case perRow && (group != nil || earlier != nil && earlier.perGroup):
+		return nil, fmt.Errorf("%q has one value for the whole group, so it cannot be inside the aggregate %s", name, c.aggregate)
+	case group != nil:
+		return group, nil
+	case earlier != nil:
+		return earlier, nil
+	case input != nil:
+		return nil, fmt.Errorf("column %q must be inside an aggregate, such as last(%s), or be part of the key", name, reference(name))
+	}
+	var known []string
+	for _, t := range slices.Concat(c.columns, c.groupColumns) {
+		if t.kind == inputColumn || find(c.columns, t.Name) == nil {
+			known = append(known, t.Name)
+		}
+	}
+	known = append(known, slices.Sorted(maps.Keys(c.named))...)
+	return nil, fmt.Errorf("%w%s", suggest.Missing("column", name, known), c.awkwardNameHint(c.source))
+}
+
+func (c *compiler) unknownFunction(name string) error {
+	if instead, ok := map[string]string{"min": "least", "max": "greatest"}[name]; ok {
+		return fmt.Errorf("no function %q here (to choose among values in one row, use %s)", name, instead)
+	}
+	known := slices.Sorted(maps.Keys(c.scope.Functions))
+	for _, builtin := range slices.Sorted(maps.Keys(c.builtins)) {
+		if IsIdentifier(builtin) {
+			known = append(known, builtin)
+		}
+	}
+	return suggest.Missing("function", name, known)
+}
+
+func (c *compiler) errorAt(node ast.Node, err error) error {
+	return placed(err, c.source, node.Location().From)
+}
+
+func find(columns []*Term, name string) *Term {
+	for _, t := range columns {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// reference returns how an expression names a column.
+func reference(name string) string {
+	if IsIdentifier(name) {
+		return name
+	}
+	return fmt.Sprintf("col(%q)", name)
+}

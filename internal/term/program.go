@@ -1,0 +1,173 @@
+package term
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/column"
+)
+
+// A Program computes some terms from vectors supplied for others. It reuses its
+// memory, so it is not for concurrent use; any number can be made from one graph.
+type Program struct {
+	inputs  []binding
+	stages  []stage
+	outputs []*register
+	results []*column.Vector
+}
+
+// A register holds the vector of one term during a run.
+type register struct {
+	vector *column.Vector
+	stage  int // the first whose operations can read it
+}
+
+type binding struct {
+	*register
+	term     *Term
+	position int
+}
+
+// A stage is the operations that need only earlier stages, then likewise the engine calls.
+type stage struct {
+	operations []instruction
+	steps      []*Step
+}
+
+type instruction struct {
+	*frame
+	from []*register
+	to   *register
+}
+
+// A Step is an engine call in a program.
+type Step struct {
+	Term   *Term
+	Args   []*column.Vector // the values of Term.Args; set by the program, and borrowed
+	Result *column.Vector   // set by the engine, and left unchanged until the next run
+
+	from []*register
+	to   *register
+}
+
+// NewProgram returns a program that computes outputs from inputs. Every column
+// that is needed must be among the inputs. An engine call that is needed, and is
+// not an input, becomes a Step.
+func NewProgram(inputs, outputs []*Term) *Program {
+	p := &Program{results: make([]*column.Vector, len(outputs))}
+	registers, supplied := map[*Term]*register{}, map[*Term]bool{}
+	for _, t := range inputs {
+		supplied[t] = true
+	}
+	read := func(terms []*Term) (from []*register, stage int) {
+		for _, t := range terms {
+			if registers[t] == nil {
+				registers[t] = new(register)
+			}
+			from, stage = append(from, registers[t]), max(stage, registers[t].stage)
+		}
+		return from, stage
+	}
+	walk(outputs, supplied, func(t *Term) {
+		from, at := read(t.Args)
+		registers[t] = p.schedule(t, from, at)
+	})
+	p.outputs, _ = read(outputs)
+	for i, t := range inputs {
+		if registers[t] != nil {
+			p.inputs = append(p.inputs, binding{registers[t], t, i})
+		}
+	}
+	return p
+}
+
+func (p *Program) schedule(t *Term, from []*register, at int) *register {
+	if at == len(p.stages) {
+		p.stages = append(p.stages, stage{})
+	}
+	s, to := &p.stages[at], &register{stage: at}
+	switch t.kind {
+	case engineCall:
+		to.stage++
+		s.steps = append(s.steps, &Step{Term: t, Args: make([]*column.Vector, len(from)), from: from, to: to})
+	case operation, constant:
+		s.operations = append(s.operations, instruction{newFrame(t), from, to})
+	default:
+		panic(fmt.Sprintf("term: column %q is not an input of the program", t.Name))
+	}
+	return to
+}
+
+// Stages returns the program's steps in the order in which Run asks for them.
+// The steps of one stage do not depend on each other.
+func (p *Program) Stages() [][]*Step {
+	var stages [][]*Step
+	for _, s := range p.stages {
+		if len(s.steps) > 0 {
+			stages = append(stages, s.steps)
+		}
+	}
+	return stages
+}
+
+// Eval is Run for a program with no steps.
+func (p *Program) Eval(rows int, inputs []*column.Vector) ([]*column.Vector, error) {
+	return p.Run(rows, inputs, nil)
+}
+
+// Run computes the outputs from a vector for each input; one that is not needed
+// may be nil. It calls compute for each of Stages, to set the steps' results.
+// The outputs are borrowed until the next run, and may be the inputs themselves.
+func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int, steps []*Step) error) ([]*column.Vector, error) {
+	for i := range p.inputs {
+		in := &p.inputs[i]
+		if in.vector = inputs[in.position]; !fits(in.vector, in.term, rows) {
+			return nil, misfit(in.term, rows)
+		}
+	}
+	for i := range p.stages {
+		s := &p.stages[i]
+		for k := range s.operations {
+			op := &s.operations[k]
+			load(op.args, op.from)
+			if op.to.vector = op.run(rows); op.err != nil {
+				return nil, op.err
+			}
+		}
+		if len(s.steps) > 0 {
+			if err := s.call(i, rows, compute); err != nil {
+				return nil, err
+			}
+		}
+	}
+	load(p.results, p.outputs)
+	return p.results, nil
+}
+
+func (s *stage) call(number, rows int, compute func(int, []*Step) error) error {
+	for _, step := range s.steps {
+		load(step.Args, step.from)
+	}
+	if err := compute(number, s.steps); err != nil {
+		return err
+	}
+	for _, step := range s.steps {
+		if step.to.vector = step.Result; !fits(step.Result, step.Term, rows) {
+			return misfit(step.Term, rows)
+		}
+	}
+	return nil
+}
+
+func load(vectors []*column.Vector, from []*register) {
+	for i, r := range from {
+		vectors[i] = r.vector
+	}
+}
+
+func fits(v *column.Vector, t *Term, rows int) bool {
+	return v != nil && v.Type() == t.Type && v.Len() == rows
+}
+
+func misfit(t *Term, rows int) error {
+	return fmt.Errorf("the values given for %q are not %d rows of %s", t.Name, rows, t.Type)
+}
