@@ -4,9 +4,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/cell"
 )
 
 func castName(t column.Type) string { return strings.ToLower(t.String()) }
@@ -30,7 +30,7 @@ func cast(to column.Type, convert kernel) builtin {
 		t, err := c.strict(to, convert, x)
 		if text, isLiteral := x.constantText(); err == nil && isLiteral && t.isNull() {
 			if to == column.Timestamp {
-				return nil, c.Errorf(0, `%q is not a time from 1678 to 2262 such as "2026-01-02" or "2026-01-02T15:04:05Z"`, text)
+				return nil, c.Errorf(0, `%q is not a time from 1678 to 2261 such as "2026-01-02" or "2026-01-02T15:04:05Z"`, text)
 			}
 			return nil, c.Errorf(0, "%q is not a %s", text, to)
 		}
@@ -51,10 +51,9 @@ func toDouble(f *frame) {
 	out, x := f.out.FillDoubles(f.rows), f.args[0]
 	switch x.Type() {
 	case column.Symbol, column.String:
-		parseRows(f, func(i int, text string) bool {
-			var err error
-			out[i], err = strconv.ParseFloat(text, 64)
-			return err == nil
+		parseRows(f, func(i int, text string) (ok bool) {
+			out[i], ok = cell.ParseFloat(text)
+			return ok
 		})
 	case column.Bool:
 		for i := range out {
@@ -116,7 +115,7 @@ func toTimestamp(f *frame) {
 	}
 	out := f.out.FillLongs(f.rows)
 	parseRows(f, func(i int, text string) (ok bool) {
-		out[i], ok = parseTime(text)
+		out[i], ok = cell.ParseTime(text)
 		return ok
 	})
 }
@@ -154,13 +153,9 @@ func toText(f *frame) {
 func appendValue(text []byte, v *column.Vector, i int) []byte {
 	switch v.Type() {
 	case column.Timestamp:
-		return v.Time(i).AppendFormat(text, time.RFC3339Nano)
+		return cell.AppendTime(text, v.Longs()[i])
 	case column.Double:
-		x, format := v.Doubles()[i], byte('f')
-		if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
-			format = 'e'
-		}
-		return strconv.AppendFloat(text, x, format, -1, 64)
+		return cell.AppendFloat(text, v.Doubles()[i])
 	case column.Long:
 		return strconv.AppendInt(text, v.Longs()[i], 10)
 	case column.Bool:

@@ -1,11 +1,11 @@
 package term
 
 import (
-	"strings"
 	"time"
 	_ "time/tzdata" // zones must work on a machine that has none
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/cell"
 	"github.com/weir/weir/internal/duration"
 )
 
@@ -57,7 +57,7 @@ func shiftTime(c *Call, moment int, shift kernel) (*Term, error) {
 
 func subtractTime(c *Call) (*Term, error) {
 	text, _ := c.Args[1].constantText()
-	if _, isTime := parseTime(text); c.Args[1].Type != column.Timestamp && !isTime {
+	if _, isTime := cell.ParseTime(text); c.Args[1].Type != column.Timestamp && !isTime {
 		return shiftTime(c, 0, subtractLongs)
 	}
 	if _, err := c.unify(0); err != nil {
@@ -151,23 +151,3 @@ func timestamp(c *Call) (*Term, error) {
 	return c.strict(column.Timestamp, func(f *frame) { fromEpoch(f, unit) }, c.Args[0])
 }
 
-// parseTime reads RFC 3339, also with a space for the T and without the zone,
-// the seconds or the whole time of day.
-func parseTime(text string) (nanos int64, ok bool) {
-	const date, minutes = len(time.DateOnly), len("2006-01-02T15:04")
-	layouts := [2][2][2]string{ // by space, seconds and zone
-		{{"2006-01-02T15:04", "2006-01-02T15:04Z07:00"}, {"2006-01-02T15:04:05", time.RFC3339}},
-		{{"2006-01-02 15:04", "2006-01-02 15:04Z07:00"}, {time.DateTime, "2006-01-02 15:04:05Z07:00"}},
-	}
-	layout := time.DateOnly
-	if len(text) >= minutes {
-		rest := text[minutes:]
-		layout = layouts[oneIf(text[date] == ' ')][oneIf(strings.HasPrefix(rest, ":"))][oneIf(strings.ContainsAny(rest, "Z+-"))]
-	}
-	t, err := time.Parse(layout, text)
-	if err != nil {
-		return 0, false
-	}
-	nanos, err = column.Nanos(t)
-	return nanos, err == nil
-}
