@@ -1,0 +1,130 @@
+// Package expiry implements ttl: a key is forgotten once the newest time seen
+// is ttl or more past the time of its latest row.
+package expiry
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/table"
+)
+
+// Why a row is rejected under a ttl.
+const (
+	ReasonNullTime = "its time is null"
+	ReasonTooOld   = "its key is not known and its time is older than ttl: it may correct a row that was forgotten"
+)
+
+// Tracker knows the time of each key's latest row, by the key's id.
+//
+// Expired is exact, row by row, and is what results depend on. Sweep only frees
+// memory, and may be up to a ttl late. That lets it be a plain queue: an id
+// joins it stamped with the newest time, which only rises, and is looked at a
+// ttl later; if its key has had a row since, it joins again.
+type Tracker struct {
+	ttl     int64
+	newest  int64
+	horizon int64 // times up to this have expired
+	times   []int64
+	queued  []bool
+	queue   []entry
+	head    int
+	expired []int32
+}
+
+type entry struct {
+	stamp int64
+	id    int32
+}
+
+// New checks the settings time and ttl, and returns a tracker and the position
+// of the time column. The tracker is nil if there is no ttl.
+func New(schema *table.Schema, timeColumn string, ttl time.Duration) (*Tracker, int, error) {
+	switch {
+	case ttl < 0:
+		return nil, -1, fmt.Errorf("ttl is %v, but must be positive", ttl)
+	case timeColumn == "" && ttl > 0:
+		return nil, -1, errors.New("ttl needs time, the column that it is measured on")
+	case timeColumn == "":
+		return nil, -1, nil
+	}
+	at, err := schema.Find(timeColumn, column.Timestamp)
+	if err != nil {
+		return nil, -1, fmt.Errorf("time: %w", err)
+	}
+	if ttl == 0 {
+		return nil, at, nil
+	}
+	return &Tracker{ttl: int64(ttl), newest: math.MinInt64, horizon: math.MinInt64}, at, nil
+}
+
+// Grow makes room for ids below n.
+func (t *Tracker) Grow(n int) {
+	t.times, t.queued = grow.To(t.times, n, 0), grow.To(t.queued, n, false)
+}
+
+// See moves the clock. Call it for a row before asking about that row.
+func (t *Tracker) See(time int64) {
+	t.newest = max(t.newest, time)
+	t.horizon = max(t.newest, math.MinInt64+t.ttl) - t.ttl
+}
+
+// TooOld reports whether a key whose latest row had this time would have expired.
+func (t *Tracker) TooOld(time int64) bool { return time <= t.horizon }
+
+// Expired reports whether the key of id, which has been touched, has expired.
+func (t *Tracker) Expired(id int32) bool { return t.times[id] <= t.horizon }
+
+// Touch records the time of a key's latest row.
+func (t *Tracker) Touch(id int32, time int64) {
+	t.times[id] = time
+	if !t.queued[id] {
+		t.queued[id] = true
+		t.queue = append(t.queue, entry{t.newest, id})
+	}
+}
+
+// Sweep returns ids that have expired, valid until the next Sweep. The caller
+// skips those whose keys it has removed already.
+func (t *Tracker) Sweep() []int32 {
+	t.expired = t.expired[:0]
+	for end := len(t.queue); t.head < end && t.queue[t.head].stamp <= t.horizon; t.head++ {
+		if id := t.queue[t.head].id; t.Expired(id) {
+			t.queued[id] = false
+			t.expired = append(t.expired, id)
+		} else {
+			t.queue = append(t.queue, entry{t.newest, id})
+		}
+	}
+	if t.head > len(t.queue)/2 {
+		t.queue, t.head = t.queue[:copy(t.queue, t.queue[t.head:])], 0
+	}
+	return t.expired
+}
+
+// Size returns the bytes that the tracker holds.
+func (t *Tracker) Size() int {
+	return 8*cap(t.times) + cap(t.queued) + 16*cap(t.queue) + 4*cap(t.expired)
+}
+
+// Save writes the clock, and the times of ids in that order.
+func (t *Tracker) Save(w *wire.Writer, ids []int32) {
+	w.Int64(t.newest)
+	for _, id := range ids {
+		w.Int64(t.times[id])
+	}
+}
+
+// Load reads what Save wrote for n ids into ids 0 to n-1 of a new tracker.
+func (t *Tracker) Load(r *wire.Reader, n int) {
+	t.See(r.Int64())
+	t.Grow(n)
+	for id := range int32(n) {
+		t.Touch(id, r.Int64())
+	}
+}
