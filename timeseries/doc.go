@@ -1,0 +1,2 @@
+// Package timeseries aggregates rows into windows of time.
+package timeseries
