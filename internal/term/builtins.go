@@ -45,8 +45,8 @@ func builtins() map[string]builtin {
 
 		"abs":      abs,
 		"sqrt":     realFunction(math.Sqrt),
-		"log":      realFunction(math.Log),
-		"exp":      realFunction(math.Exp),
+		"log":      realFunction(log),
+		"exp":      realFunction(exp),
 		"pow":      power,
 		"floor":    rounding(math.Floor),
 		"ceil":     rounding(math.Ceil),

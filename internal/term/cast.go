@@ -34,8 +34,19 @@ func cast(to column.Type, convert kernel) builtin {
 			}
 			return nil, c.Errorf(0, "%q is not a %s", text, to)
 		}
+		if err == nil && t.kind == operation {
+			t.lossless = keepsApart(x.Type, to)
+		}
 		return t, err
 	}
+}
+
+// keepsApart reports whether a cast leaves equal values equal and different ones different.
+func keepsApart(from, to column.Type) bool {
+	if to.IsText() {
+		return from != column.Double // 0 equals -0
+	}
+	return !from.IsText() && from != column.Double && (to == column.Long || to == column.Timestamp)
 }
 
 // parseRows calls parse, which reports success, with each row of text that is not null.
@@ -115,6 +126,11 @@ func toTimestamp(f *frame) {
 	}
 	out := f.out.FillLongs(f.rows)
 	parseRows(f, func(i int, text string) (ok bool) {
+		var usual cell.Times
+		if nanos, n := usual.Scan(f.args[0].Bytes(i)); n > 0 && n == len(text) {
+			out[i] = nanos
+			return true
+		}
 		out[i], ok = cell.ParseTime(text)
 		return ok
 	})

@@ -42,7 +42,7 @@ func power(c *Call) (*Term, error) {
 	return c.onDoubles(column.Double, func(f *frame) {
 		out, x, y := f.out.FillDoubles(f.rows), f.args[0].Doubles(), f.args[1].Doubles()
 		for i := range out {
-			out[i] = simd.Canonical(math.Pow(x[i], y[i]))
+			out[i] = simd.Canonical(pow(x[i], y[i]))
 		}
 	})
 }

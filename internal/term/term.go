@@ -29,11 +29,32 @@ type Term struct {
 	value    *column.Vector // of a constant: one row
 	kernel   kernel
 	seesNull bool // the kernel decides which rows are null; otherwise a null argument does
+	lossless bool // a cast that loses no difference between values
 	perGroup bool // depends on a group column or an aggregate
 }
 
 // Column returns t's position in Scope.Columns, if t is just such a column.
 func (t *Term) Column() (position int, ok bool) { return t.position, t.kind == inputColumn }
+
+// Identifies is like Column, but looks through casts that keep values apart, so
+// that t can stand for the column in a key.
+func (t *Term) Identifies() (position int, ok bool) {
+	if t.lossless {
+		return t.Args[0].Identifies()
+	}
+	return t.Column()
+}
+
+// Reads returns the names of the input columns that t depends on.
+func (t *Term) Reads() []string {
+	var names []string
+	walk([]*Term{t}, map[*Term]bool{}, func(t *Term) {
+		if t.kind == inputColumn {
+			names = append(names, t.Name)
+		}
+	})
+	return names
+}
 
 // Constant returns t's value as a vector of one row, or nil if t is not constant.
 func (t *Term) Constant() *column.Vector { return t.value }

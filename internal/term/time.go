@@ -150,4 +150,3 @@ func timestamp(c *Call) (*Term, error) {
 	}
 	return c.strict(column.Timestamp, func(f *frame) { fromEpoch(f, unit) }, c.Args[0])
 }
-

@@ -1,0 +1,65 @@
+package term
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func precise(x float64) *big.Float { return big.NewFloat(x).SetPrec(200) }
+
+// preciseExp sums the series for x/2^20, and squares that twenty times.
+func preciseExp(x float64) *big.Float {
+	sum, term := precise(1), precise(1)
+	for n := 1.0; n < 12; n++ {
+		sum.Add(sum, term.Quo(term.Mul(term, precise(x)), precise(n*(1<<20))))
+	}
+	for range 20 {
+		sum.Mul(sum, sum)
+	}
+	return sum
+}
+
+func TestExpAndLogAreWithinOneUnit(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	brackets := func(f func(float64) *big.Float, near, value float64) bool {
+		return f(math.Nextafter(near, math.Inf(-1))).Cmp(precise(value)) < 0 &&
+			f(math.Nextafter(near, math.Inf(1))).Cmp(precise(value)) > 0
+	}
+	for range 2000 {
+		x := (2*random.Float64() - 1) * [...]float64{1e-3, 1, 10, 700}[random.IntN(4)]
+		nearest, _ := preciseExp(x).Float64()
+		require.True(t, brackets(precise, exp(x), nearest) || exp(x) == math.Nextafter(nearest, exp(x)), "exp(%v)", x)
+		require.True(t, brackets(preciseExp, log(nearest), nearest), "log(%v)", nearest)
+	}
+}
+
+func TestPowIsExactWhereItCanBe(t *testing.T) {
+	for base := -30.0; base <= 30; base++ {
+		for n, want := 0.0, 1.0; math.Abs(want) < 1<<53 && n < 60; n, want = n+1, want*base {
+			require.Equal(t, want, pow(base, n), "%v ** %v", base, n)
+		}
+	}
+	require.Equal(t, []float64{2, 8, 0.001, 0x1p-1074}, []float64{pow(8, 1./3), pow(4, 1.5), pow(10, -3), pow(2, -1074)})
+}
+
+func TestSpecialCasesMatchTheMathPackage(t *testing.T) {
+	check := func(want, got float64, args ...float64) {
+		if want == 0 || math.IsInf(want, 0) {
+			require.Equal(t, math.Float64bits(want), math.Float64bits(got), "%v", args)
+		} else {
+			require.InEpsilon(t, want, got, 1e-12, "%v", args)
+		}
+	}
+	values := []float64{0, math.Copysign(0, -1), 1, -1, 0.5, -0.5, 2, 3, -3, 2.5, 1e300, -1e300, 1e-300, math.Inf(1), math.Inf(-1), math.NaN()}
+	for _, x := range values {
+		check(math.Exp(x), exp(x), x)
+		check(math.Log(x), log(x), x)
+		for _, y := range values {
+			check(math.Pow(x, y), pow(x, y), x, y)
+		}
+	}
+}
