@@ -1,0 +1,119 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/table"
+)
+
+// Filter keeps the rows for which a condition is true, and not false or null.
+//
+// On a stream with a status column and a row key, a row that is corrected so that
+// it stops passing becomes a DELETE with the last values sent, and one that starts
+// passing becomes NEW. For that the filter remembers each row until it is deleted
+// or [Final]. On a changelog they become -D and +I, and nothing is remembered.
+// With a status column but no row key a row cannot be withdrawn, so Build fails.
+type Filter struct {
+	// Where is a BOOL expression. See package expr.
+	Where string
+}
+
+// Build implements [Config].
+func (f Filter) Build(inputs ...Input) (Operator, error) {
+	schema, err := OneInput(inputs)
+	if err != nil {
+		return nil, err
+	}
+	g := term.NewGraph(term.Scope{Columns: schema.Fields()})
+	where, err := g.Condition(f.Where)
+	if err != nil {
+		return nil, err
+	}
+	base := filter{schema, term.NewProgram(g.Columns(), []*term.Term{where}), table.NewBuilder(schema)}
+	revision, reads := schema.Revision(), where.Reads()
+	readsStatus := slices.Contains(reads, revision.StatusColumn)
+	switch {
+	case revision.StatusColumn == "", revision.Changelog && readsStatus:
+		return &plainFilter{filter: base}, nil
+	case revision.Changelog:
+		return newChangelogFilter(base)
+	case readsStatus:
+		return nil, fmt.Errorf("the condition reads the status column %q, which says what happens to a row and is not part of it: "+
+			"to pick changes by kind, put a changelog step first and test its op", revision.StatusColumn)
+	case len(revision.RowKey) > 0:
+		return newRetractingFilter(base)
+	case slices.ContainsFunc(reads, func(name string) bool { return !slices.Contains(revision.Group, name) }):
+		return nil, errors.New("its input has a status column but no row key, so a row that is corrected and stops passing " +
+			"could not be withdrawn: give the source a rowKey")
+	}
+	// A group passes or fails whole, so an UPDATE goes the way of the row that it replaces.
+	return &plainFilter{filter: base, screen: newScreen(schema)}, nil
+}
+
+// filter is what the three kinds of filter share.
+type filter struct {
+	schema *table.Schema
+	where  *term.Program
+	rows   *table.Builder
+}
+
+func (f *filter) Schema() *table.Schema { return f.schema }
+
+func (f *filter) Signal(_ int, s Signal, out Output) error {
+	switch s.(type) {
+	case Watermark, Final:
+		return out.Signal(s)
+	}
+	return nil
+}
+
+func (f *filter) Partition(by []string) ([]string, error) { return by, nil }
+
+func (f *filter) passing(b table.Batch) (column.Bitmap, error) {
+	results, err := f.where.Eval(b.Len(), b.Columns())
+	if err != nil {
+		return nil, err
+	}
+	return results[0].Bools(), nil
+}
+
+func (f *filter) emit(out Output) error {
+	b, err := f.rows.Batch()
+	if err != nil {
+		return err
+	}
+	return out.Emit(b)
+}
+
+// plainFilter judges each row on its own.
+type plainFilter struct {
+	filter
+	stateless
+	screen *screen
+}
+
+func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
+	b, err := f.screen.admit(b, out)
+	if err != nil {
+		return err
+	}
+	passing, err := f.passing(b)
+	if err != nil {
+		return err
+	}
+	switch passing.Count(b.Len()) {
+	case 0:
+		return nil
+	case b.Len():
+		return out.Emit(b)
+	}
+	for c, kept := range f.rows.Columns() {
+		kept.Reset()
+		kept.AppendWhere(b.Columns()[c], passing)
+	}
+	return f.emit(out)
+}
