@@ -1,0 +1,171 @@
+// Package textscan splits CSV and JSON text into rows and cells, without
+// copying and without knowing what the cells mean.
+package textscan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/table"
+)
+
+// MaxCells is the most cells, or JSON members, in one row.
+const MaxCells = table.MaxColumns
+
+var (
+	// ErrIncomplete means that the row goes on past the bytes given.
+	ErrIncomplete = errors.New("incomplete row")
+	// ErrTooWide means that the row has more than MaxCells cells.
+	ErrTooWide = fmt.Errorf("the row has more than %d columns, which is the limit", MaxCells)
+
+	errOpenQuote  = errors.New("a quote is opened and never closed")
+	errAfterQuote = errors.New(`a quoted cell has text after its closing quote; a quote inside it is written ""`)
+)
+
+// Kind says how a cell was written.
+type Kind uint8
+
+// The kinds of cell.
+const (
+	Bare   Kind = iota // CSV without quotes; a JSON number, true or false
+	Quoted             // CSV in quotes; a JSON string
+	Null               // JSON only
+	Nested             // a JSON object or array
+)
+
+// Cell is the text of one cell, without its quotes and escapes.
+type Cell struct {
+	Text []byte
+	Kind Kind
+}
+
+// CSV scans rows as RFC 4180 has them. As well, a lone CR or LF ends a row,
+// spaces around a cell are dropped unless they are in its quotes, and a quote in
+// the middle of an unquoted cell is text.
+type CSV struct {
+	Delimiter byte
+	// Cells holds the last row, until the next Scan or a change to its bytes.
+	Cells []Cell
+
+	unescaped []byte
+}
+
+// Scan reads the row at the front of b, and returns its length with its line
+// end. With a malformed row, that reaches the end of the line on which the
+// fault began, so that one stray quote costs one row.
+func (s *CSV) Scan(b []byte, atEOF bool) (n int, err error) {
+	s.Cells, s.unescaped = s.Cells[:0], s.unescaped[:0]
+	for i := 0; ; i++ {
+		if len(s.Cells) == MaxCells {
+			return 0, ErrTooWide
+		}
+		start := s.skipSpaces(b, i)
+		if start < len(b) && b[start] == '"' {
+			if i, err = s.quoted(b, start+1, atEOF); err != nil {
+				return malformed(b, start, atEOF, err)
+			}
+		} else {
+			for i = start; i < len(b) && !s.endsCell(b[i]); {
+				i++
+			}
+			s.Cells = append(s.Cells, Cell{Trim(b[start:i]), Bare})
+		}
+		if i == len(b) || b[i] != s.Delimiter {
+			return LineEnd(b, i, atEOF)
+		}
+	}
+}
+
+// quoted reads a cell whose text starts at b[start], and returns where it ends.
+func (s *CSV) quoted(b []byte, start int, atEOF bool) (int, error) {
+	end, escaped := start, false
+	for {
+		quote := bytes.IndexByte(b[end:], '"')
+		if quote < 0 && atEOF {
+			return 0, errOpenQuote
+		} else if quote < 0 {
+			return 0, ErrIncomplete
+		}
+		if end += quote; end+1 == len(b) || b[end+1] != '"' {
+			break
+		}
+		end, escaped = end+2, true
+	}
+	next := s.skipSpaces(b, end+1)
+	if next < len(b) && !s.endsCell(b[next]) {
+		return 0, errAfterQuote
+	}
+	text := b[start:end]
+	if escaped {
+		from := len(s.unescaped)
+		for i := 0; i < len(text); i++ {
+			s.unescaped = append(s.unescaped, text[i])
+			if text[i] == '"' {
+				i++
+			}
+		}
+		text = s.unescaped[from:]
+	}
+	s.Cells = append(s.Cells, Cell{text, Quoted})
+	return next, nil
+}
+
+func (s *CSV) endsCell(c byte) bool { return c == s.Delimiter || c == '\n' || c == '\r' }
+
+func (s *CSV) skipSpaces(b []byte, i int) int {
+	for i < len(b) && (b[i] == ' ' || b[i] == '\t') && b[i] != s.Delimiter {
+		i++
+	}
+	return i
+}
+
+// Blank reports whether the last row has nothing but delimiters and spaces.
+func (s *CSV) Blank() bool {
+	for _, c := range s.Cells {
+		if len(c.Text) > 0 || c.Kind == Quoted {
+			return false
+		}
+	}
+	return true
+}
+
+// malformed returns fault, with the end of the line that b[at] is on.
+func malformed(b []byte, at int, atEOF bool, fault error) (int, error) {
+	if errors.Is(fault, ErrIncomplete) {
+		return 0, fault
+	}
+	n, err := LineEnd(b, at, atEOF)
+	if err != nil {
+		return 0, err
+	}
+	return n, fault
+}
+
+// LineEnd returns the index after the line that b[at] is on. A CR that is the
+// last byte ends its line at once; the caller must allow for an LF to follow.
+func LineEnd(b []byte, at int, atEOF bool) (int, error) {
+	for i := at; i < len(b); i++ {
+		if b[i] == '\r' && i+1 < len(b) && b[i+1] == '\n' {
+			return i + 2, nil
+		} else if b[i] == '\n' || b[i] == '\r' {
+			return i + 1, nil
+		}
+	}
+	if !atEOF {
+		return 0, ErrIncomplete
+	}
+	return len(b), nil
+}
+
+// CountLines returns the number of line ends in b.
+func CountLines(b []byte) int {
+	n := bytes.Count(b, []byte("\n"))
+	if bytes.IndexByte(b, '\r') >= 0 {
+		n += bytes.Count(b, []byte("\r")) - bytes.Count(b, []byte("\r\n"))
+	}
+	return n
+}
+
+// Trim drops the spaces around b, no-break spaces among them.
+func Trim(b []byte) []byte { return bytes.TrimSpace(b) }

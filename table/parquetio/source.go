@@ -1,0 +1,201 @@
+package parquetio
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow/go/v17/parquet"
+	"github.com/apache/arrow/go/v17/parquet/file"
+	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+
+	"github.com/weir/weir/internal/safeipc"
+)
+
+const (
+	// arrowSchemaKey is where writers keep the Arrow schema, in base64.
+	arrowSchemaKey = "ARROW:schema"
+	recordRows     = 4096
+)
+
+// source is an array.RecordReader over some columns of a file. pqarrow's own
+// starts goroutines, in which a panic on damaged data would end the process.
+type source struct {
+	file          *file.Reader
+	arrow         *pqarrow.FileReader
+	closers       []io.Closer
+	schema        *arrow.Schema
+	wasDictionary map[string]bool
+	positions     []int // in the file, of schema's fields
+
+	group   int   // the next row group
+	left    int64 // rows in the current one
+	columns []*pqarrow.ColumnReader
+	record  arrow.Record
+	err     error
+}
+
+func (s *source) start(in *io.SectionReader) (err error) {
+	defer recoverAs("damaged Parquet data", &err)
+	if s.file, err = file.NewParquetReader(in); err != nil {
+		return fmt.Errorf("it is not Parquet, or is cut short or damaged: %w", err)
+	}
+	// pqarrow must not see the stored schema: it would trust the lengths in it,
+	// and copy a whole dictionary for every record.
+	var metadata arrow.Metadata
+	s.wasDictionary = map[string]bool{}
+	if text := s.file.MetaData().KeyValueMetadata().FindValue(arrowSchemaKey); text != nil {
+		stored, err := decodeSchema(*text)
+		if err != nil {
+			return fmt.Errorf("metadata %s: %w", arrowSchemaKey, err)
+		}
+		metadata = stored.Metadata()
+		for _, f := range stored.Fields() {
+			s.wasDictionary[f.Name] = f.Type.ID() == arrow.DICTIONARY
+		}
+	}
+	s.file.MetaData().FileMetaData.KeyValueMetadata = nil
+
+	if s.arrow, err = pqarrow.NewFileReader(s.file, pqarrow.ArrowReadProperties{BatchSize: recordRows}, memory.DefaultAllocator); err != nil {
+		return err
+	}
+	fields := make([]arrow.Field, len(s.arrow.Manifest.Fields))
+	for i, f := range s.arrow.Manifest.Fields {
+		fields[i] = *f.Field
+	}
+	s.schema = arrow.NewSchema(fields, &metadata)
+	return nil
+}
+
+func decodeSchema(text string) (*arrow.Schema, error) {
+	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+	if err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(message, []byte(safeipc.StreamMagic)) { // as writers before Arrow 0.15 left it
+		message = append([]byte(safeipc.StreamMagic), message...)
+	}
+	stream, err := safeipc.NewStream(bytes.NewReader(message), 0)
+	if err != nil {
+		return nil, err
+	}
+	return stream.Schema(), nil
+}
+
+// recoverAs is deferred, to turn a panic in Arrow's code into an error.
+func recoverAs(what string, err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("%s: %v", what, p)
+	}
+}
+
+func (s *source) Retain()               {}
+func (s *source) Release()              {}
+func (s *source) Schema() *arrow.Schema { return s.schema }
+func (s *source) Record() arrow.Record  { return s.record }
+func (s *source) Err() error            { return s.err }
+
+func (s *source) Close() (err error) {
+	for _, c := range s.closers {
+		err = errors.Join(err, c.Close())
+	}
+	return err
+}
+
+func (s *source) Next() bool {
+	s.record, s.err = s.next()
+	return s.record != nil
+}
+
+func (s *source) next() (_ arrow.Record, err error) {
+	defer recoverAs("damaged Parquet data", &err)
+	for s.left == 0 {
+		if s.group == s.file.NumRowGroups() {
+			return nil, nil
+		}
+		if err := s.startGroup(); err != nil {
+			return nil, err
+		}
+	}
+	rows := min(s.left, recordRows)
+	s.left -= rows
+	arrays := make([]arrow.Array, len(s.columns))
+	for i, c := range s.columns {
+		if arrays[i], err = readColumn(c, rows); err != nil {
+			// Not wrapped: an EOF in there must not pass for the end of the file.
+			return nil, fmt.Errorf("column %q: %v", s.schema.Field(i).Name, err) //nolint:errorlint // see above
+		}
+	}
+	return array.NewRecord(s.schema, arrays, rows), nil
+}
+
+func readColumn(c *pqarrow.ColumnReader, rows int64) (_ arrow.Array, err error) {
+	defer recoverAs("damaged Parquet data", &err)
+	chunked, err := c.NextBatch(rows)
+	switch {
+	case err != nil:
+		return nil, err
+	case int64(chunked.Len()) != rows:
+		return nil, errors.New("damaged Parquet data: it has fewer values than its row group has rows")
+	case len(chunked.Chunks()) == 1:
+		return chunked.Chunk(0), nil
+	}
+	return array.Concatenate(chunked.Chunks(), memory.DefaultAllocator)
+}
+
+func (s *source) startGroup() error {
+	group := s.file.RowGroup(s.group)
+	if s.left = group.NumRows(); s.left < 0 {
+		return errors.New("damaged Parquet data: a row group has a negative number of rows")
+	}
+	s.columns = s.columns[:0]
+	for i, at := range s.positions {
+		if s.left == 0 {
+			break
+		}
+		leaf := s.arrow.Manifest.Fields[at].ColIndex
+		c, err := s.arrow.GetFieldReader(context.Background(), at, map[int]bool{leaf: true}, []int{s.group})
+		if err == nil && s.file.MetaData().Schema.Column(leaf).PhysicalType() == parquet.Types.Int96 {
+			err = checkInt96(group, leaf)
+		}
+		if err != nil {
+			return fmt.Errorf("column %q: %v", s.schema.Field(i).Name, err) //nolint:errorlint // an EOF must not pass for the end of the file
+		}
+		s.columns = append(s.columns, c)
+	}
+	s.group++
+	return nil
+}
+
+// checkInt96 refuses the times that pqarrow would silently wrap around.
+func checkInt96(group *file.RowGroupReader, leaf int) error {
+	const julianDayOf1970, nanosPerDay = 2440588, 86400e9
+	chunk, err := group.Column(leaf)
+	if err != nil {
+		return err
+	}
+	reader := chunk.(*file.Int96ColumnChunkReader)
+	values, levels := make([]parquet.Int96, recordRows), make([]int16, recordRows)
+	for reader.HasNext() {
+		rows, n, err := reader.ReadBatch(recordRows, values, levels, nil)
+		if err != nil || rows == 0 {
+			return err
+		}
+		for _, v := range values[:n] {
+			days := int64(binary.LittleEndian.Uint32(v[8:])) - julianDayOf1970
+			if nanos := float64(days)*nanosPerDay + float64(binary.LittleEndian.Uint64(v[:8])); math.Abs(nanos) >= math.MaxInt64 {
+				return fmt.Errorf("a time on day %d from 1970 is outside the range of a TIMESTAMP (1678 to 2262)", days)
+			}
+		}
+	}
+	return reader.Err()
+}

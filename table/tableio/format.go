@@ -1,0 +1,80 @@
+package tableio
+
+import (
+	"bufio"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/weir/weir/internal/safeipc"
+)
+
+// Format is a file format.
+type Format string
+
+// The formats.
+const (
+	CSV         Format = "csv"
+	TSV         Format = "tsv"
+	JSONLines   Format = "jsonl"   // one object a line; an array of objects is read too
+	ArrowFile   Format = "arrow"   // Arrow IPC with an index at the end, also called Feather
+	ArrowStream Format = "arrows"  // Arrow IPC to be read in order
+	Parquet     Format = "parquet" // needs package parquetio
+)
+
+const formatNames = "csv, tsv, jsonl, arrow, arrows or parquet"
+
+// FormatOf returns the format that a path's extension names, or "" if it names
+// none. It looks past a final .gz.
+func FormatOf(path string) Format {
+	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
+	case ".csv":
+		return CSV
+	case ".tsv", ".tab":
+		return TSV
+	case ".jsonl", ".ndjson", ".json":
+		return JSONLines
+	case ".arrow", ".feather", ".ipc", ".arrow_file":
+		return ArrowFile
+	case ".arrows", ".stream":
+		return ArrowStream
+	case ".parquet", ".pq":
+		return Parquet
+	}
+	return ""
+}
+
+func (f Format) validate() error {
+	switch f {
+	case "", CSV, TSV, JSONLines, ArrowFile, ArrowStream, Parquet:
+		return nil
+	}
+	return fmt.Errorf("format is %q; it must be %s", f, formatNames)
+}
+
+func (f Format) isText() bool { return f == CSV || f == TSV || f == JSONLines }
+
+// binaryFormat returns the format that r's first bytes announce, or "" for text.
+func binaryFormat(r *bufio.Reader) (Format, error) {
+	switch {
+	case startsWith(r, safeipc.StreamMagic):
+		return ArrowStream, nil
+	case startsWith(r, safeipc.FileMagic):
+		return ArrowFile, nil
+	case startsWith(r, "PAR1\x15"):
+		return Parquet, nil
+	case startsWith(r, "PK\x03\x04"), startsWith(r, "\xd0\xcf\x11\xe0"):
+		return "", fmt.Errorf("it is a zip archive or a workbook; unpack it, or save it as %s", formatNames)
+	}
+	return "", nil
+}
+
+// startsWith waits for no more of a pipe than it takes to tell.
+func startsWith(r *bufio.Reader, magic string) bool {
+	for n := 1; n <= len(magic); n++ {
+		if head, _ := r.Peek(n); string(head) != magic[:n] {
+			return false
+		}
+	}
+	return true
+}
