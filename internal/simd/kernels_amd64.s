@@ -8,7 +8,7 @@ DATA canonicalNaN<>+0(SB)/8, $0x7ff8000000000001
 GLOBL canonicalNaN<>(SB), RODATA|NOPTR, $8
 
 // func doublesAVX2(which uint8, dst *float64, a *float64, b *float64, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·doublesAVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst+8(FP), AX
 	MOVQ         a+16(FP), CX
@@ -25,83 +25,91 @@ TEXT ·doublesAVX2(SB), NOSPLIT, $0-40
 	XORQ         SI, SI
 
 addLoop:
-	VMOVDQU   (CX)(SI*8), Y1
-	VADDPD    (DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(SI*8)
-	VMOVDQU   32(CX)(SI*8), Y1
-	VADDPD    32(DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
-	CMPQ      SI, BX
-	JLT       addLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VADDPD     (DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VADDPD     32(DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        addLoop
+	JMP        done
 
 subtract:
 	XORQ SI, SI
 
 subtractLoop:
-	VMOVDQU   (CX)(SI*8), Y1
-	VSUBPD    (DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(SI*8)
-	VMOVDQU   32(CX)(SI*8), Y1
-	VSUBPD    32(DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
-	CMPQ      SI, BX
-	JLT       subtractLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VSUBPD     (DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VSUBPD     32(DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        subtractLoop
+	JMP        done
 
 multiply:
 	XORQ SI, SI
 
 multiplyLoop:
-	VMOVDQU   (CX)(SI*8), Y1
-	VMULPD    (DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(SI*8)
-	VMOVDQU   32(CX)(SI*8), Y1
-	VMULPD    32(DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
-	CMPQ      SI, BX
-	JLT       multiplyLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VMULPD     (DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VMULPD     32(DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        multiplyLoop
+	JMP        done
 
 divide:
 	XORQ SI, SI
 
 divideLoop:
-	VMOVDQU   (CX)(SI*8), Y1
-	VDIVPD    (DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(SI*8)
-	VMOVDQU   32(CX)(SI*8), Y1
-	VDIVPD    32(DX)(SI*8), Y1, Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPD Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)(SI*8)
-	ADDQ      $0x08, SI
-	CMPQ      SI, BX
-	JLT       divideLoop
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VDIVPD     (DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VDIVPD     32(DX)(SI*8), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPD  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        divideLoop
 
 done:
 	VZEROUPPER
 	RET
 
 // func longsAVX2(which uint8, dst *int64, a *int64, b *int64, n int) uint32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·longsAVX2(SB), NOSPLIT, $0-44
 	MOVQ  dst+8(FP), AX
 	MOVQ  a+16(FP), CX
@@ -114,50 +122,54 @@ TEXT ·longsAVX2(SB), NOSPLIT, $0-44
 	XORQ  SI, SI
 
 addLoop:
-	VMOVDQU (CX)(SI*8), Y1
-	VMOVDQU (DX)(SI*8), Y2
-	VPADDQ  Y2, Y1, Y3
-	VPXOR   Y3, Y2, Y2
-	VPXOR   Y3, Y1, Y1
-	VPAND   Y1, Y2, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU Y3, (AX)(SI*8)
-	VMOVDQU 32(CX)(SI*8), Y1
-	VMOVDQU 32(DX)(SI*8), Y2
-	VPADDQ  Y2, Y1, Y3
-	VPXOR   Y3, Y2, Y2
-	VPXOR   Y3, Y1, Y1
-	VPAND   Y1, Y2, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU Y3, 32(AX)(SI*8)
-	ADDQ    $0x08, SI
-	CMPQ    SI, BX
-	JLT     addLoop
-	JMP     done
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VMOVDQU    (DX)(SI*8), Y2
+	VPADDQ     Y2, Y1, Y3
+	VPXOR      Y3, Y2, Y2
+	VPXOR      Y3, Y1, Y1
+	VPAND      Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    Y3, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VMOVDQU    32(DX)(SI*8), Y2
+	VPADDQ     Y2, Y1, Y3
+	VPXOR      Y3, Y2, Y2
+	VPXOR      Y3, Y1, Y1
+	VPAND      Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    Y3, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        addLoop
+	JMP        done
 
 subtract:
 	XORQ SI, SI
 
 subtractLoop:
-	VMOVDQU (CX)(SI*8), Y1
-	VMOVDQU (DX)(SI*8), Y2
-	VPSUBQ  Y2, Y1, Y3
-	VPXOR   Y1, Y2, Y2
-	VPXOR   Y3, Y1, Y1
-	VPAND   Y1, Y2, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU Y3, (AX)(SI*8)
-	VMOVDQU 32(CX)(SI*8), Y1
-	VMOVDQU 32(DX)(SI*8), Y2
-	VPSUBQ  Y2, Y1, Y3
-	VPXOR   Y1, Y2, Y2
-	VPXOR   Y3, Y1, Y1
-	VPAND   Y1, Y2, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU Y3, 32(AX)(SI*8)
-	ADDQ    $0x08, SI
-	CMPQ    SI, BX
-	JLT     subtractLoop
+	PREFETCHT0 1024(CX)(SI*8)
+	PREFETCHT0 1024(DX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y1
+	VMOVDQU    (DX)(SI*8), Y2
+	VPSUBQ     Y2, Y1, Y3
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y3, Y1, Y1
+	VPAND      Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    Y3, (AX)(SI*8)
+	VMOVDQU    32(CX)(SI*8), Y1
+	VMOVDQU    32(DX)(SI*8), Y2
+	VPSUBQ     Y2, Y1, Y3
+	VPXOR      Y1, Y2, Y2
+	VPXOR      Y3, Y1, Y1
+	VPAND      Y1, Y2, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    Y3, 32(AX)(SI*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JLT        subtractLoop
 
 done:
 	VMOVMSKPD Y0, AX
@@ -166,7 +178,7 @@ done:
 	RET
 
 // func compareDoublesAVX2(which uint8, mask *byte, a *float64, b *float64, stride uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·compareDoublesAVX2(SB), NOSPLIT, $0-48
 	MOVQ mask+8(FP), AX
 	MOVQ a+16(FP), CX
@@ -187,139 +199,145 @@ TEXT ·compareDoublesAVX2(SB), NOSPLIT, $0-48
 	XORQ DI, DI
 
 equalLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x00, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x00, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       equalLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x00, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x00, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        equalLoop
+	JMP        done
 
 notEqual:
 	XORQ DI, DI
 
 notEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x04, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x04, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       notEqualLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x04, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x04, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        notEqualLoop
+	JMP        done
 
 less:
 	XORQ DI, DI
 
 lessLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x11, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x11, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       lessLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x11, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x11, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        lessLoop
+	JMP        done
 
 lessOrEqual:
 	XORQ DI, DI
 
 lessOrEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x12, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x12, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       lessOrEqualLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x12, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x12, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        lessOrEqualLoop
+	JMP        done
 
 greater:
 	XORQ DI, DI
 
 greaterLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x1e, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x1e, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       greaterLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x1e, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x1e, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        greaterLoop
+	JMP        done
 
 greaterOrEqual:
 	XORQ DI, DI
 
 greaterOrEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VCMPPD    $0x1d, Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VCMPPD    $0x1d, Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       greaterOrEqualLoop
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VCMPPD     $0x1d, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VCMPPD     $0x1d, Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        greaterOrEqualLoop
 
 done:
 	VZEROUPPER
 	RET
 
 // func compareLongsAVX2(which uint8, mask *byte, a *int64, b *int64, stride uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·compareLongsAVX2(SB), NOSPLIT, $0-48
 	MOVQ mask+8(FP), AX
 	MOVQ a+16(FP), CX
@@ -340,135 +358,141 @@ TEXT ·compareLongsAVX2(SB), NOSPLIT, $0-48
 	XORQ DI, DI
 
 equalLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPEQQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPEQQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       equalLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPEQQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPEQQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        equalLoop
+	JMP        done
 
 notEqual:
 	XORQ DI, DI
 
 notEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPEQQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPEQQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	NOTL      R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       notEqualLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPEQQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPEQQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	NOTL       R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        notEqualLoop
+	JMP        done
 
 less:
 	XORQ DI, DI
 
 lessLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPGTQ  Y0, Y1, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPGTQ  Y0, Y1, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       lessLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPGTQ   Y0, Y1, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPGTQ   Y0, Y1, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        lessLoop
+	JMP        done
 
 lessOrEqual:
 	XORQ DI, DI
 
 lessOrEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	NOTL      R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       lessOrEqualLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	NOTL       R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        lessOrEqualLoop
+	JMP        done
 
 greater:
 	XORQ DI, DI
 
 greaterLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPGTQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPGTQ  Y1, Y0, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       greaterLoop
-	JMP       done
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPGTQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPGTQ   Y1, Y0, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        greaterLoop
+	JMP        done
 
 greaterOrEqual:
 	XORQ DI, DI
 
 greaterOrEqualLoop:
-	VMOVDQU   (CX)(DI*8), Y0
-	VMOVDQU   (DX), Y1
-	VPCMPGTQ  Y0, Y1, Y0
-	VMOVMSKPD Y0, R8
-	VMOVDQU   32(CX)(DI*8), Y0
-	VMOVDQU   32(DX), Y1
-	VPCMPGTQ  Y0, Y1, Y0
-	VMOVMSKPD Y0, R9
-	SHLL      $0x04, R9
-	ORL       R9, R8
-	NOTL      R8
-	MOVB      R8, (AX)
-	INCQ      AX
-	ADDQ      BX, DX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JLT       greaterOrEqualLoop
+	PREFETCHT0 1024(CX)(DI*8)
+	VMOVDQU    (CX)(DI*8), Y0
+	VMOVDQU    (DX), Y1
+	VPCMPGTQ   Y0, Y1, Y0
+	VMOVMSKPD  Y0, R8
+	VMOVDQU    32(CX)(DI*8), Y0
+	VMOVDQU    32(DX), Y1
+	VPCMPGTQ   Y0, Y1, Y0
+	VMOVMSKPD  Y0, R9
+	SHLL       $0x04, R9
+	ORL        R9, R8
+	NOTL       R8
+	MOVB       R8, (AX)
+	INCQ       AX
+	ADDQ       BX, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JLT        greaterOrEqualLoop
 
 done:
 	VZEROUPPER
@@ -493,7 +517,7 @@ DATA compact64AVX2Table<>+120(SB)/8, $0x0706050403020100
 GLOBL compact64AVX2Table<>(SB), RODATA|NOPTR, $128
 
 // func compact64AVX2(dst *int64, src *int64, mask *byte, n int) int
-// Requires: AVX, AVX2, POPCNT
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·compact64AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -504,25 +528,26 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-40
 	XORQ R8, R8
 
 loop:
-	MOVBQZX   (DX), R9
-	ANDQ      $0x0f, R9
-	VPMOVZXBD (SI)(R9*8), Y0
-	VPERMD    (CX)(R8*8), Y0, Y0
-	VMOVDQU   Y0, (AX)(DI*8)
-	POPCNTQ   R9, R9
-	ADDQ      R9, DI
-	MOVBQZX   (DX), R9
-	SHRQ      $0x04, R9
-	VPMOVZXBD (SI)(R9*8), Y0
-	VPERMD    32(CX)(R8*8), Y0, Y0
-	VMOVDQU   Y0, (AX)(DI*8)
-	POPCNTQ   R9, R9
-	ADDQ      R9, DI
-	INCQ      DX
-	ADDQ      $0x08, R8
-	CMPQ      R8, BX
-	JLT       loop
-	MOVQ      DI, ret+32(FP)
+	PREFETCHT0 1024(CX)(R8*8)
+	MOVBQZX    (DX), R9
+	ANDQ       $0x0f, R9
+	VPMOVZXBD  (SI)(R9*8), Y0
+	VPERMD     (CX)(R8*8), Y0, Y0
+	VMOVDQU    Y0, (AX)(DI*8)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	MOVBQZX    (DX), R9
+	SHRQ       $0x04, R9
+	VPMOVZXBD  (SI)(R9*8), Y0
+	VPERMD     32(CX)(R8*8), Y0, Y0
+	VMOVDQU    Y0, (AX)(DI*8)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	INCQ       DX
+	ADDQ       $0x08, R8
+	CMPQ       R8, BX
+	JLT        loop
+	MOVQ       DI, ret+32(FP)
 	VZEROUPPER
 	RET
 
@@ -785,7 +810,7 @@ DATA compact32AVX2Table<>+2040(SB)/8, $0x0706050403020100
 GLOBL compact32AVX2Table<>(SB), RODATA|NOPTR, $2048
 
 // func compact32AVX2(dst *int32, src *int32, mask *byte, n int) int
-// Requires: AVX, AVX2, POPCNT
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·compact32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -796,17 +821,18 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-40
 	XORQ R8, R8
 
 loop:
-	MOVBQZX   (DX), R9
-	VPMOVZXBD (SI)(R9*8), Y0
-	VPERMD    (CX)(R8*4), Y0, Y0
-	VMOVDQU   Y0, (AX)(DI*4)
-	POPCNTQ   R9, R9
-	ADDQ      R9, DI
-	INCQ      DX
-	ADDQ      $0x08, R8
-	CMPQ      R8, BX
-	JLT       loop
-	MOVQ      DI, ret+32(FP)
+	PREFETCHT0 1024(CX)(R8*4)
+	MOVBQZX    (DX), R9
+	VPMOVZXBD  (SI)(R9*8), Y0
+	VPERMD     (CX)(R8*4), Y0, Y0
+	VMOVDQU    Y0, (AX)(DI*4)
+	POPCNTQ    R9, R9
+	ADDQ       R9, DI
+	INCQ       DX
+	ADDQ       $0x08, R8
+	CMPQ       R8, BX
+	JLT        loop
+	MOVQ       DI, ret+32(FP)
 	VZEROUPPER
 	RET
 
@@ -870,7 +896,7 @@ loop:
 	RET
 
 // func maxUint32AVX2(values *int32, n int) uint32
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·maxUint32AVX2(SB), NOSPLIT, $0-20
 	MOVQ  values+0(FP), AX
 	MOVQ  n+8(FP), CX
@@ -878,6 +904,7 @@ TEXT ·maxUint32AVX2(SB), NOSPLIT, $0-20
 	XORQ  DX, DX
 
 loop:
+	PREFETCHT0   1024(AX)(DX*4)
 	VPMAXUD      (AX)(DX*4), Y0, Y0
 	ADDQ         $0x08, DX
 	CMPQ         DX, CX
@@ -894,7 +921,7 @@ loop:
 	RET
 
 // func minMax64AVX2(lows *[4]int64, highs *[4]int64, values *int64, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·minMax64AVX2(SB), NOSPLIT, $0-32
 	MOVQ    values+16(FP), AX
 	MOVQ    n+24(FP), CX
@@ -903,21 +930,22 @@ TEXT ·minMax64AVX2(SB), NOSPLIT, $0-32
 	XORQ    DX, DX
 
 loop:
-	VMOVDQU   (AX)(DX*8), Y2
-	VMOVDQU   32(AX)(DX*8), Y3
-	VPCMPGTQ  Y3, Y2, Y4
-	VBLENDVPD Y4, Y3, Y2, Y5
-	VBLENDVPD Y4, Y2, Y3, Y2
-	VPCMPGTQ  Y5, Y0, Y4
-	VBLENDVPD Y4, Y5, Y0, Y0
-	VPCMPGTQ  Y1, Y2, Y4
-	VBLENDVPD Y4, Y2, Y1, Y1
-	ADDQ      $0x08, DX
-	CMPQ      DX, CX
-	JLT       loop
-	MOVQ      lows+0(FP), AX
-	VMOVDQU   Y0, (AX)
-	MOVQ      highs+8(FP), AX
-	VMOVDQU   Y1, (AX)
+	PREFETCHT0 1024(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y2
+	VMOVDQU    32(AX)(DX*8), Y3
+	VPCMPGTQ   Y3, Y2, Y4
+	VBLENDVPD  Y4, Y3, Y2, Y5
+	VBLENDVPD  Y4, Y2, Y3, Y2
+	VPCMPGTQ   Y5, Y0, Y4
+	VBLENDVPD  Y4, Y5, Y0, Y0
+	VPCMPGTQ   Y1, Y2, Y4
+	VBLENDVPD  Y4, Y2, Y1, Y1
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        loop
+	MOVQ       lows+0(FP), AX
+	VMOVDQU    Y0, (AX)
+	MOVQ       highs+8(FP), AX
+	VMOVDQU    Y1, (AX)
 	VZEROUPPER
 	RET

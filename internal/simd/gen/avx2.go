@@ -38,6 +38,8 @@ func avx2Arithmetic() {
 	instructions := []func(...operand.Op){asm.VADDPD, asm.VSUBPD, asm.VMULPD, asm.VDIVPD}
 	eachCase(names, func(which int) {
 		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+			prefetch(at(a, i, 8, 0))
+			prefetch(at(b, i, 8, 0))
 			for _, half := range halves {
 				v, isNaN := load(at(a, i, 8, half)), asm.YMM()
 				instructions[which](at(b, i, 8, half), v, v)
@@ -55,6 +57,8 @@ func avx2Arithmetic() {
 	asm.VPXOR(signs, signs, signs)
 	eachCase(names[:2], func(which int) {
 		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+			prefetch(at(a, i, 8, 0))
+			prefetch(at(b, i, 8, 0))
 			for _, half := range halves {
 				x, y, result := load(at(a, i, 8, half)), load(at(b, i, 8, half)), asm.YMM()
 				if names[which] == "add" {
@@ -106,6 +110,7 @@ func avx2Comparison(name, element string, compare func(which int, x, y reg.VecVi
 	mask, a, b, stride, n := param("mask"), param("a"), param("b"), param("stride"), param("n")
 	eachCase(relations, func(which int) {
 		eachBlock(relations[which]+"Loop", n, func(i reg.Register) {
+			prefetch(at(a, i, 8, 0))
 			verdicts, opposite := [2]reg.GPVirtual{asm.GP32(), asm.GP32()}, false
 			for k, half := range halves {
 				x := load(at(a, i, 8, half))
@@ -164,6 +169,7 @@ func avx2Compact(name, element string, size uint8) {
 	asm.LEAQ(permutations, table)
 	asm.XORQ(kept, kept)
 	eachBlock("loop", n, func(i reg.Register) {
+		prefetch(at(src, i, size, 0))
 		for first := 0; first < block; first += lanes {
 			chosen, v := asm.GP64(), asm.YMM()
 			asm.MOVBQZX(operand.Mem{Base: mask}, chosen)
@@ -206,7 +212,10 @@ func avx2Bounds() {
 	values, n := param("values"), param("n")
 	top, other := asm.YMM(), asm.XMM()
 	asm.VPXOR(top, top, top)
-	eachBlock("loop", n, func(i reg.Register) { asm.VPMAXUD(at(values, i, 4, 0), top, top) })
+	eachBlock("loop", n, func(i reg.Register) {
+		prefetch(at(values, i, 4, 0))
+		asm.VPMAXUD(at(values, i, 4, 0), top, top)
+	})
 	asm.VEXTRACTI128(operand.U8(1), top, other)
 	asm.VPMAXUD(other, top.AsX(), top.AsX())
 	for _, swap := range []operand.U8{0b01_00_11_10, 0b10_11_00_01} {
@@ -222,6 +231,7 @@ func avx2Bounds() {
 	values, n = param("values"), param("n")
 	low, high := load(operand.Mem{Base: values}), load(operand.Mem{Base: values})
 	eachBlock("loop", n, func(i reg.Register) {
+		prefetch(at(values, i, 8, 0))
 		// Ordering the halves first leaves one step a block on each running extreme.
 		x, y := load(at(values, i, 8, halves[0])), load(at(values, i, 8, halves[1]))
 		greater, least, most := asm.YMM(), asm.YMM(), asm.YMM()

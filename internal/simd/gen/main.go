@@ -60,6 +60,13 @@ func at(base, i reg.Register, size uint8, offset int) operand.Mem {
 	return operand.Mem{Base: base, Index: i, Scale: size, Disp: offset * int(size)}
 }
 
+// prefetch asks for memory some way ahead of a read. A batch that comes from a
+// feed is not in any cache, and a CPU's own prefetching stops at each page.
+func prefetch(read operand.Mem) {
+	const distance = 1024
+	asm.PREFETCHT0(read.Offset(distance))
+}
+
 func leave() {
 	asm.VZEROUPPER()
 	asm.RET()
