@@ -94,6 +94,7 @@ type plainFilter struct {
 	filter
 	stateless
 	screen *screen
+	sieve  sieve
 }
 
 func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
@@ -105,15 +106,13 @@ func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
 	if err != nil {
 		return err
 	}
-	switch passing.Count(b.Len()) {
+	switch count := passing.Count(b.Len()); count {
 	case 0:
 		return nil
 	case b.Len():
 		return out.Emit(b)
+	default:
+		f.sieve.keep(b.Columns(), passing, count, f.rows.Columns())
+		return f.emit(out)
 	}
-	for c, kept := range f.rows.Columns() {
-		kept.Reset()
-		kept.AppendWhere(b.Columns()[c], passing)
-	}
-	return f.emit(out)
 }

@@ -52,9 +52,17 @@ func (l level) gather32Blocks(dst, src, index []int32) int {
 	return n
 }
 
-func (l level) compact64Blocks(dst, src []int64, mask []byte) (done, kept int) {
-	if done = l.blocks(len(src)); done > 0 {
-		kept = compact64AVX2(&dst[0], &src[0], &mask[0], done)
+func (l level) compact64Blocks(dst, src [][]int64, mask []byte) (done, kept int) {
+	done = l.blocks(len(src[0]))
+	for c := 0; done > 0 && c < len(src); c += 3 {
+		switch d, s := dst[c:], src[c:]; len(s) {
+		case 1:
+			kept = compact64x1AVX2(&d[0][0], &s[0][0], &mask[0], done)
+		case 2:
+			kept = compact64x2AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &mask[0], done)
+		default:
+			kept = compact64x3AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &d[2][0], &s[2][0], &mask[0], done)
+		}
 	}
 	return done, kept
 }

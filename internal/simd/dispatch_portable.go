@@ -6,7 +6,7 @@ func detect() level { return portable }
 
 func (level) gather64Blocks(_, _ []int64, _ []int32) int                     { return 0 }
 func (level) gather32Blocks(_, _, _ []int32) int                             { return 0 }
-func (level) compact64Blocks(_, _ []int64, _ []byte) (done, kept int)        { return 0, 0 }
+func (level) compact64Blocks(_, _ [][]int64, _ []byte) (done, kept int)      { return 0, 0 }
 func (level) compact32Blocks(_, _ []int32, _ []byte) (done, kept int)        { return 0, 0 }
 func (level) maxUint32Blocks([]int32) (done int, top uint32)                 { return 0, 0 }
 func (level) minMax64Blocks([]int64) (done int, lo, hi int64)                { return 0, 0, 0 }

@@ -24,15 +24,25 @@ func compareDoublesAVX2(which uint8, mask *byte, a *float64, b *float64, stride 
 //go:noescape
 func compareLongsAVX2(which uint8, mask *byte, a *int64, b *int64, stride uintptr, n int)
 
-// compact64AVX2 compacts, and returns the number of values kept.
-//
-//go:noescape
-func compact64AVX2(dst *int64, src *int64, mask *byte, n int) int
-
 // compact32AVX2 compacts, and returns the number of values kept.
 //
 //go:noescape
-func compact32AVX2(dst *int32, src *int32, mask *byte, n int) int
+func compact32AVX2(dst0 *int32, src0 *int32, mask *byte, n int) int
+
+// compact64x1AVX2 compacts, and returns the number of values kept.
+//
+//go:noescape
+func compact64x1AVX2(dst0 *int64, src0 *int64, mask *byte, n int) int
+
+// compact64x2AVX2 compacts, and returns the number of values kept.
+//
+//go:noescape
+func compact64x2AVX2(dst0 *int64, src0 *int64, dst1 *int64, src1 *int64, mask *byte, n int) int
+
+// compact64x3AVX2 compacts, and returns the number of values kept.
+//
+//go:noescape
+func compact64x3AVX2(dst0 *int64, src0 *int64, dst1 *int64, src1 *int64, dst2 *int64, src2 *int64, mask *byte, n int) int
 
 // gather64AVX2 gathers by indexes that are known to be in range.
 //

@@ -83,7 +83,7 @@ func TestDoubles(t *testing.T) {
 				}
 			}
 			l.doubles(op, got, a, b)
-			require.Equal(t, asLongs(want), asLongs(got))
+			require.Equal(t, Words(want), Words(got))
 		}
 	})
 }
@@ -148,7 +148,17 @@ func checkCompact[T int32 | int64](t *testing.T, s shape, kernel func(dst, src [
 
 func TestCompact(t *testing.T) {
 	eachShape(t, func(t *testing.T, l level, s shape) {
-		checkCompact(t, s, l.compact64)
+		// Each of up to five columns takes its turn at being the one that is checked.
+		columns := 1 + s.IntN(5)
+		checked := s.IntN(columns)
+		checkCompact(t, s, func(dst, src []int64, mask []byte) int {
+			var to, from [][]int64
+			for range columns {
+				to, from = append(to, output(t, s, int64(7))), append(from, s.longs())
+			}
+			to[checked], from[checked] = dst, src
+			return l.compact64(to, from, mask)
+		})
 		checkCompact(t, s, l.compact32)
 	})
 }
@@ -217,7 +227,7 @@ func BenchmarkKernel(b *testing.B) {
 		{"addLongs", func(l level) { l.addLongs(r, p, q) }},
 		{"compareDoubles", func(l level) { l.compareDoubles(Less, verdicts, x, y[:1]) }},
 		{"compareLongs", func(l level) { l.compareLongs(Less, verdicts, p, q) }},
-		{"compact64", func(l level) { l.compact64(r, p, mask) }},
+		{"compact64", func(l level) { l.compact64([][]int64{r}, [][]int64{p}, mask) }},
 		{"compact32", func(l level) { l.compact32(kept, codes, mask) }},
 		{"gather64", func(l level) { l.gather64(r, p, index) }},
 		{"gather32", func(l level) { l.gather32(kept, codes, index) }},

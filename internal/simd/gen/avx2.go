@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -131,8 +133,11 @@ func avx2Comparison(name, element string, compare func(which int, x, y reg.VecVi
 }
 
 func avx2Moves() {
-	avx2Compact("compact64AVX2", "int64", 8)
-	avx2Compact("compact32AVX2", "int32", 4)
+	avx2Compact("compact32AVX2", 4, 1, permutationTable("permutations32", 8))
+	permutations := permutationTable("permutations64", 4)
+	for columns := 1; columns <= 3; columns++ {
+		avx2Compact(fmt.Sprintf("compact64x%dAVX2", columns), 8, columns, permutations)
+	}
 
 	function("gather64AVX2", "(dst, src *int64, index *int32, n int)", "gathers by indexes that are known to be in range.")
 	dst, src, index, n := param("dst"), param("src"), param("index"), param("n")
@@ -160,27 +165,39 @@ func avx2Moves() {
 
 // avx2Compact emits a kernel that permutes the chosen values of a register to
 // its front, stores all of it, and moves on by their number.
-func avx2Compact(name, element string, size uint8) {
+func avx2Compact(name string, size uint8, columns int, permutations operand.Mem) {
 	lanes := 32 / int(size)
-	permutations := permutationTable(name+"Table", lanes)
-	function(name, "(dst, src *"+element+", mask *byte, n int) int", "compacts, and returns the number of values kept.")
-	dst, src, mask, n := param("dst"), param("src"), param("mask"), param("n")
+	var parameters []string
+	for c := range columns {
+		parameters = append(parameters, fmt.Sprintf("dst%d, src%[1]d *int%d", c, 8*size))
+	}
+	function(name, "("+strings.Join(parameters, ", ")+", mask *byte, n int) int", "compacts, and returns the number of values kept.")
+	var dst, src []reg.Register
+	for c := range columns {
+		dst, src = append(dst, param(fmt.Sprint("dst", c))), append(src, param(fmt.Sprint("src", c)))
+	}
+	mask, n := param("mask"), param("n")
 	table, kept := asm.GP64(), asm.GP64()
 	asm.LEAQ(permutations, table)
 	asm.XORQ(kept, kept)
 	eachBlock("loop", n, func(i reg.Register) {
-		prefetch(at(src, i, size, 0))
+		for c := range columns {
+			prefetch(at(src[c], i, size, 0))
+		}
 		for first := 0; first < block; first += lanes {
-			chosen, v := asm.GP64(), asm.YMM()
+			chosen, order := asm.GP64(), asm.YMM()
 			asm.MOVBQZX(operand.Mem{Base: mask}, chosen)
 			if first > 0 {
 				asm.SHRQ(operand.U8(first), chosen)
 			} else if lanes < block {
 				asm.ANDQ(operand.U8(1<<lanes-1), chosen)
 			}
-			asm.VPMOVZXBD(at(table, chosen, 8, 0), v)
-			asm.VPERMD(at(src, i, size, first), v, v)
-			asm.VMOVDQU(v, at(dst, kept, size, 0))
+			asm.VPMOVZXBD(at(table, chosen, 8, 0), order)
+			for c := range columns {
+				v := asm.YMM()
+				asm.VPERMD(at(src[c], i, size, first), order, v)
+				asm.VMOVDQU(v, at(dst[c], kept, size, 0))
+			}
 			asm.POPCNTQ(chosen, chosen)
 			asm.ADDQ(chosen, kept)
 		}
