@@ -55,12 +55,22 @@ func (m Bitmap) Slice(from, to int) Bitmap {
 
 // appendSet appends the positions of the set bits among the first n.
 func (m Bitmap) appendSet(rows []int32, n int) []int32 {
-	for i := 0; i < n; i += 8 {
-		for b := m[i>>3] & lowBits(n-i); b != 0; b &= b - 1 {
-			rows = append(rows, int32(i+bits.TrailingZeros8(b)))
+	for i := 0; i < n; i += 64 {
+		for w := m.word(i, n); w != 0; w &= w - 1 {
+			rows = append(rows, int32(i+bits.TrailingZeros64(w)))
 		}
 	}
 	return rows
+}
+
+// word returns the 64 bits from i, a multiple of 8, with those from n on clear.
+func (m Bitmap) word(i, n int) uint64 {
+	if n-i >= 64 {
+		return binary.LittleEndian.Uint64(m[i>>3:])
+	}
+	var last [8]byte
+	copy(last[:], m[i>>3:bytesFor(n)])
+	return binary.LittleEndian.Uint64(last[:]) & (1<<(n-i) - 1)
 }
 
 func bytesFor(n int) int { return (n + 7) >> 3 }

@@ -1,6 +1,10 @@
 package column
 
-import "github.com/weir/weir/internal/simd"
+import (
+	"math/bits"
+
+	"github.com/weir/weir/internal/simd"
+)
 
 // This file copies rows from a vector to a builder of the same type. Symbols
 // keep their codes for as long as all rows come from one dictionary.
@@ -94,7 +98,7 @@ func (b *Builder) AppendRows(src *Vector, rows []int32) {
 
 // AppendWhere appends the rows of src whose bit in mask is set.
 func (b *Builder) AppendWhere(src *Vector, mask Bitmap) {
-	if b.v.typ == String || b.v.typ == Bool || src.valid != nil {
+	if b.v.typ == String || b.v.typ == Bool {
 		b.rows = mask.appendSet(b.rows[:0], src.n)
 		b.AppendRows(src, b.rows)
 		return
@@ -111,6 +115,13 @@ func (b *Builder) AppendWhere(src *Vector, mask Bitmap) {
 	default:
 		b.v.longs = extend(b.v.longs, src.n)
 		b.v.longs = b.v.longs[:at+simd.Compact64(b.v.longs[at:], src.longs, mask)]
+	}
+	for i := 0; src.valid != nil && i < src.n; i += 64 {
+		kept := mask.word(i, src.n)
+		for nulls := kept &^ src.valid.word(i, src.n); nulls != 0; nulls &= nulls - 1 {
+			b.SetNull(at + bits.OnesCount64(kept&(nulls&-nulls-1)))
+		}
+		at += bits.OnesCount64(kept)
 	}
 }
 
