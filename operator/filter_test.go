@@ -52,6 +52,23 @@ func TestFilterKeepsTrueRowsAndWatermarks(t *testing.T) {
 	require.Equal(t, []optest.Watermark{{After: 2, Watermark: watermark}}, got.Watermarks)
 }
 
+func TestFilterKeepsEveryTypeInLongBatches(t *testing.T) {
+	schema := table.MustSchema("v LONG, a DOUBLE, b DOUBLE, time TIMESTAMP, c LONG, sym SYMBOL, note STRING, ok BOOL")
+	for seed := range uint64(12) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		rows, nullable := make([]model.Row, 130+r.IntN(70)), r.Uint()
+		for i := range rows {
+			rows[i] = model.Row{r.Int64N(3), r.Float64(), r.Float64(), time.Unix(int64(i), 0).UTC(), r.Int64(), fmt.Sprint(i % 7), fmt.Sprint(i), i%3 == 0}
+			if c := r.IntN(schema.Len()); nullable>>c&1 == 1 {
+				rows[i][c] = nil
+			}
+		}
+		got := optest.Feed(t, positive, optest.Batch(t, schema, rows)).Rows
+		want := slices.DeleteFunc(rows, func(row model.Row) bool { return row[0] == nil || row[0] == int64(0) })
+		require.Equal(t, want, optest.Values(got), "seed %d", seed)
+	}
+}
+
 func TestFilterRetracts(t *testing.T) {
 	got := optest.Feed(t, positive, optest.Rows(t, optest.Revised(t, "id LONG, sym SYMBOL, v DOUBLE, status SYMBOL", "id"), `
 		1 A 5  NEW

@@ -56,10 +56,15 @@ func expOfSum(hi, lo float64) float64 {
 	}
 	k := math.RoundToEven(hi / math.Ln2)
 	r, rLo := exactSum(math.FMA(-k, ln2Hi, hi), math.FMA(-k, ln2Lo, lo))
-	series := polynomial(r, 1./2, 1./6, 1./24, 1./120, 1./720, 1./5040, 1./40320, 1./362880,
-		1./3628800, 1./39916800, 1./479001600, 1./6227020800, 1./87178291200)
+	square := float64(r * r)
+	fourth := float64(square * square)
+	series := cubic(fourth,
+		cubic(r, 1./2, 1./6, 1./24, 1./120),
+		cubic(r, 1./720, 1./5040, 1./40320, 1./362880),
+		cubic(r, 1./3628800, 1./39916800, 1./479001600, 1./6227020800),
+		1./87178291200)
 	head, headLo := exactSum(1, r)
-	tail := math.FMA(float64(r*r), series, math.FMA(rLo, head, headLo))
+	tail := math.FMA(square, series, math.FMA(rLo, head, headLo))
 	return math.Ldexp(head+tail, int(k))
 }
 
@@ -74,7 +79,12 @@ func logAsSum(x float64) (hi, lo float64) {
 	s := (m - 1) / divisor
 	sLo := math.FMA(-s, divisorLo, math.FMA(-s, divisor, m-1)) / divisor
 	square := float64(s * s)
-	series := polynomial(square, 2./3, 2./5, 2./7, 2./9, 2./11, 2./13, 2./15, 2./17, 2./19, 2./21, 2./23)
+	fourth := float64(square * square)
+	series := cubic(float64(fourth*fourth),
+		cubic(square, 2./3, 2./5, 2./7, 2./9),
+		cubic(square, 2./11, 2./13, 2./15, 2./17),
+		cubic(square, 2./19, 2./21, 2./23, 2./25),
+		0)
 	tail := math.FMA(float64(s*square), series, float64(2*sLo*(1+square)))
 	hi, lo = exactSum(float64(float64(k)*ln2Hi), s+s)
 	return exactSum(hi, lo+math.FMA(float64(k), ln2Lo, tail))
@@ -87,11 +97,7 @@ func exactSum(a, b float64) (hi, lo float64) {
 	return hi, (a - (hi - ofB)) + (b - ofB)
 }
 
-// polynomial takes the coefficients from the constant one up.
-func polynomial(x float64, coefficients ...float64) float64 {
-	sum := 0.0
-	for i := len(coefficients) - 1; i >= 0; i-- {
-		sum = math.FMA(sum, x, coefficients[i])
-	}
-	return sum
+// cubic returns a + bx + cx² + dx³.
+func cubic(x, a, b, c, d float64) float64 {
+	return a + float64(b*x) + float64(float64(x*x)*(c+float64(d*x)))
 }

@@ -127,12 +127,9 @@ func (f *frame) fillText(write func(text []byte, row int) []byte) {
 	}
 }
 
-// repeat returns the kernel of a constant. Its rows are kept from run to run.
+// repeat returns the kernel of a constant.
 func repeat(value *column.Vector) kernel {
 	return func(f *frame) {
-		if f.out.Len() == f.rows {
-			return
-		}
 		switch {
 		case value.IsNull(0):
 			f.out.Reset()

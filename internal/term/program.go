@@ -9,10 +9,12 @@ import (
 // A Program computes some terms from vectors supplied for others. It reuses its
 // memory, so it is not for concurrent use; any number can be made from one graph.
 type Program struct {
-	inputs  []binding
-	stages  []stage
-	outputs []*register
-	results []*column.Vector
+	inputs    []binding
+	constants []instruction // run only when the number of rows changes
+	rows      int           // that they hold
+	stages    []stage
+	outputs   []*register
+	results   []*column.Vector
 }
 
 // A register holds the vector of one term during a run.
@@ -53,7 +55,7 @@ type Step struct {
 // that is needed must be among the inputs. An engine call that is needed, and is
 // not an input, becomes a Step.
 func NewProgram(inputs, outputs []*Term) *Program {
-	p := &Program{results: make([]*column.Vector, len(outputs))}
+	p := &Program{rows: -1, results: make([]*column.Vector, len(outputs))}
 	registers, supplied := map[*Term]*register{}, map[*Term]bool{}
 	for _, t := range inputs {
 		supplied[t] = true
@@ -89,8 +91,10 @@ func (p *Program) schedule(t *Term, from []*register, at int) *register {
 	case engineCall:
 		to.stage++
 		s.steps = append(s.steps, &Step{Term: t, Args: make([]*column.Vector, len(from)), from: from, to: to})
-	case operation, constant:
+	case operation:
 		s.operations = append(s.operations, instruction{newFrame(t), from, to})
+	case constant:
+		p.constants = append(p.constants, instruction{newFrame(t), from, to})
 	default:
 		panic(fmt.Sprintf("term: column %q is not an input of the program", t.Name))
 	}
@@ -124,14 +128,17 @@ func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int,
 			return nil, misfit(in.term, rows)
 		}
 	}
+	if rows != p.rows {
+		p.rows = -1
+		if err := execute(p.constants, rows); err != nil {
+			return nil, err
+		}
+		p.rows = rows
+	}
 	for i := range p.stages {
 		s := &p.stages[i]
-		for k := range s.operations {
-			op := &s.operations[k]
-			load(op.args, op.from)
-			if op.to.vector = op.run(rows); op.err != nil {
-				return nil, op.err
-			}
+		if err := execute(s.operations, rows); err != nil {
+			return nil, err
 		}
 		if len(s.steps) > 0 {
 			if err := s.call(i, rows, compute); err != nil {
@@ -141,6 +148,17 @@ func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int,
 	}
 	load(p.results, p.outputs)
 	return p.results, nil
+}
+
+func execute(instructions []instruction, rows int) error {
+	for i := range instructions {
+		op := &instructions[i]
+		load(op.args, op.from)
+		if op.to.vector = op.run(rows); op.err != nil {
+			return op.err
+		}
+	}
+	return nil
 }
 
 func (s *stage) call(number, rows int, compute func(int, []*Step) error) error {
