@@ -1,0 +1,206 @@
+// Package live keeps the set of keys that an operator currently holds, through
+// deletes and ttl.
+package live
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/expiry"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/keys"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// Set is the live keys, by id. For each batch, call Begin, then apply the rows,
+// then End. A key that has expired stays live until Expire or Forget drops it,
+// which is when the operator can announce it as final.
+type Set struct {
+	Index *keys.Index
+	// TTL is nil without one.
+	TTL *expiry.Tracker
+
+	keyAt   []int
+	timeAt  int
+	times   *column.Vector // of the current batch
+	born    []int64        // by id: the key's rank in order of appearance; 0 if not live
+	births  int64
+	dropped []int32
+	expired []int32
+	finals  *table.Builder
+}
+
+// New checks an operator's settings key, time and ttl against its input.
+func New(schema *table.Schema, key []string, timeColumn string, ttl time.Duration) (*Set, error) {
+	if len(key) == 0 {
+		return nil, errors.New("key is missing: name the columns that say which rows belong together")
+	}
+	keyAt, types, err := schema.FindAll(key)
+	if err != nil {
+		return nil, fmt.Errorf("key: %w", err)
+	}
+	keySchema, err := schema.Select(key...)
+	if err != nil {
+		return nil, err
+	}
+	s := &Set{Index: keys.New(types), keyAt: keyAt, finals: table.NewBuilder(keySchema)}
+	s.TTL, s.timeAt, err = expiry.New(schema, timeColumn, ttl)
+	return s, err
+}
+
+// Begin returns the id of each row's key, valid until the next Begin. A row that
+// neither finds its key live nor Adds it must Drop it.
+func (s *Set) Begin(b table.Batch) []int32 {
+	ids := s.Index.Assign(b.Columns(), s.keyAt)
+	s.born = grow.To(s.born, s.Index.Cap(), 0)
+	if s.TTL != nil {
+		s.TTL.Grow(s.Index.Cap())
+		s.times = b.Columns()[s.timeAt]
+	}
+	return ids
+}
+
+// Has reports whether id is live.
+func (s *Set) Has(id int32) bool { return s.born[id] != 0 }
+
+// Add makes id live.
+func (s *Set) Add(id int32) {
+	s.births++
+	s.born[id] = s.births
+}
+
+// Drop makes id not live.
+func (s *Set) Drop(id int32) {
+	s.born[id] = 0
+	s.dropped = append(s.dropped, id)
+}
+
+// Lapses moves the ttl's clock to a row of the current batch, and reports
+// whether the row's key is live but has expired. The caller must then drop it,
+// by Drop or Finalize, before it applies the row.
+func (s *Set) Lapses(row int, id int32) bool {
+	if !s.times.IsNull(row) {
+		s.TTL.See(s.times.Longs()[row])
+	}
+	return s.Has(id) && s.TTL.Expired(id)
+}
+
+// Admit records a row as the latest of its key under the ttl, or returns why it
+// must be rejected.
+func (s *Set) Admit(row int, id int32) (reason string) {
+	switch time := s.times.Longs()[row]; {
+	case s.times.IsNull(row):
+		reason = expiry.ReasonNullTime
+	case !s.Has(id) && s.TTL.TooOld(time):
+		reason = expiry.ReasonTooOld
+	default:
+		s.TTL.Touch(id, time)
+		return ""
+	}
+	if !s.Has(id) {
+		s.Drop(id)
+	}
+	return reason
+}
+
+// Expire drops keys that have expired, and returns their ids.
+func (s *Set) Expire() []int32 {
+	s.expired = s.expired[:0]
+	if s.TTL == nil {
+		return nil
+	}
+	for _, id := range s.TTL.Sweep() {
+		if s.Has(id) {
+			s.Drop(id)
+			s.expired = append(s.expired, id)
+		}
+	}
+	return s.expired
+}
+
+// Finalize drops the lapsed keys and others that have expired, and tells out
+// that they are final. Their rows must have been emitted.
+func (s *Set) Finalize(out operator.Output, lapsed ...int32) error {
+	for _, id := range lapsed {
+		s.Drop(id)
+	}
+	s.expired = append(s.Expire(), lapsed...)
+	if len(s.expired) == 0 {
+		return nil
+	}
+	s.finals.Reset()
+	s.Index.AppendKeys(s.finals.Columns(), s.expired)
+	final, err := s.finals.Batch()
+	if err != nil {
+		return err
+	}
+	return out.Signal(operator.Final{Keys: final})
+}
+
+// Forget drops the keys of a Final. Call End after it.
+func (s *Set) Forget(final operator.Final) {
+	for _, id := range s.Index.Find(final.Keys.Columns(), nil) {
+		if id != keys.Absent {
+			s.Drop(id)
+		}
+	}
+}
+
+// End frees the ids that are no longer live.
+func (s *Set) End() {
+	for _, id := range s.dropped {
+		if !s.Has(id) {
+			s.Index.Remove(id)
+		}
+	}
+	s.dropped, s.times = s.dropped[:0], nil
+}
+
+// Current returns the keys that have not expired, in order of appearance.
+func (s *Set) Current() []int32 {
+	return slices.DeleteFunc(s.inOrder(), func(id int32) bool { return s.TTL != nil && s.TTL.Expired(id) })
+}
+
+func (s *Set) inOrder() []int32 {
+	ids := s.Index.IDs()
+	slices.SortFunc(ids, func(a, b int32) int { return cmp.Compare(s.born[a], s.born[b]) })
+	return ids
+}
+
+// Stats returns the number of keys and the bytes that the set holds.
+func (s *Set) Stats() operator.Stats {
+	size := s.Index.Size() + 8*cap(s.born) + 4*(cap(s.dropped)+cap(s.expired))
+	if s.TTL != nil {
+		size += s.TTL.Size()
+	}
+	return operator.Stats{Keys: s.Index.Len(), Bytes: size}
+}
+
+// Save writes the set, and returns its ids in the order written.
+func (s *Set) Save(w *wire.Writer) []int32 {
+	ids := s.inOrder()
+	s.Index.Save(w, ids)
+	if s.TTL != nil {
+		s.TTL.Save(w, ids)
+	}
+	return ids
+}
+
+// Load reads what Save wrote into a new set, with ids from 0, and returns how many there are.
+func (s *Set) Load(r *wire.Reader) int {
+	n := s.Index.Load(r)
+	s.born = make([]int64, n)
+	for id := range int32(n) {
+		s.Add(id)
+	}
+	if s.TTL != nil {
+		s.TTL.Load(r, n)
+	}
+	return n
+}

@@ -1,0 +1,25 @@
+package live
+
+import "github.com/weir/weir/table"
+
+// Subset gathers the rows of a batch that an operator lets through.
+type Subset struct {
+	// Rows are rising row numbers. The caller appends to them.
+	Rows    []int32
+	builder *table.Builder
+}
+
+// Take returns the listed rows of b, borrowed until the next Take, and empties
+// the list. If they are all of b's rows, it copies nothing.
+func (s *Subset) Take(b table.Batch) (table.Batch, error) {
+	rows := s.Rows
+	if s.Rows = rows[:0]; len(rows) == b.Len() {
+		return b, nil
+	}
+	if s.builder == nil {
+		s.builder = table.NewBuilder(b.Schema())
+	}
+	s.builder.Reset()
+	s.builder.AppendRows(b, rows)
+	return s.builder.Batch()
+}
