@@ -1,0 +1,236 @@
+package dag
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/envelope"
+	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/operator"
+)
+
+const checkpointVersion = 1
+
+// MismatchError refuses a checkpoint that has no state for some of the graph's nodes.
+type MismatchError struct {
+	// Nodes are new or have changed. Pass them to Load to start them empty.
+	Nodes   []string
+	reasons []string
+}
+
+func (e *MismatchError) Error() string {
+	return "the checkpoint does not match the graph: " + strings.Join(e.reasons, "; ")
+}
+
+// savedNode is a node in a checkpoint.
+type savedNode struct {
+	name, settings, inputs string
+	in, out, rejected      int64
+	position               position
+	ended, idle            []bool
+	state                  []byte
+}
+
+func (s *savedNode) write(w *wire.Writer) {
+	w.Text(s.name)
+	w.Text(s.settings)
+	w.Text(s.inputs)
+	w.Int64(s.in)
+	w.Int64(s.out)
+	w.Int64(s.rejected)
+	w.Int64(s.position.value)
+	w.Bool(s.position.known)
+	wire.PutSlice(w, s.ended, w.Bool)
+	wire.PutSlice(w, s.idle, w.Bool)
+	w.Bytes(s.state)
+}
+
+func readNode(r *wire.Reader) *savedNode {
+	return &savedNode{
+		name: r.Text(), settings: r.Text(), inputs: r.Text(),
+		in: r.Int64(), out: r.Int64(), rejected: r.Int64(),
+		position: position{r.Int64(), r.Bool()},
+		ended:    wire.GetSlice(r, r.Bool), idle: wire.GetSlice(r, r.Bool),
+		state: r.Bytes(),
+	}
+}
+
+// Save writes a checkpoint: the state and stats of every node, and each source's
+// position, after every append so far. What sinks hold is not part of it. Appends
+// wait only while the state is copied, not while it is written.
+func (r *Run) Save(ctx context.Context, w io.Writer) error {
+	payload := wire.NewWriter(checkpointVersion)
+	err := r.whileStill(ctx, func() error {
+		nodes := r.graph.nodes.all()
+		payload.Int(len(nodes))
+		for _, n := range nodes {
+			saved, err := n.save()
+			if err != nil {
+				return n.wrap(err)
+			}
+			saved.write(payload)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return envelope.Write(w, envelope.Graph, payload.Data())
+}
+
+var errNoSaver = errors.New("it cannot be part of a checkpoint: its operator is not an operator.Saver")
+
+func (n *Node) save() (*savedNode, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	saver, ok := n.op.(operator.Saver)
+	if !ok {
+		return nil, errNoSaver
+	}
+	s := &savedNode{
+		name: n.name, ended: n.ended, idle: n.idle,
+		in: n.in.Load(), out: n.counters.out.Load(), rejected: n.counters.rejected.Load(),
+	}
+	if s.settings, s.inputs = n.signature(); n.source != nil {
+		s.position.value, s.position.known = n.Source().Position()
+	}
+	return s, guard(func() (err error) {
+		s.state, err = saver.Save()
+		return err
+	})
+}
+
+// Load replaces the state of every node by what Save wrote. Resume each feed after
+// its [Source.Position]. If Load fails, the graph is as it was.
+//
+// Nodes are matched by name, and must have the same settings and inputs. Any that
+// is new or has changed is named in a [*MismatchError], unless it is listed in
+// empty: those start without state. Saved nodes that the graph lacks are skipped.
+func (r *Run) Load(ctx context.Context, from io.Reader, empty ...string) error {
+	payload, err := envelope.Read(from, envelope.Graph)
+	if err != nil {
+		return err
+	}
+	saved, in := map[string]*savedNode{}, wire.NewReader(payload, checkpointVersion)
+	for _, s := range wire.GetSlice(in, func() *savedNode { return readNode(in) }) {
+		saved[s.name] = s
+	}
+	if err := in.Close(); err != nil {
+		return err
+	}
+	for _, name := range empty {
+		if _, err := r.graph.Node(name); err != nil {
+			return err
+		}
+		delete(saved, name)
+	}
+	return r.whileStill(ctx, func() error { return r.restore(saved, empty) })
+}
+
+func (r *Run) restore(saved map[string]*savedNode, empty []string) error {
+	nodes := r.graph.nodes.all()
+	if err := match(nodes, saved, empty); err != nil {
+		return err
+	}
+	operators := make([]operator.Operator, len(nodes))
+	for i, n := range nodes {
+		var err error
+		if operators[i], err = n.restored(saved[n.name]); err != nil {
+			return n.wrap(err)
+		}
+	}
+	for i, n := range nodes {
+		n.install(operators[i], saved[n.name])
+	}
+	// A node that starts empty has yet to hear of the inputs that had ended.
+	for _, n := range slices.Backward(nodes) {
+		for i, input := range n.inputs {
+			if saved[n.name] != nil || !input.hasEnded() {
+				continue
+			}
+			if err := errors.Join((&edge{port: port{n, i}}).send(r.lanes[0], event{signal: operator.End{}}), r.settle()); err != nil {
+				return err
+			}
+		}
+	}
+	return r.tick()
+}
+
+func match(nodes []*Node, saved map[string]*savedNode, empty []string) error {
+	var mismatch MismatchError
+	for _, n := range nodes {
+		s, reason := saved[n.name], ""
+		switch settings, inputs := n.signature(); {
+		case n.hasEnded():
+			return n.wrap(fmt.Errorf("%w, so it cannot take a checkpoint; load it into a new graph", ErrEnded))
+		case slices.Contains(empty, n.name):
+		case s == nil:
+			reason = "is new"
+		case s.settings != settings:
+			reason = fmt.Sprintf("has changed from %s to %s", s.settings, settings)
+		case s.inputs != inputs:
+			reason = fmt.Sprintf("has changed its input from %s to %s", s.inputs, inputs)
+		}
+		if reason != "" {
+			mismatch.Nodes, mismatch.reasons = append(mismatch.Nodes, n.name), append(mismatch.reasons, n.name+" "+reason)
+		}
+	}
+	if mismatch.Nodes != nil {
+		return &mismatch
+	}
+	return nil
+}
+
+// restored builds a new operator with the saved state, or with none if s is nil.
+func (n *Node) restored(s *savedNode) (operator.Operator, error) {
+	op, err := n.newOperator()
+	if err != nil || s == nil {
+		return op, err
+	}
+	saver, ok := op.(operator.Saver)
+	if !ok {
+		return nil, errNoSaver
+	}
+	if len(s.ended) != len(n.ended) || len(s.idle) != len(n.idle) {
+		return nil, errors.New("saved state has another number of inputs")
+	}
+	return op, guard(func() error { return saver.Restore(s.state) })
+}
+
+func (n *Node) install(op operator.Operator, s *savedNode) {
+	if s == nil {
+		s = &savedNode{ended: make([]bool, len(n.ended)), idle: make([]bool, len(n.idle))}
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.op, n.ended, n.idle = op, s.ended, s.idle
+	n.in.Store(s.in)
+	n.counters.out.Store(s.out)
+	n.counters.rejected.Store(s.rejected)
+	n.wake.Store(wakeNow)
+	n.publishFull()
+	if n.source != nil {
+		n.source.setPosition(s.position)
+	}
+	if !slices.Contains(n.ended, false) {
+		n.graph.mu.Lock()
+		defer n.graph.mu.Unlock()
+		for _, stream := range n.streams() {
+			stream.markEnded()
+		}
+	}
+}
+
+// SaveFile is Save to a file, which is replaced whole and synced, or not at all.
+func (r *Run) SaveFile(ctx context.Context, path string) error {
+	return envelope.SaveFile(path, func(w io.Writer) error { return r.Save(ctx, w) })
+}
+
+// LoadFile is Load from a file. If there is none, the error wraps fs.ErrNotExist.
+func (r *Run) LoadFile(ctx context.Context, path string, empty ...string) error {
+	return envelope.LoadFile(path, func(from io.Reader) error { return r.Load(ctx, from, empty...) })
+}

@@ -1,0 +1,223 @@
+package dag
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// Source is a node that rows are appended to.
+//
+// An append applies all of its rows or none. Columns are found by name, as by a
+// [table.Binder]. What was appended is the caller's again when the call returns.
+// The context bounds only the wait for the append's turn.
+type Source struct {
+	*Node
+	position position
+}
+
+type position struct {
+	value int64
+	known bool
+}
+
+// source is the part of a node that only sources have.
+type source struct {
+	schema  *table.Schema
+	buffers list[port] // the inputs downstream that can be full
+	readers list[*Reader]
+
+	direct, queued inlet // for appends from outside and from callbacks, which can overlap
+	fedDirectly    bool
+	fedByCallback  bool
+
+	position   atomic.Int64
+	positioned atomic.Bool
+}
+
+// inlet fits what is appended to the source's schema.
+type inlet struct {
+	binder *table.Binder
+	row    *table.Builder
+}
+
+// Source adds a source. Names and errors are as for [Graph.Add].
+func (g *Graph) Source(name string, schema *table.Schema) *Source {
+	return g.SourceWith(name, schema, SourceConfig{})
+}
+
+// SourceWith adds a source whose feed has flags of its own, or that makes watermarks.
+func (g *Graph) SourceWith(name string, schema *table.Schema, config SourceConfig) *Source {
+	n := newNode(g, name, feedConfig(config))
+	schema, err := config.revise(schema)
+	n.source = &source{schema: schema}
+	if err == nil {
+		n.source.direct = inlet{table.NewBinder(schema), table.NewBuilder(schema)}
+		n.source.queued = inlet{table.NewBinder(schema), table.NewBuilder(schema)}
+		err = n.build()
+	}
+	return &Source{Node: g.register(n, err)}
+}
+
+// Source returns the node as a source, or nil if it is a step.
+func (n *Node) Source() *Source {
+	if n.source == nil {
+		return nil
+	}
+	return &Source{Node: n}
+}
+
+func (s *Source) stream() *Stream {
+	if s == nil {
+		return nil
+	}
+	return s.Node.stream()
+}
+
+// At returns the same source, but its appends also record the caller's position
+// in the feed, such as an offset. A checkpoint stores it with the state.
+func (s *Source) At(offset int64) *Source { return &Source{s.Node, position{offset, true}} }
+
+// Position returns the position of the last append that had one, which after
+// [Run.Load] is where to resume. It reports false if none had.
+func (s *Source) Position() (int64, bool) {
+	known := s.source.positioned.Load()
+	return s.source.position.Load(), known
+}
+
+// Append appends a batch.
+func (s *Source) Append(ctx context.Context, b table.Batch) error {
+	return s.send(ctx, nil, func(in *inlet) (table.Batch, error) { return in.binder.Bind(b) })
+}
+
+// AppendArrow appends an Arrow record, without copying columns whose types match.
+func (s *Source) AppendArrow(ctx context.Context, record arrow.Record) error {
+	return s.send(ctx, nil, func(in *inlet) (table.Batch, error) { return in.binder.BindArrow(record) })
+}
+
+// AppendRow appends one row, given as to [table.Builder.AppendRow].
+func (s *Source) AppendRow(ctx context.Context, values ...any) error {
+	return s.send(ctx, nil, func(in *inlet) (table.Batch, error) {
+		in.row.Reset()
+		if err := in.row.AppendRow(values...); err != nil {
+			return table.Batch{}, err
+		}
+		return in.row.Batch()
+	})
+}
+
+// Advance sends a watermark: the named time column has reached t, so windows up to
+// there can close without waiting for another row.
+func (s *Source) Advance(ctx context.Context, timeColumn string, t time.Time) error {
+	if s.err != nil {
+		return s.err
+	}
+	at, err := column.Nanos(t)
+	if err == nil {
+		_, err = s.schema.Find(timeColumn, column.Timestamp)
+	}
+	if err != nil {
+		return s.wrap(err)
+	}
+	return s.send(ctx, operator.Watermark{Column: timeColumn, At: at}, nil)
+}
+
+// Idle tells merges and joins not to wait for this source, until its next row.
+func (s *Source) Idle(ctx context.Context) error { return s.send(ctx, operator.Idle{}, nil) }
+
+// End ends this source, as [Run.Finish] ends all. Ending it again does nothing.
+func (s *Source) End(ctx context.Context) error {
+	if err := s.send(ctx, operator.End{}, nil); !errors.Is(err, ErrEnded) {
+		return err
+	}
+	return nil
+}
+
+// send sends a signal, or else the rows that bind gives.
+func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*inlet) (table.Batch, error)) error {
+	run := s.graph.run.Load()
+	if s.err != nil {
+		return s.err
+	}
+	if run == nil {
+		return ErrNotStarted
+	}
+	if lane := run.callerLane(ctx); lane != nil {
+		return run.enqueue(lane, s, signal, bind)
+	}
+	for _, r := range s.source.readers.all() {
+		if err := r.waitForRoom(ctx, run); err != nil {
+			return err
+		}
+	}
+	if err := run.enter(ctx); err != nil {
+		return err
+	}
+	defer run.leave()
+	e, err := s.prepare(&s.source.direct, signal, bind)
+	if err == nil && signal == nil {
+		err = s.checkBuffers(run)
+	}
+	if err != nil {
+		return err
+	}
+	s.source.fedDirectly = true
+	if err := s.deliver(e); err != nil {
+		return err
+	}
+	return run.drain()
+}
+
+func (s *Source) prepare(in *inlet, signal operator.Signal, bind func(*inlet) (table.Batch, error)) (event, error) {
+	if s.hasEnded() {
+		return event{}, s.wrap(ErrEnded)
+	}
+	if signal != nil {
+		return event{signal: signal}, nil
+	}
+	rows, err := bind(in)
+	return event{rows: rows}, s.wrap(err)
+}
+
+func (s *Source) checkBuffers(run *Run) error {
+	for _, p := range s.source.buffers.all() {
+		if !p.node.full[p.input].Load() {
+			continue
+		}
+		// Rows that are still on their way to the other inputs may make room.
+		if err := run.settle(); err != nil {
+			return err
+		}
+		if stats := p.node.Stats(); p.node.full[p.input].Load() {
+			return p.node.wrap(fmt.Errorf("%w: it holds more rows of %s than maxBuffered, and waits for %s",
+				ErrFull, p.node.inputs[p.input].name, stats.WaitingFor))
+		}
+	}
+	return nil
+}
+
+// deliver is called during the caller's turn.
+func (s *Source) deliver(e event) error {
+	if e.signal != nil || e.rows.Len() > 0 {
+		if err := s.apply(0, e); err != nil {
+			return err
+		}
+	}
+	if s.position.known {
+		s.source.setPosition(s.position)
+	}
+	return nil
+}
+
+func (s *source) setPosition(p position) {
+	s.position.Store(p.value)
+	s.positioned.Store(p.known)
+}
