@@ -39,7 +39,7 @@ func (l level) gatherBlocks(index []int32, limit int) int {
 func (l level) gather64Blocks(dst, src []int64, index []int32) int {
 	n := l.gatherBlocks(index, len(src))
 	if n > 0 {
-		gather64AVX2(&dst[0], &src[0], &index[0], n)
+		gather64Unrolled(&dst[0], &src[0], &index[0], n)
 	}
 	return n
 }
@@ -47,7 +47,7 @@ func (l level) gather64Blocks(dst, src []int64, index []int32) int {
 func (l level) gather32Blocks(dst, src, index []int32) int {
 	n := l.gatherBlocks(index, len(src))
 	if n > 0 {
-		gather32AVX2(&dst[0], &src[0], &index[0], n)
+		gather32Unrolled(&dst[0], &src[0], &index[0], n)
 	}
 	return n
 }

@@ -44,15 +44,15 @@ func compact64x2AVX2(dst0 *int64, src0 *int64, dst1 *int64, src1 *int64, mask *b
 //go:noescape
 func compact64x3AVX2(dst0 *int64, src0 *int64, dst1 *int64, src1 *int64, dst2 *int64, src2 *int64, mask *byte, n int) int
 
-// gather64AVX2 gathers by indexes that are known to be in range.
+// gather32Unrolled gathers by indexes that are known to be in range.
 //
 //go:noescape
-func gather64AVX2(dst *int64, src *int64, index *int32, n int)
+func gather32Unrolled(dst *int32, src *int32, index *int32, n int)
 
-// gather32AVX2 gathers by indexes that are known to be in range.
+// gather64Unrolled gathers by indexes that are known to be in range.
 //
 //go:noescape
-func gather32AVX2(dst *int32, src *int32, index *int32, n int)
+func gather64Unrolled(dst *int64, src *int64, index *int32, n int)
 
 // maxUint32AVX2 returns the greatest value, read as unsigned.
 //

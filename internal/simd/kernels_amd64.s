@@ -927,8 +927,8 @@ loop:
 	VZEROUPPER
 	RET
 
-// func gather64AVX2(dst *int64, src *int64, index *int32, n int)
-TEXT ·gather64AVX2(SB), NOSPLIT, $0-32
+// func gather32Unrolled(dst *int32, src *int32, index *int32, n int)
+TEXT ·gather32Unrolled(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ index+16(FP), DX
@@ -937,37 +937,36 @@ TEXT ·gather64AVX2(SB), NOSPLIT, $0-32
 
 loop:
 	MOVL (DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, (AX)(SI*8)
-	MOVL 4(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 8(AX)(SI*8)
-	MOVL 8(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 16(AX)(SI*8)
-	MOVL 12(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 24(AX)(SI*8)
-	MOVL 16(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 32(AX)(SI*8)
-	MOVL 20(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 40(AX)(SI*8)
-	MOVL 24(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 48(AX)(SI*8)
-	MOVL 28(DX)(SI*4), DI
-	MOVQ (CX)(DI*8), DI
-	MOVQ DI, 56(AX)(SI*8)
+	MOVL 4(DX)(SI*4), R8
+	MOVL 8(DX)(SI*4), R9
+	MOVL 12(DX)(SI*4), R10
+	MOVL 16(DX)(SI*4), R11
+	MOVL 20(DX)(SI*4), R12
+	MOVL 24(DX)(SI*4), R13
+	MOVL 28(DX)(SI*4), R14
+	MOVL (CX)(DI*4), DI
+	MOVL (CX)(R8*4), R8
+	MOVL (CX)(R9*4), R9
+	MOVL (CX)(R10*4), R10
+	MOVL (CX)(R11*4), R11
+	MOVL (CX)(R12*4), R12
+	MOVL (CX)(R13*4), R13
+	MOVL (CX)(R14*4), R14
+	MOVL DI, (AX)(SI*4)
+	MOVL R8, 4(AX)(SI*4)
+	MOVL R9, 8(AX)(SI*4)
+	MOVL R10, 12(AX)(SI*4)
+	MOVL R11, 16(AX)(SI*4)
+	MOVL R12, 20(AX)(SI*4)
+	MOVL R13, 24(AX)(SI*4)
+	MOVL R14, 28(AX)(SI*4)
 	ADDQ $0x08, SI
 	CMPQ SI, BX
 	JLT  loop
 	RET
 
-// func gather32AVX2(dst *int32, src *int32, index *int32, n int)
-// Requires: AVX, AVX2
-TEXT ·gather32AVX2(SB), NOSPLIT, $0-32
+// func gather64Unrolled(dst *int64, src *int64, index *int32, n int)
+TEXT ·gather64Unrolled(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ index+16(FP), DX
@@ -975,15 +974,33 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-32
 	XORQ SI, SI
 
 loop:
-	VMOVDQU    (DX)(SI*4), Y0
-	VPCMPEQD   Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPGATHERDD Y1, (CX)(Y0*4), Y2
-	VMOVDQU    Y2, (AX)(SI*4)
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JLT        loop
-	VZEROUPPER
+	MOVL (DX)(SI*4), DI
+	MOVL 4(DX)(SI*4), R8
+	MOVL 8(DX)(SI*4), R9
+	MOVL 12(DX)(SI*4), R10
+	MOVL 16(DX)(SI*4), R11
+	MOVL 20(DX)(SI*4), R12
+	MOVL 24(DX)(SI*4), R13
+	MOVL 28(DX)(SI*4), R14
+	MOVQ (CX)(DI*8), DI
+	MOVQ (CX)(R8*8), R8
+	MOVQ (CX)(R9*8), R9
+	MOVQ (CX)(R10*8), R10
+	MOVQ (CX)(R11*8), R11
+	MOVQ (CX)(R12*8), R12
+	MOVQ (CX)(R13*8), R13
+	MOVQ (CX)(R14*8), R14
+	MOVQ DI, (AX)(SI*8)
+	MOVQ R8, 8(AX)(SI*8)
+	MOVQ R9, 16(AX)(SI*8)
+	MOVQ R10, 24(AX)(SI*8)
+	MOVQ R11, 32(AX)(SI*8)
+	MOVQ R12, 40(AX)(SI*8)
+	MOVQ R13, 48(AX)(SI*8)
+	MOVQ R14, 56(AX)(SI*8)
+	ADDQ $0x08, SI
+	CMPQ SI, BX
+	JLT  loop
 	RET
 
 // func maxUint32AVX2(values *int32, n int) uint32

@@ -1,6 +1,7 @@
 package term_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -130,4 +131,13 @@ func TestEngineErrors(t *testing.T) {
 	require.EqualError(t, err, `the name "total" is used twice`)
 	_, err = g.Define("", "sum(size)")
 	require.EqualError(t, err, "`sum(size)` has no name: write \"name = expression\"")
+}
+
+func TestConstantsCannotDoubleWithoutEnd(t *testing.T) {
+	g := engineGraph(false)
+	_, err := g.Define("s0", `"x"`)
+	for i := 0; err == nil && i < 20; i++ {
+		_, err = g.Define(fmt.Sprint("s", i+1), fmt.Sprintf("s%d + s%[1]d", i))
+	}
+	require.ErrorContains(t, err, "constant text is longer than the limit of 65536 bytes")
 }

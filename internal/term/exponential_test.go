@@ -63,3 +63,15 @@ func TestSpecialCasesMatchTheMathPackage(t *testing.T) {
 		}
 	}
 }
+
+// The sum was taken on amd64, and must be the same on any CPU and with any GOAMD64.
+func TestBitsAreTheSameEverywhere(t *testing.T) {
+	random, sum := rand.New(rand.NewPCG(1, 2)), uint64(0)
+	for range 20000 {
+		x, y := float64(1+random.IntN(1e8))/1e6, float64(random.IntN(2e7)-1e7)/1e6
+		for _, v := range []float64{exp(y), log(x), pow(x, y)} {
+			sum = 31*sum + math.Float64bits(v)
+		}
+	}
+	require.Equal(t, uint64(0x8e2245392344e1ef), sum)
+}

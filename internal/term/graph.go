@@ -142,6 +142,9 @@ func (g *Graph) operate(t *Term) (*Term, error) {
 	if f.err != nil {
 		return nil, f.err
 	}
+	if len(value.Bytes(0)) > maxLength {
+		return nil, fmt.Errorf("constant text is longer than the limit of %d bytes", maxLength)
+	}
 	return g.constant(value), nil
 }
 

@@ -138,29 +138,32 @@ func avx2Moves() {
 	for columns := 1; columns <= 3; columns++ {
 		avx2Compact(fmt.Sprintf("compact64x%dAVX2", columns), 8, columns, permutations)
 	}
+	gather("gather32Unrolled", 4)
+	gather("gather64Unrolled", 8)
+}
 
-	function("gather64AVX2", "(dst, src *int64, index *int32, n int)", "gathers by indexes that are known to be in range.")
+// gather emits plain loads, unrolled and unchecked: AVX2's gather instruction is no faster.
+func gather(name string, size uint8) {
+	function(name, fmt.Sprintf("(dst, src *int%d, index *int32, n int)", 8*size), "gathers by indexes that are known to be in range.")
 	dst, src, index, n := param("dst"), param("src"), param("index"), param("n")
+	move, sized := asm.MOVQ, reg.GPVirtual.As64
+	if size == 4 {
+		move, sized = asm.MOVL, reg.GPVirtual.As32
+	}
 	eachBlock("loop", n, func(i reg.Register) {
-		for k := range block {
-			v := asm.GP64()
-			asm.MOVL(at(index, i, 4, k), v.As32())
-			asm.MOVQ(at(src, v, 8, 0), v)
-			asm.MOVQ(v, at(dst, i, 8, k))
+		var from [block]reg.GPVirtual
+		for k := range from {
+			from[k] = asm.GP64()
+			asm.MOVL(at(index, i, 4, k), from[k].As32())
+		}
+		for _, v := range from {
+			move(at(src, v, size, 0), sized(v))
+		}
+		for k, v := range from {
+			move(sized(v), at(dst, i, size, k))
 		}
 	})
 	asm.RET()
-
-	function("gather32AVX2", "(dst, src, index *int32, n int)", "gathers by indexes that are known to be in range.")
-	dst, src, index, n = param("dst"), param("src"), param("index"), param("n")
-	eachBlock("loop", n, func(i reg.Register) {
-		from, all, v := load(at(index, i, 4, 0)), asm.YMM(), asm.YMM()
-		asm.VPCMPEQD(all, all, all)
-		asm.VPXOR(v, v, v)
-		asm.VPGATHERDD(all, at(src, from, 4, 0), v)
-		asm.VMOVDQU(v, at(dst, i, 4, 0))
-	})
-	leave()
 }
 
 // avx2Compact emits a kernel that permutes the chosen values of a register to
