@@ -65,7 +65,7 @@ func TestSelectSchemas(t *testing.T) {
 		{from: grouped, columns: []string{"v"}, err: `column "sym" is part of the row key`},
 		{from: keyed, columns: []string{"id", "status = v > 0"}, err: "clashes with the status column"},
 		{columns: []string{"a = v", "a = id"}, err: `the name "a" is used twice`},
-		{columns: []string{"a = tiem"}, err: `column "a": no column "tiem" (did you mean "time"?)`},
+		{columns: []string{"a = tyme"}, err: `column "a": no column "tyme" (did you mean "time"?)`},
 		{columns: []string{"v * 2"}, err: "`v * 2` has no name"},
 		{err: "no columns"},
 	} {

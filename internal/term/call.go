@@ -97,7 +97,8 @@ func (c *Call) Integer(i int, least, most int64) (int64, error) {
 	if arg.kind != constant || !arg.isNumber() || arg.isNull() {
 		return 0, c.Errorf(i, "%s needs a constant whole number here", c.Name)
 	}
-	n, whole := int64(0), true
+	var n int64
+	whole := true
 	if arg.Type == column.Long {
 		n = arg.value.Longs()[0]
 	} else {
