@@ -66,26 +66,25 @@ func others(names []string, taken map[string]bool) []string {
 // Distinct returns names in which a blank one is "column3" and a repeated one
 // "price_2".
 func Distinct(names []string) []string {
-	given := make(map[string]bool, len(names))
-	for _, name := range names {
-		given[name] = true
-	}
-	out, uses := make([]string, len(names)), make(map[string]int, len(names))
+	out, taken := make([]string, len(names)), make(map[string]bool, len(names))
 	for i, name := range names {
-		if name == "" {
-			if name = fmt.Sprintf("column%d", i+1); given[name] {
-				uses[name]++
-			}
+		if !taken[name] {
+			out[i], taken[name] = name, true
 		}
-		out[i] = name
-		if uses[name]++; uses[name] > 1 {
-			for given[out[i]] {
-				out[i] = fmt.Sprintf("%s_%d", name, uses[name])
-				uses[name]++
-			}
-			uses[name]--
+	}
+	lastSuffix := map[string]int{}
+	for i, base := range names {
+		if out[i] != "" {
+			continue
 		}
-		given[out[i]] = true
+		if base == "" {
+			base = fmt.Sprintf("column%d", i+1)
+		}
+		for out[i] = base; taken[out[i]]; {
+			lastSuffix[base] = max(lastSuffix[base], 1) + 1
+			out[i] = fmt.Sprintf("%s_%d", base, lastSuffix[base])
+		}
+		taken[out[i]] = true
 	}
 	return out
 }

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	firstRead = 4 << 10 // so that a small input takes little memory
 	readSize  = 256 << 10
 	chunkSize = 32 << 10
 	maxChunks = 64
@@ -38,6 +39,7 @@ type Buffer struct {
 	source io.Reader
 	data   []byte
 	start  int
+	step   int   // how much the last Fill asked for
 	err    error // io.EOF at the end
 
 	// Only for an input that may pause, which a goroutine reads ahead.
@@ -83,7 +85,8 @@ func (b *Buffer) Fill(patience *time.Duration) bool {
 	}
 	// Doubling keeps the rescanning of a long row linear.
 	held := len(b.data)
-	want := held + max(held, readSize)
+	b.step = min(max(4*b.step, firstRead), readSize)
+	want := held + max(held, b.step)
 	if b.full == nil {
 		b.data = slices.Grow(b.data, want-held)
 		for len(b.data) < want && b.err == nil {
@@ -114,11 +117,15 @@ func (b *Buffer) receive(patience *time.Duration) bool {
 		if *patience <= 0 {
 			return false
 		}
-		began := time.Now()
-		defer func() { *patience -= time.Since(began) }()
+		var timeout <-chan time.Time
+		if *patience != Forever {
+			began := time.Now()
+			defer func() { *patience -= time.Since(began) }()
+			timeout = time.After(*patience)
+		}
 		select {
 		case chunk, open = <-b.full:
-		case <-time.After(*patience):
+		case <-timeout:
 			return false
 		case <-b.stop:
 			b.err = fs.ErrClosed

@@ -41,7 +41,15 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 // Read returns the next record, valid until the next call, or io.EOF.
 func (r *Reader) Read() (record arrow.Record, err error) {
 	defer describe(&err)
-	return r.next()
+	if record, err = r.next(); err != nil {
+		return nil, err
+	}
+	for _, c := range record.Columns() {
+		if int64(c.Len()) != record.NumRows() {
+			return nil, errors.New("the columns of a record differ from it in length")
+		}
+	}
+	return record, nil
 }
 
 // describe is deferred, to word an error or a panic.

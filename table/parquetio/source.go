@@ -2,19 +2,15 @@ package parquetio
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 
@@ -39,7 +35,7 @@ type source struct {
 
 	group   int   // the next row group
 	left    int64 // rows in the current one
-	columns []*pqarrow.ColumnReader
+	columns []chunk
 	record  arrow.Record
 	err     error
 }
@@ -130,31 +126,15 @@ func (s *source) next() (_ arrow.Record, err error) {
 	s.left -= rows
 	arrays := make([]arrow.Array, len(s.columns))
 	for i, c := range s.columns {
-		if arrays[i], err = readColumn(c, rows); err != nil {
-			// Not wrapped: an EOF in there must not pass for the end of the file.
-			return nil, fmt.Errorf("column %q: %v", s.schema.Field(i).Name, err) //nolint:errorlint // see above
+		if arrays[i], err = c.read(rows); err != nil {
+			return nil, s.columnError(i, err)
 		}
 	}
 	return array.NewRecord(s.schema, arrays, rows), nil
 }
 
-func readColumn(c *pqarrow.ColumnReader, rows int64) (_ arrow.Array, err error) {
-	defer recoverAs("damaged Parquet data", &err)
-	chunked, err := c.NextBatch(rows)
-	switch {
-	case err != nil:
-		return nil, err
-	case int64(chunked.Len()) != rows:
-		return nil, errors.New("damaged Parquet data: it has fewer values than its row group has rows")
-	case len(chunked.Chunks()) == 1:
-		return chunked.Chunk(0), nil
-	}
-	return array.Concatenate(chunked.Chunks(), memory.DefaultAllocator)
-}
-
 func (s *source) startGroup() error {
-	group := s.file.RowGroup(s.group)
-	if s.left = group.NumRows(); s.left < 0 {
+	if s.left = s.file.RowGroup(s.group).NumRows(); s.left < 0 {
 		return errors.New("damaged Parquet data: a row group has a negative number of rows")
 	}
 	s.columns = s.columns[:0]
@@ -162,13 +142,9 @@ func (s *source) startGroup() error {
 		if s.left == 0 {
 			break
 		}
-		leaf := s.arrow.Manifest.Fields[at].ColIndex
-		c, err := s.arrow.GetFieldReader(context.Background(), at, map[int]bool{leaf: true}, []int{s.group})
-		if err == nil && s.file.MetaData().Schema.Column(leaf).PhysicalType() == parquet.Types.Int96 {
-			err = checkInt96(group, leaf)
-		}
+		c, err := openChunk(s.arrow, s.group, at)
 		if err != nil {
-			return fmt.Errorf("column %q: %v", s.schema.Field(i).Name, err) //nolint:errorlint // an EOF must not pass for the end of the file
+			return s.columnError(i, err)
 		}
 		s.columns = append(s.columns, c)
 	}
@@ -176,26 +152,7 @@ func (s *source) startGroup() error {
 	return nil
 }
 
-// checkInt96 refuses the times that pqarrow would silently wrap around.
-func checkInt96(group *file.RowGroupReader, leaf int) error {
-	const julianDayOf1970, nanosPerDay = 2440588, 86400e9
-	chunk, err := group.Column(leaf)
-	if err != nil {
-		return err
-	}
-	reader := chunk.(*file.Int96ColumnChunkReader)
-	values, levels := make([]parquet.Int96, recordRows), make([]int16, recordRows)
-	for reader.HasNext() {
-		rows, n, err := reader.ReadBatch(recordRows, values, levels, nil)
-		if err != nil || rows == 0 {
-			return err
-		}
-		for _, v := range values[:n] {
-			days := int64(binary.LittleEndian.Uint32(v[8:])) - julianDayOf1970
-			if nanos := float64(days)*nanosPerDay + float64(binary.LittleEndian.Uint64(v[:8])); math.Abs(nanos) >= math.MaxInt64 {
-				return fmt.Errorf("a time on day %d from 1970 is outside the range of a TIMESTAMP (1678 to 2262)", days)
-			}
-		}
-	}
-	return reader.Err()
+// columnError does not wrap err: an EOF in it must not pass for the end of the file.
+func (s *source) columnError(i int, err error) error {
+	return fmt.Errorf("column %q: %s", s.schema.Field(i).Name, err.Error())
 }

@@ -17,9 +17,9 @@ const headRows = 100
 
 // headRow is one of the first rows of a file, split at some delimiter.
 type headRow struct {
-	cells      []string
-	line       int
-	start, end int // in the sample
+	cells []string
+	line  int
+	end   int // in the sample
 }
 
 // layout is one way to read the start of a CSV file.
@@ -29,6 +29,7 @@ type layout struct {
 	header    int       // in rows; with NoHeader, the first row of data
 	matched   int       // declared columns that the header has
 	fitting   int       // rows, from the header on, that are as wide as it
+	fault     error     // in the first row, which is then left out
 }
 
 // findLayout tries each delimiter, and takes the one whose header has most of
@@ -59,10 +60,14 @@ func findLayout(s *settings, in sample) (layout, error) {
 	}
 
 	var best layout
+	fault := errEmpty
 	for _, delimiter := range delimiters {
 		l := layout{delimiter: delimiter}
 		if err := l.split(in, start, line); err != nil {
 			return layout{}, err
+		}
+		if l.fault != nil {
+			fault = l.fault
 		}
 		if len(l.rows) == 0 {
 			continue
@@ -74,7 +79,7 @@ func findLayout(s *settings, in sample) (layout, error) {
 	}
 	switch {
 	case best.rows == nil && in.whole:
-		return best, errEmpty
+		return best, fault
 	case best.rows == nil:
 		return best, textscan.ErrIncomplete
 	}
@@ -96,12 +101,14 @@ func (l *layout) split(in sample, at, line int) error {
 		} else if errors.Is(err, textscan.ErrTooWide) {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
-		row := headRow{line: line, start: at, end: at + n}
+		row := headRow{line: line, end: at + n}
 		for _, c := range scanner.Cells {
 			row.cells = append(row.cells, string(textscan.Trim(c.Text)))
 		}
 		if err == nil && !scanner.Blank() {
 			l.rows = append(l.rows, row)
+		} else if err != nil && l.rows == nil && l.fault == nil {
+			l.fault = fmt.Errorf("line %d: %w", line, err)
 		}
 		line += textscan.CountLines(in.text[at:row.end])
 		at = row.end
@@ -166,10 +173,8 @@ func (l *layout) matchHeader(s *settings) {
 	}
 }
 
-// guessHeader takes the first row that most of the rows fit under and that is
-// at least half filled, which a title is not. Below a row with gaps or values in
-// it, such as group names or export details, a fuller row of words is the header,
-// if numbers or times follow.
+// guessHeader takes the first row that most of the rows fit under, other than a
+// title, which fills only its first cell.
 func (l *layout) guessHeader(s *settings) {
 	best := 0
 	for i, row := range l.rows {
@@ -190,11 +195,26 @@ func (l *layout) guessHeader(s *settings) {
 		}
 	}
 	l.keepRaggedHeader(s)
-	for i := l.header + 1; i+1 < len(l.rows) && l.rows[l.header].hasGaps(l.rows[i]); i++ {
-		if row := l.rows[i]; row.values(s) == 0 && row.filled() > l.rows[l.header].filled() && l.rows[i+1].values(s) > 0 {
+	l.skipUpperHeaders(s)
+}
+
+// skipUpperHeaders passes over a comment, or a row with gaps such as one of group
+// names, for a fuller row of words below it. That must be much fuller, or have
+// numbers or times under it: otherwise it may be the first row of a table of text.
+func (l *layout) skipUpperHeaders(s *settings) {
+	for i := l.header + 1; i+1 < len(l.rows); i++ {
+		upper, row := l.rows[l.header], l.rows[i]
+		comment := strings.HasPrefix(upper.cells[0], "#")
+		switch {
+		case row.filled() <= upper.filled() && upper.width() < len(upper.cells): // more of a title
+		case row.filled() < upper.filled():
+			return
+		case !comment && !upper.hasGaps(row) || row.values(s) > 0:
+			return
+		case l.rows[i+1].values(s) > 0 || row.filled() >= 2*upper.filled():
 			l.header = i
-		} else if row.values(s) > 0 && row.filled() > l.rows[l.header].filled() {
-			break
+		default:
+			return
 		}
 	}
 }
@@ -281,6 +301,9 @@ func (l *layout) names(s *settings) ([]string, error) {
 	}
 	if s.Schema != nil && l.matched == s.Schema.Len() {
 		return header.cells, nil
+	}
+	if l.fault != nil && l.matched == 0 {
+		return nil, l.fault
 	}
 	for _, name := range header.cells {
 		if !utf8.ValidString(name) || strings.ContainsRune(name, 0) {

@@ -161,7 +161,7 @@ func (c *csvSyntax) checkWidth() error {
 	cells := c.scanner.Cells
 	switch {
 	case len(cells) < c.named:
-		return fmt.Errorf("the row has %d of the table's %d cells", len(cells), c.named)
+		return fmt.Errorf("the row has %d of the table's %d cells, and ends with %s", len(cells), c.named, quote(cells[len(cells)-1].Text))
 	case len(cells) > len(c.header) && slices.ContainsFunc(cells[c.named:], func(c textscan.Cell) bool { return len(c.Text) > 0 }):
 		return fmt.Errorf("the row has %d cells, but the table has %d; a cell with %q in it needs quotes, or delimiter needs setting",
 			len(cells), len(c.header), c.scanner.Delimiter)

@@ -3,6 +3,7 @@ package tableio
 import (
 	"bytes"
 	"errors"
+	"unicode"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/cell"
@@ -30,6 +31,9 @@ const (
 	manySymbols    = 1 << 14
 )
 
+// surelyText is how many words a column may show before the rest go unexamined.
+const surelyText = 1000
+
 // survey gathers what the sample shows of one column: its type, unless that is
 // declared, and its decimal mark and date order.
 type survey struct {
@@ -44,6 +48,7 @@ type survey struct {
 	point, comma markCounts
 	fractional   bool // there is an exponent, a NaN or an infinity
 
+	amounts  int // texts such as $10.5
 	longest  int
 	distinct map[string]struct{}
 }
@@ -68,7 +73,6 @@ func newSurvey(s *settings, declared column.Type) *survey {
 func (v *survey) add(text []byte, line int) {
 	switch text = textscan.Trim(text); v.declared {
 	case 0:
-		const surelyText = 1000
 		if v.counts[kindText] > surelyText {
 			v.count(kindText, text, line)
 		} else {
@@ -115,8 +119,15 @@ func (v *survey) classify(text []byte) kind {
 	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
 		return kindBool
 	}
+	if number := bytes.TrimFunc(text, isUnit); len(number) < len(text) {
+		if _, err := (&cell.Numbers{PreferPoint: true}).Float(number); err == nil {
+			v.amounts++
+		}
+	}
 	return kindText
 }
+
+func isUnit(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) || unicode.IsSpace(r) }
 
 func (v *survey) isTime(text []byte) bool {
 	_, err := v.times.Parse(text)
@@ -227,6 +238,9 @@ func (v *survey) verdict(name string, mark byte) column.Type {
 		}
 		v.settings.note("column %s is read as text, because line %d has %s; declare its type if that is wrong",
 			quote(name), v.first[odd].line, v.first[odd].text)
+	case v.amounts > 0 && 2*v.amounts >= min(total, surelyText):
+		v.settings.note("column %s is read as text, because its numbers have a currency or percent sign, as in %s on line %d",
+			quote(name), v.first[kindText].text, v.first[kindText].line)
 	}
 	if v.longest > maxSymbolBytes || len(v.distinct) > manySymbols {
 		return column.String

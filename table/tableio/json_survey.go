@@ -130,6 +130,9 @@ func (v *jsonSurvey) add(object *textscan.JSON, line int) error {
 func (v *jsonSurvey) keepStringsAsText() {
 	for i, survey := range v.surveys {
 		if !v.bare[i] {
+			if survey.point.present > 0 && survey.counts[kindText]+survey.counts[kindCode] == 0 {
+				v.settings.note("column %s is read as text, because its numbers are in quotes; declare its type if that is wrong", quote(v.names[i]))
+			}
 			survey.counts[kindCode] += survey.counts[kindNumber] + survey.counts[kindBool]
 			survey.counts[kindNumber], survey.counts[kindBool] = 0, 0
 		}

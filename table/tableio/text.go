@@ -1,6 +1,7 @@
 package tableio
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ type textReader struct {
 }
 
 func openText(s *settings, in io.Reader, mayPause bool, stop <-chan struct{}) (source, error) {
-	decoded := transform.NewReader(in, unicode.BOMOverride(s.encoding.NewDecoder()))
+	decoded := transform.NewReader(bufio.NewReaderSize(in, 64<<10), unicode.BOMOverride(s.encoding.NewDecoder()))
 	t := &textReader{settings: s, in: feed.New(decoded, mayPause, stop), line: 1}
 
 	// The sample is what a file has in its first sampleBytes, and what a pipe
