@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/weir/weir/bench/internal/workload"
+	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio"
+)
+
+//go:embed peers.py
+var script string
+
+// peer is what peers.py reports of one engine.
+type peer struct {
+	Version, Way string
+	Seconds      float64
+	speed        float64
+}
+
+// install returns a Python that has the peers, which it fetches the first time.
+func install(ctx context.Context) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	prefix := filepath.Join(cache, "weir-peers")
+	python := filepath.Join(prefix, "bin", "python")
+	if exec.CommandContext(ctx, python, "-c", "import polars, duckdb, pyarrow").Run() == nil {
+		return python, nil
+	}
+	create := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge",
+		"python=3.12", "polars=1.44", "python-duckdb=1.5", "pyarrow", "numpy")
+	create.Stdout, create.Stderr = os.Stderr, os.Stderr
+	if err := create.Run(); err != nil {
+		return "", fmt.Errorf("installing the peers with micromamba: %w; or pass -python", err)
+	}
+	return python, nil
+}
+
+func askPeers(ctx context.Context, python, name string, data *workload.Data, weir table.Rows) (peers map[string]peer, err error) {
+	folder, err := os.MkdirTemp("", "weir-peers")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	files := map[string]table.Rows{"weir": weir}
+	for i, input := range data.Inputs {
+		files[string(rune('a'+i))] = input
+	}
+	for file, rows := range files {
+		if err := tableio.WriteFile(filepath.Join(folder, file+".arrow"), rows, tableio.WriteOptions{}); err != nil {
+			return nil, err
+		}
+	}
+	command := exec.CommandContext(ctx, python, "-c", script, name, folder)
+	command.Stderr = os.Stderr
+	answer, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s: the peers failed: %w", name, err)
+	}
+	if err := json.Unmarshal(answer, &peers); err != nil {
+		return nil, err
+	}
+	for engine, p := range peers {
+		p.speed = float64(len(data.Trades)) / p.Seconds / 1e6
+		peers[engine] = p
+	}
+	return peers, nil
+}
