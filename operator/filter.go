@@ -48,7 +48,7 @@ func (f Filter) Build(inputs ...Input) (Operator, error) {
 		return newRetractingFilter(base)
 	case slices.ContainsFunc(reads, func(name string) bool { return !slices.Contains(revision.Group, name) }):
 		return nil, errors.New("its input has a status column but no row key, so a row that is corrected and stops passing " +
-			"could not be withdrawn: give the source a rowKey")
+			"could not be withdrawn: set rowKey on the source, or key on the step that revises the rows")
 	}
 	// A group passes or fails whole, so an UPDATE goes the way of the row that it replaces.
 	return &plainFilter{filter: base, screen: newScreen(schema)}, nil

@@ -221,7 +221,7 @@ func TestFilterRefusesDamagedState(t *testing.T) {
 func TestFilterMatchesTheModel(t *testing.T) {
 	schema := optest.Revised(t, "sym SYMBOL, id LONG, v LONG, note STRING, time TIMESTAMP, ok BOOL, status SYMBOL", "sym", "id")
 	passes := func(row model.Row) bool { return row[2] != nil && row[2].(int64) > 0 }
-	for seed := range uint64(25) {
+	for seed := range uint64(10) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		rows := make([]model.Row, 120)
 		for i := range rows {

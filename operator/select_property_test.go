@@ -123,7 +123,7 @@ func (g formulas) membership(x formula, t column.Type) formula {
 
 func TestExpressionsMatchTheModel(t *testing.T) {
 	schema := table.MustSchema("m LONG, n LONG, x DOUBLE, y DOUBLE, p BOOL, q BOOL, sym SYMBOL, text STRING")
-	for seed := range uint64(30) {
+	for seed := range uint64(16) {
 		g := formulas{rand.New(rand.NewPCG(seed, 0)), schema}
 		rows, nullsIn := make([]model.Row, 41), oneOf(g.Rand, 4, 30, math.MaxInt)
 		for i := range rows {

@@ -148,7 +148,7 @@ func checkCompact[T int32 | int64](t *testing.T, s shape, kernel func(dst, src [
 
 func TestCompact(t *testing.T) {
 	eachShape(t, func(t *testing.T, l level, s shape) {
-		// Each of up to five columns takes its turn at being the one that is checked.
+		// The column that is checked stands among up to four others.
 		columns := 1 + s.IntN(5)
 		checked := s.IntN(columns)
 		checkCompact(t, s, func(dst, src []int64, mask []byte) int {
