@@ -21,7 +21,7 @@ func ScanInt(b []byte) (v int64, n int) {
 	if len(b) > 0 && b[0] == '-' {
 		start = 1
 	}
-	u, n := scanDigits(b, start, 0)
+	u, n := scanManyDigits(b, start, 0)
 	if n == start || n-start > maxDigits || u > math.MaxInt64 {
 		return 0, 0
 	}
@@ -47,7 +47,7 @@ func ScanFloat(b []byte, mark byte) (v float64, n int) {
 	}
 	if n < len(b) && b[n] == mark && mark != 0 {
 		point := n + 1
-		u, n = scanDigits(b, point, u)
+		u, n = scanManyDigits(b, point, u)
 		decimals = n - point
 	}
 	switch {
@@ -79,25 +79,35 @@ func divide(x, y uint64) float64 {
 }
 
 // scanDigits appends the digits at b[i:] to u, wrapping on overflow, and returns
-// the index after them. It takes up to eight at a step, with no branch on how
-// many there are.
+// the index after them.
 func scanDigits(b []byte, i int, u uint64) (uint64, int) {
-	for i+8 <= len(b) {
-		word := binary.LittleEndian.Uint64(b[i:]) ^ 0x3030303030303030
-		n := bits.TrailingZeros64(nonDigits(word)) / 8
-		word <<= 64 - 8*uint(n)
-		word = (word * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
-		word = (word * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
-		u = u*powersOfTen[n] + word*(10000<<32+1)>>32
-		i += n
-		if n < 8 {
-			return u, i
-		}
-	}
 	for ; i < len(b) && isDigit(b[i]); i++ {
 		u = u*10 + uint64(b[i]-'0')
 	}
 	return u, i
+}
+
+// scanManyDigits is scanDigits for runs that are long or vary in length. It
+// takes up to eight at a step, with no branch on how many there are.
+func scanManyDigits(b []byte, i int, u uint64) (uint64, int) {
+	for i+8 <= len(b) {
+		word := binary.LittleEndian.Uint64(b[i:]) ^ 0x3030303030303030
+		others := nonDigits(word)
+		if others == 0 {
+			u, i = u*1e8+eightDigits(word), i+8
+			continue
+		}
+		n := uint(bits.TrailingZeros64(others)) / 8 & 7
+		return u*powersOfTen[n] + eightDigits(word<<8<<(56-8*n)), i + int(n)
+	}
+	return scanDigits(b, i, u)
+}
+
+// eightDigits joins neighbouring digits, then pairs, then fours.
+func eightDigits(word uint64) uint64 {
+	word = (word * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+	word = (word * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32
 }
 
 // nonDigits sets the top bit of the first byte of word that is over 9, and of no

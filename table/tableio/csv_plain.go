@@ -100,13 +100,22 @@ func (c *csvSyntax) plainCell(f *field, b []byte) int {
 		f.null = true
 	case f.typ.IsText() && bits < 0x80:
 		f.null, f.text = false, text
-	case f.parse(text) != nil:
+	case !parseWithoutLearning(f, text):
 		return -1
 	}
 	if f.null && f.typ == column.Timestamp {
 		return -1 // it may be a row of totals
 	}
 	return n
+}
+
+// parseWithoutLearning refuses a cell that would settle its column's decimal mark
+// or date order, since the row may yet turn out to be misaligned.
+func parseWithoutLearning(f *field, text []byte) bool {
+	mark, order := f.numbers.Mark, f.times.Order
+	ok := f.parse(text) == nil && f.numbers.Mark == mark && f.times.Order == order
+	f.numbers.Mark, f.times.Order = mark, order
+	return ok
 }
 
 func hasSpaceAround(text []byte, bits byte) bool {

@@ -72,7 +72,7 @@ func TestFastPathAgreesWithSlowOnSpoiledRows(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	good := []string{"A", "2026-01-15T04:00:00Z", "1.5", "-3", "true"}
 	odd := []string{"", "", `""`, " ", "NA", `"`, `"1"`, `"a""b"`, "\"x\ny\"", "1,5", "1.", "-", " 1", "1 ", "\u00a01", "é", "\xe9", "Total", "2026-01-15", "1;2", "\v"}
-	for range 60 {
+	for range 100 {
 		delimiter := string(",;\t"[rng.IntN(3)])
 		text := strings.Join([]string{"s", "t", "x", "n", "b"}, delimiter)
 		for range 40 {
