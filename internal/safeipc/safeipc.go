@@ -58,7 +58,7 @@ func describe(err *error) {
 		*err = fmt.Errorf("%v", p)
 	}
 	if *err != nil && *err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
-		*err = fmt.Errorf("damaged Arrow data: %v", *err) //nolint:errorlint // so a wrapped one must not pass for it
+		*err = fmt.Errorf("damaged or unsupported Arrow data: %v", *err) //nolint:errorlint // so a wrapped one must not pass for it
 	}
 }
 

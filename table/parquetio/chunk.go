@@ -3,6 +3,7 @@ package parquetio
 import (
 	"context"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -15,6 +16,7 @@ import (
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+	"github.com/apache/arrow/go/v17/parquet/schema"
 
 	"github.com/weir/weir/column"
 )
@@ -41,7 +43,7 @@ func openChunk(r *pqarrow.FileReader, group, position int) (chunk, error) {
 	if slices.Contains(metadata.Encodings(), byteStreamSplit) {
 		return nil, errors.New("its encoding, BYTE_STREAM_SPLIT, is not supported; write the file without it")
 	}
-	if physical := metadata.Type(); physical == parquet.Types.Int64 || physical == parquet.Types.Int96 {
+	if physical := metadata.Type(); (physical == parquet.Types.Int64 || physical == parquet.Types.Int96) && field.Field.Type.ID() != arrow.NULL {
 		reader, err := rows.Column(field.ColIndex)
 		if err != nil {
 			return nil, err
@@ -53,7 +55,7 @@ func openChunk(r *pqarrow.FileReader, group, position int) (chunk, error) {
 	}
 
 	reader, err := r.GetFieldReader(context.Background(), position, map[int]bool{field.ColIndex: true}, []int{group})
-	return func(rows int64) (arrow.Array, error) {
+	read := func(rows int64) (arrow.Array, error) {
 		chunked, err := reader.NextBatch(rows)
 		switch {
 		case err != nil:
@@ -64,7 +66,40 @@ func openChunk(r *pqarrow.FileReader, group, position int) (chunk, error) {
 			return chunked.Chunk(0), nil
 		}
 		return array.Concatenate(chunked.Chunks(), memory.DefaultAllocator)
-	}, err
+	}
+	if isUUID(r.ParquetReader(), field) {
+		return uuidChunk(read), err
+	}
+	return read, err
+}
+
+func isUUID(r *file.Reader, field pqarrow.SchemaField) bool {
+	return field.IsLeaf() && r.MetaData().Schema.Column(field.ColIndex).LogicalType().Equals(schema.UUIDLogicalType{})
+}
+
+// uuidChunk spells out the 16 bytes of each UUID.
+func uuidChunk(raw chunk) chunk {
+	return func(rows int64) (arrow.Array, error) {
+		values, err := raw(rows)
+		if err != nil {
+			return nil, err
+		}
+		ids, texts := values.(*array.FixedSizeBinary), array.NewStringBuilder(memory.DefaultAllocator)
+		var text []byte
+		for i := range ids.Len() {
+			if ids.IsNull(i) {
+				texts.AppendNull()
+				continue
+			}
+			id := ids.Value(i)
+			text = hex.AppendEncode(text[:0], id[:4])
+			for _, group := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
+				text = hex.AppendEncode(append(text, '-'), group)
+			}
+			texts.BinaryBuilder.Append(text)
+		}
+		return texts.NewArray(), nil
+	}
 }
 
 type valueReader[T any] interface {

@@ -156,6 +156,25 @@ func TestInt96OutOfRangeIsNotWrappedAround(t *testing.T) {
 	assert.ErrorContains(t, err, `column "far": a time on day 2932896 from 1970 is outside the range`)
 }
 
+func TestUUIDsAreSpelledOutDespiteAnUnreadableStoredSchema(t *testing.T) {
+	id, err := schema.NewPrimitiveNodeLogical("id", parquet.Repetitions.Optional, schema.UUIDLogicalType{}, parquet.Types.FixedLenByteArray, 16, -1)
+	require.NoError(t, err)
+	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{id}, -1)
+	require.NoError(t, err)
+	var data bytes.Buffer
+	w := file.NewParquetWriter(&data, root)
+	require.NoError(t, w.AppendKeyValueMetadata("ARROW:schema", "AAAA"))
+	c, err := w.AppendRowGroup().NextColumn()
+	require.NoError(t, err)
+	_, err = c.(*file.FixedLenByteArrayColumnChunkWriter).WriteBatch([]parquet.FixedLenByteArray{[]byte("\xff123456789abcdef")}, []int16{0, 1}, nil)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+
+	got, err := readAsCSV(&data, "")
+	require.NoError(t, err)
+	assert.Equal(t, "id\n\"\"\nff313233-3435-3637-3839-616263646566\n", got)
+}
+
 func TestDamageIsAnErrorNotACrash(t *testing.T) {
 	data, _ := writeSample(t, 8)
 	refused := 0

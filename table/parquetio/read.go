@@ -51,11 +51,15 @@ func open(in io.Reader, s *source, options tableio.Options) (*tableio.Reader, er
 		s.closers = append(s.closers, closer)
 		err = s.start(section)
 	}
+	prefix := options.Name
+	if prefix != "" {
+		prefix += ": "
+	}
 	if err != nil {
-		if options.Name != "" {
-			err = fmt.Errorf("%s: %w", options.Name, err)
-		}
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(fmt.Errorf("%s%w", prefix, err), s.Close())
+	}
+	if s.storedErr != nil && options.OnNote != nil {
+		options.OnNote(prefix + "the Arrow schema stored in it cannot be read, so a status column, if it has one, is plain data")
 	}
 	if options.Schema, err = s.choose(options); err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -31,6 +31,7 @@ type source struct {
 	closers       []io.Closer
 	schema        *arrow.Schema
 	wasDictionary map[string]bool
+	storedErr     error // why the stored schema is not used: it may have types from a later Arrow
 	positions     []int // in the file, of schema's fields
 
 	group   int   // the next row group
@@ -41,7 +42,7 @@ type source struct {
 }
 
 func (s *source) start(in *io.SectionReader) (err error) {
-	defer recoverAs("damaged Parquet data", &err)
+	defer recoverAs("damaged or unsupported Parquet data", &err)
 	if s.file, err = file.NewParquetReader(in); err != nil {
 		return fmt.Errorf("it is not Parquet, or is cut short or damaged: %w", err)
 	}
@@ -50,13 +51,12 @@ func (s *source) start(in *io.SectionReader) (err error) {
 	var metadata arrow.Metadata
 	s.wasDictionary = map[string]bool{}
 	if text := s.file.MetaData().KeyValueMetadata().FindValue(arrowSchemaKey); text != nil {
-		stored, err := decodeSchema(*text)
-		if err != nil {
-			return fmt.Errorf("metadata %s: %w", arrowSchemaKey, err)
-		}
-		metadata = stored.Metadata()
-		for _, f := range stored.Fields() {
-			s.wasDictionary[f.Name] = f.Type.ID() == arrow.DICTIONARY
+		var stored *arrow.Schema
+		if stored, s.storedErr = decodeSchema(*text); s.storedErr == nil {
+			metadata = stored.Metadata()
+			for _, f := range stored.Fields() {
+				s.wasDictionary[f.Name] = f.Type.ID() == arrow.DICTIONARY
+			}
 		}
 	}
 	s.file.MetaData().FileMetaData.KeyValueMetadata = nil
@@ -66,7 +66,9 @@ func (s *source) start(in *io.SectionReader) (err error) {
 	}
 	fields := make([]arrow.Field, len(s.arrow.Manifest.Fields))
 	for i, f := range s.arrow.Manifest.Fields {
-		fields[i] = *f.Field
+		if fields[i] = *f.Field; isUUID(s.file, f) {
+			fields[i].Type = arrow.BinaryTypes.String
+		}
 	}
 	s.schema = arrow.NewSchema(fields, &metadata)
 	return nil

@@ -58,8 +58,9 @@ func looksLikeJSON(b []byte) bool {
 // jsonKeys finds the column of a key. A key in another letter case serves if the
 // exact one is absent, but never a single letter: feeds use both t and T.
 type jsonKeys struct {
-	exact, folded map[string]int
-	recent        []jsonKey // by position in the last object, whose order usually repeats
+	known  map[string]jsonKey // the columns' names, and other keys that have been seen
+	folded map[string]int
+	recent []jsonKey // by position in the last object, whose order usually repeats
 }
 
 type jsonKey struct {
@@ -69,27 +70,38 @@ type jsonKey struct {
 }
 
 func newJSONKeys(names []string) *jsonKeys {
-	k := &jsonKeys{exact: map[string]int{}, folded: map[string]int{}}
+	k := &jsonKeys{known: map[string]jsonKey{}, folded: map[string]int{}}
 	for i, name := range names {
-		if k.exact[name] = i; utf8.RuneCountInString(name) > 1 {
+		if k.add(name, i); utf8.RuneCountInString(name) > 1 {
 			k.folded[colname.Fold(name)] = i
 		}
 	}
 	return k
 }
 
+func (k *jsonKeys) add(name string, column int) {
+	k.known[name], k.recent = jsonKey{name, column, true}, k.recent[:0]
+}
+
 func (k *jsonKeys) find(position int, key []byte) jsonKey {
 	if position < len(k.recent) && k.recent[position].name == string(key) {
 		return k.recent[position]
 	}
-	found := jsonKey{name: string(key)}
-	if found.column, found.exact = k.exact[found.name]; !found.exact {
-		var ok bool
+	found, ok := k.known[string(key)]
+	if !ok {
+		found.name = string(key)
 		if found.column, ok = k.folded[colname.Fold(found.name)]; !ok {
 			found.column = -1
 		}
+		// A feed may make up keys without end.
+		const mostKept, longestKept = 2 * textscan.MaxCells, 128
+		if len(k.known) < mostKept && len(key) <= longestKept {
+			k.known[found.name] = found
+		}
 	}
-	k.recent = append(k.recent[:position], found)
+	if position <= len(k.recent) {
+		k.recent = append(k.recent[:position], found)
+	}
 	return found
 }
 

@@ -37,7 +37,7 @@ func (t *textReader) openJSON(in sample) error {
 	}
 	var frame jsonFrame
 	var fault error
-	for b, line := in.text, 1; ; {
+	for b, line, faults := in.text, 1, 0; faults < headRows; {
 		n, isObject, err := frame.next(b, in.whole)
 		if err != nil && fault == nil && !errors.Is(err, io.EOF) && !errors.Is(err, textscan.ErrIncomplete) {
 			if bad, ok := errors.AsType[*RowError](err); ok {
@@ -45,7 +45,9 @@ func (t *textReader) openJSON(in sample) error {
 			}
 			fault = fmt.Errorf("line %d: %w", line, err)
 		}
-		if isObject {
+		if err != nil {
+			faults++
+		} else if isObject {
 			if err := v.add(&frame.JSON, line); err != nil {
 				return fmt.Errorf("line %d: %w", line, err)
 			}
@@ -99,8 +101,7 @@ func (v *jsonSurvey) add(object *textscan.JSON, line int) error {
 			return fmt.Errorf("there are more than %d keys, which is the limit on columns; declare those that you need", table.MaxColumns)
 		default:
 			at = len(v.names)
-			v.keys.exact[string(name)], v.keys.recent = at, v.keys.recent[:member+1]
-			v.keys.recent[member].column = at
+			v.keys.add(string(name), at)
 			v.addColumn(string(name), 0)
 		}
 		v.seen[at] = true

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -163,12 +162,13 @@ func findEncoding(name string) (encoding.Encoding, error) {
 }
 
 func parseDelimiter(text string) (byte, error) {
+	const allowed = ",;\t| :~^!#$%&*/=@\\\x01\x1f"
 	switch {
 	case text == "":
 		return 0, nil
 	case text == "tab" || text == `\t`:
 		return '\t', nil
-	case len(text) == 1 && text[0] < utf8.RuneSelf && strings.Contains(",;\t| :~^!#$%&*/=@\\\x01\x1f", text):
+	case len(text) == 1 && strings.IndexByte(allowed, text[0]) >= 0:
 		return text[0], nil
 	}
 	return 0, fmt.Errorf(`delimiter is %q; it must be "tab" or one character such as "," or ";" or "|"`, text)

@@ -224,6 +224,8 @@ func convert(f *field, v *column.Vector, i int, wallClock bool) (err error) {
 	f.null = v.IsNull(i)
 	switch {
 	case f.null:
+	case v.Type().IsText() && !utf8.Valid(v.Bytes(i)):
+		return errors.New("is binary, not UTF-8 text; declare the columns that you need, without this one")
 	case v.Type().IsText():
 		return f.parse(v.Bytes(i))
 	case v.Type() == column.Double && f.typ == column.Long && math.Abs(v.Doubles()[i]) >= 1<<53:
