@@ -1,0 +1,11 @@
+// Package merge combines streams.
+//
+//   - [Config] merges sorted inputs of one schema into one sorted stream.
+//   - [AsOf] gives each row the row of another stream that was in force at its time.
+//   - [Lookup] gives each row the current row of a keyed table.
+//
+// A merge and an as-of join hold a row until no other input can change its
+// place or its match. So their output does not depend on how the inputs take
+// turns, and one silent input holds up the rest: give it a watermark, end it,
+// or let it go idle. Their stats name the input that they are waiting for.
+package merge

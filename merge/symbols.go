@@ -1,0 +1,108 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/codemap"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
+)
+
+// symbols brings one Symbol column of several inputs under one dictionary. It
+// remembers each input's codes apart, so inputs that take turns cost an array
+// lookup a row, here and in every cache downstream.
+type symbols struct {
+	shared  *column.Interner
+	byInput []codemap.Cache[*column.Dictionary]
+	largest int // of the inputs' dictionaries
+	codes   []int32
+	out     *column.Builder
+}
+
+func newSymbols(inputs int) *symbols {
+	return &symbols{
+		shared:  new(column.Interner),
+		byInput: make([]codemap.Cache[*column.Dictionary], inputs),
+		out:     column.NewBuilder(column.Symbol),
+	}
+}
+
+// unify returns v under the shared dictionary, valid until the next call. A
+// vector of another type comes back as it is.
+func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
+	if v.Type() != column.Symbol {
+		return v
+	}
+	cache, dict := &s.byInput[input], v.Dictionary()
+	known := cache.Bind(dict)
+	s.largest = max(s.largest, dict.Len())
+	codes := s.out.FillCodes(v.Len(), s.shared.Dictionary())
+	simd.Gather32(codes, known, v.Codes())
+	if !simd.InRange32(codes, int32(s.shared.Len())) {
+		s.codes = grow.Scratch(s.codes, v.Len())
+		for i, code := range v.Codes() {
+			if known[code] == codemap.Unknown {
+				cache.Set(code, s.shared.Code(dict.Value(code)))
+			}
+			s.codes[i] = known[code]
+		}
+		copy(s.out.FillCodes(v.Len(), s.shared.Dictionary()), s.codes)
+	}
+	s.out.SetValidity(v.Validity())
+	return s.out.Vector()
+}
+
+// trim starts a new dictionary if the shared one is mostly texts that have
+// passed. kept, if not nil, has the rows that are still needed, and is recoded.
+func (s *symbols) trim(kept *column.Builder) {
+	const slack = 1 << 14
+	rows := 0
+	if kept != nil {
+		rows = kept.Len()
+	}
+	if s.shared.Len() <= 2*(rows+s.largest)+slack {
+		return
+	}
+	s.shared, s.largest = new(column.Interner), 0
+	clear(s.byInput)
+	if rows > 0 {
+		v := kept.Vector()
+		codes, valid := slices.Clone(v.Codes()), slices.Clone(v.Validity())
+		for i, code := range codes {
+			codes[i] = s.shared.Code(v.Dictionary().Value(code))
+		}
+		copy(kept.FillCodes(rows, s.shared.Dictionary()), codes)
+		kept.SetValidity(valid)
+	}
+}
+
+func (s *symbols) size() int {
+	size := s.shared.Size()
+	for i := range s.byInput {
+		size += s.byInput[i].Size()
+	}
+	return size
+}
+
+// joinKey picks the key columns of a join's two inputs, so that one keys.Index
+// serves both without hashing a symbol twice.
+type joinKey struct {
+	at      [2][]int
+	types   []column.Type
+	symbols []*symbols
+	picked  []*column.Vector
+}
+
+// of returns the key columns of a batch, valid until the next call.
+func (k *joinKey) of(input int, columns []*column.Vector) []*column.Vector {
+	if len(k.types) == 0 {
+		return columns // an index without columns only counts the rows
+	}
+	k.picked = k.picked[:0]
+	for i, c := range k.at[input] {
+		k.symbols[i].trim(nil)
+		k.picked = append(k.picked, k.symbols[i].unify(input, columns[c]))
+	}
+	return k.picked
+}
