@@ -16,8 +16,9 @@ import (
 
 // event is what travels along a stream: a signal, or else rows.
 type event struct {
-	rows   table.Batch
-	signal operator.Signal
+	rows    table.Batch
+	signal  operator.Signal
+	refusal string // why a source rejects its one row unread
 }
 
 // apply runs the node's operator, on the node's lane. An error has stopped the
@@ -29,12 +30,16 @@ func (n *Node) apply(input int, e event) (err error) {
 	if n.dropped.Load() || !slices.Contains(n.ended, false) {
 		return nil
 	}
-	if e.signal == nil {
+	switch {
+	case e.signal != nil:
+		err = n.op.Signal(input, e.signal, &n.out)
+	case e.refusal != "":
+		n.in.Add(1)
+		n.out.Reject(input, e.rows, 0, e.refusal)
+	default:
 		n.in.Add(int64(e.rows.Len()))
 		n.idle[input] = false
 		err = n.op.Push(input, e.rows, &n.out)
-	} else {
-		err = n.op.Signal(input, e.signal, &n.out)
 	}
 	if err == nil && n.rejected.Len() > 0 {
 		err = n.sendRejected()

@@ -159,6 +159,23 @@ func (g *Graph) Node(name string) (*Node, error) {
 	return nil, suggest.Missing("node", name, names)
 }
 
+// Stream returns the stream of that [Stream.Name], such as "bars" or
+// "bars.rejected". The error suggests the nearest.
+func (g *Graph) Stream(name string) (*Stream, error) {
+	node, _, _ := strings.Cut(name, ".")
+	n, err := g.Node(node)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, s := range n.streams() {
+		if names = append(names, s.name); s.name == name {
+			return s, nil
+		}
+	}
+	return nil, suggest.Missing("output", name, names)
+}
+
 // Nodes returns the nodes, each after its inputs.
 func (g *Graph) Nodes() []*Node { return slices.Clone(g.nodes.all()) }
 

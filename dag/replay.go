@@ -18,23 +18,37 @@ type Feed struct {
 	Source *Source
 	Reader table.Reader
 	// Time names the column that the reader is sorted on: usually a Timestamp, but
-	// it may be a number or text. A feed without one is read first, and whole, as
-	// a lookup's table should be.
+	// it may be a number or text. A feed with neither Time nor Turn is read first,
+	// and whole, as a lookup's table should be.
 	Time string
+	// Turn, in place of Time, has the feed read on demand: whenever a merge or a join
+	// waits for it, for this many rows, or for one batch if it is [TurnBatch]. That
+	// is much faster where the feeds' rows alternate, and holds few rows whatever the
+	// steps before the merge do. Only the merge's output is then in order.
+	Turn int
 	// KeepOpen leaves the source open after the reader's last row, for a live feed
 	// to follow. Otherwise it is ended then, so that no merge waits for it.
 	KeepOpen bool
 }
+
+// TurnBatch is a [Feed.Turn] that never waits for a second batch, for live readers.
+const TurnBatch = -1
 
 // Replay reads the feeds to their ends, and appends their rows in time order. So
 // a merge or a join of them holds few rows, however large they are. Ties go to the
 // feed listed first. A row whose time is null or goes backwards keeps its place
 // in its own feed. The order does not depend on the readers' batch sizes.
 func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
-	var timed []*cursor
+	var timed, onDemand []*cursor
 	for i, f := range feeds {
 		if f.Source == nil || f.Reader == nil || f.Reader.Schema() == nil {
 			return fmt.Errorf("feed %d needs a source and a reader", i+1)
+		}
+		if f.Turn != 0 {
+			onDemand = append(onDemand, &cursor{Feed: f, part: table.NewBuilder(f.Reader.Schema())})
+		}
+		if f.Turn < TurnBatch {
+			return f.Source.wrap(fmt.Errorf("the turn is %d, but must be positive or TurnBatch", f.Turn))
 		}
 		if f.Time == "" {
 			continue
@@ -48,8 +62,11 @@ func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
 			return f.Source.wrap(fmt.Errorf("time: column %q is %v, but another feed's is %v", f.Time, c.kind, timed[0].kind))
 		}
 	}
+	if len(timed) > 0 && len(onDemand) > 0 {
+		return errors.New("feeds are replayed by Time or by Turn, not both")
+	}
 	for _, f := range feeds {
-		if f.Time != "" {
+		if f.Time != "" || f.Turn != 0 {
 			continue
 		}
 		if err := play(ctx, []*cursor{{Feed: f}}); err != nil {
@@ -58,6 +75,9 @@ func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
 		if err := r.Flush(ctx); err != nil {
 			return err
 		}
+	}
+	if len(onDemand) > 0 {
+		return r.playOnDemand(ctx, onDemand)
 	}
 	return play(ctx, timed)
 }
@@ -70,6 +90,7 @@ type cursor struct {
 	kind  column.Type
 	batch table.Batch
 	row   int
+	sent  int // rows so far
 	part  *table.Builder
 }
 
@@ -130,8 +151,10 @@ func (c *cursor) appendUpTo(ctx context.Context, end int) (err error) {
 			return err
 		}
 	}
-	c.row = end
-	return c.Source.Append(ctx, rows)
+	if err = c.Source.Append(ctx, rows); err == nil {
+		c.row, c.sent = end, c.sent+rows.Len()
+	}
+	return err
 }
 
 // compare orders a row of c's batch against other's next row. Null comes first.

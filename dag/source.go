@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 type Source struct {
 	*Node
 	position position
+	refusal  string // see Reject
 }
 
 type position struct {
@@ -84,7 +86,9 @@ func (s *Source) stream() *Stream {
 
 // At returns the same source, but its appends also record the caller's position
 // in the feed, such as an offset. A checkpoint stores it with the state.
-func (s *Source) At(offset int64) *Source { return &Source{s.Node, position{offset, true}} }
+func (s *Source) At(offset int64) *Source {
+	return &Source{Node: s.Node, position: position{offset, true}}
+}
 
 // Position returns the position of the last append that had one, which after
 // [Run.Load] is where to resume. It reports false if none had.
@@ -112,6 +116,16 @@ func (s *Source) AppendRow(ctx context.Context, values ...any) error {
 		}
 		return in.row.Batch()
 	})
+}
+
+// Reject records a row of the feed that could not be read. It is counted, and comes
+// out of [Node.Rejected] as nulls with the reason, which should quote it.
+func (s *Source) Reject(ctx context.Context, reason string) error {
+	if s.err != nil {
+		return s.err
+	}
+	refusing := &Source{s.Node, s.position, cmp.Or(reason, "it could not be read")}
+	return refusing.AppendRow(ctx, make([]any, s.source.schema.Len())...)
 }
 
 // Advance sends a watermark: the named time column has reached t, so windows up to
@@ -163,7 +177,7 @@ func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*in
 	}
 	defer run.leave()
 	e, err := s.prepare(&s.source.direct, signal, bind)
-	if err == nil && signal == nil {
+	if err == nil && signal == nil && s.refusal == "" {
 		err = s.checkBuffers(run)
 	}
 	if err != nil {
@@ -184,7 +198,7 @@ func (s *Source) prepare(in *inlet, signal operator.Signal, bind func(*inlet) (t
 		return event{signal: signal}, nil
 	}
 	rows, err := bind(in)
-	return event{rows: rows}, s.wrap(err)
+	return event{rows: rows, refusal: s.refusal}, s.wrap(err)
 }
 
 func (s *Source) checkBuffers(run *Run) error {
