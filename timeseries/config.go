@@ -1,11 +1,9 @@
 package timeseries
 
 import (
-	"errors"
 	"strconv"
 	"time"
 
-	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 )
 
@@ -119,11 +117,3 @@ const (
 
 // FillWith returns the Fill that sets the metrics of an empty window to x.
 func FillWith(x float64) Fill { return Fill(strconv.FormatFloat(x, 'g', -1, 64)) }
-
-// Aggregate is an aggregate of your own.
-type Aggregate struct{}
-
-// Build implements [operator.Config].
-func (c Config) Build(...operator.Input) (operator.Operator, error) {
-	return nil, errors.New("windows are not implemented yet")
-}

@@ -1,0 +1,235 @@
+package timeseries
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/aggregate"
+)
+
+// markRows is the number of rows from one mark to the next.
+const markRows = 32
+
+// A book is the rows that a ledger keeps of one pane.
+//
+// They are folded into the pane's slot in order, and only when a result is
+// wanted. A change to a row that has been folded rewinds the slot to the last
+// mark before it. So a correction costs the rows from there on, an append costs
+// itself, and the bits are those of the corrected rows folded once.
+type book struct {
+	rows   []int32 // in order of arrival; in an endless window, of entry
+	folded int
+	marks  []aggregate.Slot // after each markRows rows
+	base   aggregate.Slot   // the mark before them, if final rows have been shed
+}
+
+func (b *book) empty() bool { return len(b.rows) == 0 && b.base == aggregate.None }
+
+// A folder holds the rows that have been added to the set, until it is run.
+type folder struct {
+	queue           []int32
+	times, arrivals []int64
+	gathered        []*column.Builder
+	vectors         []*column.Vector
+}
+
+// fold brings a pane's slot up to its first n rows.
+func (l *ledger) fold(p *pane, n int) {
+	for p.folded < n {
+		to := min(n, p.folded+batchRows)
+		if l.marking {
+			if p.folded == (len(p.marks)+1)*markRows {
+				p.marks = append(p.marks, l.set.Mark(p.slot))
+			}
+			to = min(n, (len(p.marks)+1)*markRows)
+		}
+		l.set.Add(p.slot, to-p.folded)
+		for _, row := range p.rows[p.folded:to] {
+			r := &l.records[row]
+			l.queue, l.times, l.arrivals = append(l.queue, row), append(l.times, r.time), append(l.arrivals, r.arrival)
+		}
+		if p.folded = to; len(l.queue) >= batchRows {
+			l.run()
+		}
+	}
+}
+
+// run runs the set over the rows that have been folded since the last time.
+func (l *ledger) run() {
+	if len(l.queue) > 0 {
+		for c, b := range l.gathered {
+			b.Reset()
+			l.arguments.AppendColumn(b, c, l.queue)
+			l.vectors[c] = b.Vector()
+		}
+		l.set.Bind(l.vectors, l.times, l.arrivals)
+	}
+	l.set.Run()
+	l.set.Begin()
+	l.queue, l.times, l.arrivals = l.queue[:0], l.times[:0], l.arrivals[:0]
+}
+
+// rewind takes the rows from place i on, and perhaps a few more, out of a pane's slot.
+func (l *ledger) rewind(p *pane, i int) {
+	if i >= p.folded {
+		return
+	}
+	kept, mark := min(i/markRows, len(p.marks)), cmp.Or(p.base, aggregate.Empty)
+	if kept > 0 {
+		mark = p.marks[kept-1]
+	}
+	l.set.Rewind(p.slot, mark)
+	l.unmark(p, kept)
+	p.folded = kept * markRows
+}
+
+func (l *ledger) unmark(p *pane, kept int) {
+	for _, mark := range p.marks[kept:] {
+		l.set.Release(mark)
+	}
+	p.marks = p.marks[:kept]
+}
+
+// locate returns the place of a row in its pane.
+func (l *ledger) locate(row int32) int {
+	const recent = 32
+	r := &l.records[row]
+	rows := r.pane.rows
+	for i := len(rows) - 1; i >= max(len(rows)-recent, 0); i-- {
+		if rows[i] == row {
+			return i
+		}
+	}
+	if i := l.before(r.pane, r.arrival); i < len(rows) && rows[i] == row {
+		return i
+	}
+	return slices.Index(rows, row) // a row that moved has put an endless window out of order
+}
+
+// before returns how many of a pane's rows arrived before the given one.
+func (l *ledger) before(p *pane, arrival int64) int {
+	if n := len(p.rows); n == 0 || l.records[p.rows[n-1]].arrival < arrival {
+		return n
+	}
+	i, _ := slices.BinarySearchFunc(p.rows, arrival, func(row int32, arrival int64) int {
+		return cmp.Compare(l.records[row].arrival, arrival)
+	})
+	return i
+}
+
+// insert puts a row in the pane that its record names.
+func (l *ledger) insert(row int32, r record) {
+	p, i := r.pane, len(r.pane.rows)
+	if !l.shedding {
+		i = l.before(p, r.arrival)
+	} else if i >= 2*markRows && i&(i-1) == 0 {
+		l.shed(p)
+		i = len(p.rows)
+	}
+	l.rewind(p, i)
+	l.records[row], l.holder[r.id], p.rows = r, row, slices.Insert(p.rows, i, row)
+}
+
+// replace puts a new version of a row, at time t, in the place of the old.
+func (l *ledger) replace(old, row int32, t int64) {
+	r, i := l.records[old], l.locate(old)
+	l.rewind(r.pane, i)
+	r.time, r.pane.rows[i] = t, row
+	l.records[row], l.holder[r.id], l.free = r, row, append(l.free, old)
+}
+
+// remove takes a row out of its pane.
+func (l *ledger) remove(row int32) {
+	p, i := l.records[row].pane, l.locate(row)
+	l.rewind(p, i)
+	p.rows = slices.Delete(p.rows, i, i+1)
+	l.release(row)
+}
+
+// shed folds a pane's leading final rows for good, if they are most of it.
+func (l *ledger) shed(p *pane) {
+	n := 0
+	for n < len(p.rows) && l.records[p.rows[n]].id == none {
+		n++
+	}
+	if 2*n <= len(p.rows) {
+		return
+	}
+	l.rewind(p, n)
+	l.fold(p, n)
+	l.free = append(l.free, p.rows[:n]...)
+	p.rows = slices.Delete(p.rows, 0, n)
+	l.rebase(p)
+}
+
+// absorb adds one pane to another. Both have shed all their rows.
+func (l *ledger) absorb(p, from *pane) {
+	l.set.Absorb(p.slot, from.slot)
+	l.rebase(p)
+}
+
+// rebase makes what is in a pane's slot its base, with none of its rows folded.
+func (l *ledger) rebase(p *pane) {
+	l.unmark(p, 0)
+	if p.base != aggregate.None {
+		l.set.Release(p.base)
+	}
+	p.base, p.folded = l.set.Mark(p.slot), 0
+}
+
+// merge moves all the rows of from to p.
+func (l *ledger) merge(p, from *pane) {
+	i := l.before(p, l.records[from.rows[0]].arrival)
+	l.rewind(p, i)
+	for _, row := range from.rows {
+		l.records[row].pane = p
+	}
+	p.rows, from.rows = append(p.rows, from.rows...), from.rows[:0]
+	slices.SortFunc(p.rows[i:], func(a, b int32) int { return cmp.Compare(l.records[a].arrival, l.records[b].arrival) })
+}
+
+// split moves the rows of p from rest's start on to rest.
+func (l *ledger) split(p, rest *pane) {
+	l.rewind(p, 0)
+	p.rows = slices.DeleteFunc(p.rows, func(row int32) bool {
+		r := &l.records[row]
+		if r.time >= rest.start {
+			r.pane, rest.rows = rest, append(rest.rows, row)
+		}
+		return r.pane == rest
+	})
+}
+
+// around returns the times in a pane nearest to t, at or before it and at or
+// after it: dawn and never if there are none.
+func (l *ledger) around(p *pane, t int64) (before, after int64) {
+	before, after = dawn, never
+	for _, row := range p.rows {
+		at := l.records[row].time
+		if at <= t {
+			before = max(before, at)
+		}
+		if at >= t {
+			after = min(after, at)
+		}
+	}
+	return before, after
+}
+
+// close forgets the rows of a pane, and leaves its book ready for another.
+func (l *ledger) close(p *pane) {
+	for _, row := range p.rows {
+		if id := l.records[row].id; id != none {
+			l.holder[id], l.loose = none, append(l.loose, id)
+		}
+	}
+	l.free = append(l.free, p.rows...)
+	l.unmark(p, 0)
+	if p.base != aggregate.None {
+		l.set.Release(p.base)
+	}
+	if p.book = (book{rows: p.rows[:0], marks: p.marks}); cap(p.rows) > batchRows {
+		p.book = book{} // or every pane would in time be as large as the largest
+	}
+}

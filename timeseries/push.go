@@ -1,0 +1,321 @@
+package timeseries
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// Why a row is rejected.
+const (
+	reasonNullTime   = "its time is null"
+	reasonLate       = "it is late: its windows are sealed (delay and retain wait longer)"
+	reasonOutOfRange = "its windows reach outside the range of a TIMESTAMP (1678 to 2262)"
+	reasonJump       = "its time is more than maxJump past the newest"
+	reasonFillJump   = "its time is more than a million windows past the newest, which is too many to fill"
+	reasonNoRowKey   = "a DELETE needs a row key, and the stream has none"
+	reasonNoRow      = "the row to delete is in no window that can still change"
+)
+
+func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
+	e.out = out
+	var now int64
+	if e.byArrival {
+		now = max(out.Now().UnixNano(), e.newest)
+	}
+	const most = 4 * batchRows // what is worked on at once should stay in the cache
+	for from := 0; from < b.Len() && e.err == nil; from += most {
+		if err := e.push(b.Slice(from, min(from+most, b.Len())), now); err != nil {
+			return err
+		}
+		if from+most >= b.Len() && e.config.Emit == EmitBatch {
+			e.sendPending()
+		}
+		e.err = e.finish()
+	}
+	if e.byArrival || e.config.Every > 0 && e.nextTick == never {
+		e.askToWake()
+	}
+	return e.err
+}
+
+func (e *engine) push(b table.Batch, now int64) error {
+	arguments, err := e.arguments.Eval(b.Len(), b.Columns())
+	if err != nil {
+		return fmt.Errorf("metrics: %w", err)
+	}
+	ids, times := e.index.Assign(b.Columns(), e.keyAt), e.readTimes(b, now)
+	e.fitKeys()
+	if e.ledger == nil {
+		e.zeros = grow.To(e.zeros, b.Len(), 0) // the rows come in order of arrival
+		e.set.Begin()
+		e.set.Bind(arguments, times, e.zeros)
+	} else {
+		e.ledger.read(b, arguments, arguments[len(arguments)-1])
+	}
+	for i := 0; i < len(ids) && e.err == nil; i++ {
+		if !e.immediate {
+			if i = e.takeLanes(ids, times, i); i == len(ids) {
+				break
+			}
+		}
+		var reason string
+		isNull := times[i] == dawn && e.timeAt >= 0 && b.Columns()[e.timeAt].IsNull(i)
+		if e.ledger == nil {
+			reason = e.add(ids[i], times[i], isNull)
+		} else {
+			reason = e.revise(i, ids[i], times[i], isNull, arguments[len(arguments)-1])
+		}
+		if reason != "" {
+			e.out.Reject(0, b, i, reason)
+		}
+	}
+	e.arrived += int64(b.Len())
+	return nil
+}
+
+// readTimes gives a null as dawn, which is in no lane.
+func (e *engine) readTimes(b table.Batch, now int64) []int64 {
+	if e.timeAt < 0 {
+		e.times = grow.To(e.times[:0], b.Len(), now)
+		return e.times
+	}
+	v := b.Columns()[e.timeAt]
+	if v.Validity() == nil {
+		return v.Longs()
+	}
+	e.times = append(e.times[:0], v.Longs()...)
+	for i := range e.times {
+		if v.IsNull(i) {
+			e.times[i] = dawn
+		}
+	}
+	return e.times
+}
+
+// takeLanes applies the rows from i on for as long as they fit their keys'
+// lanes, and returns the first that does not.
+func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
+	limit, newest, n := int64(never), e.newest, 0
+	if e.oneClock {
+		limit = e.nextEvent()
+		if e.config.MaxJump > 0 {
+			limit = min(limit, plus(e.newest, int64(e.config.MaxJump)))
+		}
+	}
+	switch {
+	case e.ledger == nil:
+		n, newest = addInLanes(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:], limit, newest)
+		e.set.Added(n)
+	case e.ledger.byRowKey:
+		n, newest = e.reviseInLanes(ids, times, i, limit, newest)
+	}
+	if e.oneClock {
+		e.newest = newest
+	}
+	return i + n
+}
+
+func addInLanes(slots []aggregate.Slot, lanes []lane, ids []int32, times []int64, limit, newest int64) (int, int64) {
+	slots, times = slots[:len(ids)], times[:len(ids)]
+	for i, id := range ids {
+		t, lane := times[i], &lanes[id]
+		if t < lane.from || t >= lane.to || t >= limit {
+			return i, newest
+		}
+		slots[i], lane.newest, newest = lane.slot, max(lane.newest, t), max(newest, t)
+	}
+	return len(ids), newest
+}
+
+func (e *engine) reviseInLanes(ids []int32, times []int64, from int, limit, newest int64) (int, int64) {
+	l := e.ledger
+	for i := from; i < len(ids); i++ {
+		t, lane, p := times[i], &e.lanes[ids[i]], e.current[ids[i]]
+		if t < lane.from || t >= lane.to || t >= limit {
+			return i - from, newest
+		}
+		row, id := l.numbers[i], l.ids[i]
+		switch op, old := l.ops[i], l.holder[id]; {
+		case op == flags.New && old == none:
+			l.records[row], l.holder[id], p.rows = record{t, e.arrived + int64(i), p, id}, row, append(p.rows, row)
+		case op <= flags.Update && old != none && l.records[old].pane == p:
+			l.replace(old, row, t)
+		default:
+			return i - from, newest
+		}
+		lane.newest, newest = max(lane.newest, t), max(newest, t)
+	}
+	return len(ids) - from, newest
+}
+
+// add applies a row of an append-only stream, or says why it cannot.
+func (e *engine) add(id int32, t int64, isNull bool) (reason string) {
+	g, reason := e.admit(id, t, isNull)
+	var p *pane
+	if reason == "" {
+		p, reason = e.place(g, t)
+	}
+	if p == nil {
+		e.set.Add(aggregate.None, 1)
+	} else {
+		e.shape.changed(g, p)
+		e.set.Add(p.slot, 1)
+	}
+	e.dispatch()
+	e.settle(g)
+	e.openLane(g, p)
+	return reason
+}
+
+// revise applies row i of a revised stream, or says why it cannot.
+func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Vector) (reason string) {
+	l := e.ledger
+	if op := l.ops[i]; op > flags.Update {
+		l.skip(i)
+		e.idle = append(e.idle, id)
+		if op == flags.Unknown {
+			return flags.Reason(status, i)
+		}
+		return e.delete(l.holder[l.ids[i]])
+	}
+	if l.ops[i] == flags.New && !l.byRowKey {
+		l.finalize(l.ids[i])
+	}
+	g, reason := e.admit(id, t, isNull)
+	old := l.holder[l.ids[i]] // only now, since moving the clock may have sealed it away
+	var p *pane
+	switch {
+	case reason != "":
+	case old != none && l.records[old].pane.group == id && (l.records[old].time == t || e.config.endless()):
+		p = l.records[old].pane
+	default:
+		p, reason = e.place(g, t)
+	}
+	if p == nil {
+		l.skip(i)
+	}
+	other := g
+	if reason == "" {
+		other = e.supersede(g, p, old, i, t)
+	}
+	e.dispatch()
+	if e.settle(g); other != g {
+		e.settle(other)
+	}
+	e.openLane(g, p)
+	return reason
+}
+
+// supersede puts row i in pane p, if there is one, in the stead of old, if there
+// is one. It returns the group that old was in, or else g.
+func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group {
+	l := e.ledger
+	r := record{t, e.arrived + int64(i), p, l.ids[i]}
+	if old == none {
+		if l.ops[i] == flags.Update {
+			e.unmatchedUpdates++
+		}
+		if p != nil {
+			l.insert(l.numbers[i], r)
+			e.shape.changed(g, p)
+		}
+		return g
+	}
+	was := l.records[old]
+	if was.pane == p {
+		l.replace(old, l.numbers[i], t)
+		if e.shape.changed(g, p); was.time != t {
+			e.shape.vacate(g, p, was.time)
+		}
+		return g
+	}
+	l.remove(old)
+	if r.arrival = was.arrival; p != nil {
+		l.insert(l.numbers[i], r)
+		e.shape.changed(g, p)
+	}
+	return e.vacate(was)
+}
+
+func (e *engine) delete(old int32) (reason string) {
+	switch {
+	case !e.ledger.byRowKey:
+		return reasonNoRowKey
+	case old == none:
+		return reasonNoRow
+	}
+	was := e.ledger.records[old]
+	e.ledger.remove(old)
+	g := e.vacate(was)
+	e.dispatch()
+	e.settle(g)
+	return ""
+}
+
+// vacate follows up on a row that has been removed, and returns its group.
+func (e *engine) vacate(was record) *group {
+	g := &e.groups[was.pane.group]
+	g.clock = e.clockOf(g)
+	e.shape.changed(g, was.pane)
+	e.shape.vacate(g, was.pane, was.time)
+	return g
+}
+
+// admit checks a row's time, and moves the clock by it.
+func (e *engine) admit(id int32, t int64, isNull bool) (g *group, reason string) {
+	g = &e.groups[id]
+	switch {
+	case isNull:
+		reason = reasonNullTime
+	case t < e.earliest || t > e.latest:
+		reason = reasonOutOfRange
+	case e.config.MaxJump > 0 && e.jumps(g, t, 1, int64(e.config.MaxJump)):
+		reason = reasonJump
+	case e.config.Fill != "" && e.config.Step > 0 && !e.byArrival && e.jumps(g, t, maxFilled, int64(e.config.Step)):
+		reason = reasonFillJump
+	case !e.config.endless():
+		e.see(g, t)
+	}
+	g.clock = e.clockOf(g)
+	return g, reason
+}
+
+// jumps reports whether t is more than n times d past where a key's time stands.
+func (e *engine) jumps(g *group, t, n, d int64) bool {
+	newest := e.newest
+	if !e.oneClock {
+		newest = e.lanes[g.id].newest
+	}
+	return newest != dawn && beyond(t, max(newest, e.watermark), n, d)
+}
+
+func (e *engine) place(g *group, t int64) (p *pane, reason string) {
+	p, late := e.shape.place(g, t)
+	if late {
+		return nil, reasonLate
+	}
+	if p == nil && e.config.Fill != "" {
+		e.fillFrom(g, t)
+	}
+	return p, ""
+}
+
+// openLane leads a key's next rows to the pane of the last, if it can.
+func (e *engine) openLane(g *group, p *pane) {
+	if p == nil || e.immediate {
+		return
+	}
+	times, lane := e.shape.lane(g, p), &e.lanes[g.id]
+	lane.from, lane.to, lane.slot, e.current[g.id] = times.start, times.end, p.slot, p
+	if !e.oneClock {
+		lane.to = min(lane.to, plus(g.due, e.delay))
+	}
+}
+
+func (e *engine) closeLane(g *group) { e.lanes[g.id].to = dawn }

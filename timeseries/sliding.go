@@ -1,0 +1,178 @@
+package timeseries
+
+import "github.com/weir/weir/internal/aggregate"
+
+// sliding is windows that overlap. Time is cut into panes at every start and
+// every end, so a row is added once, and a window is a run of panes.
+//
+// Time is also cut into blocks of as many steps as a window spans, so a window
+// is the end of one block and the beginning of the next. A pane keeps, once
+// they are asked for, its suffix (itself joined with the rest of its block) and
+// its prefix (the block up to and including itself):
+//
+//	panes    a b c d | e f g h
+//	window       c d   e f        suffix(c) + prefix(f)
+//	next           d   e f g      suffix(d) + prefix(g)
+//
+// Each of those is one join from its neighbour's, so a window costs three joins
+// whatever its size. Nothing is subtracted, and the order of the joins depends
+// only on the grid, so a corrected window has the bits of one that was right
+// from the start.
+type sliding struct {
+	*engine
+	regular
+	blockSteps int64
+}
+
+// lastStart returns the start of the newest window around t.
+func (s sliding) lastStart(t int64) int64 {
+	return t - floorMod(floorMod(t, s.step)-s.startPhase, s.step)
+}
+
+func (s sliding) blockOf(start int64) int64 { return floorDiv(floorDiv(start, s.step), s.blockSteps) }
+
+func (s sliding) place(g *group, t int64) (*pane, bool) {
+	i := g.panes.search(t + 1)
+	if i > 0 && t < g.panes.at(i-1).end {
+		return g.panes.at(i - 1), false
+	}
+	first := s.after(t)
+	last := s.lastStart(t)
+	if s.sealed(g, last+s.size) {
+		return nil, true
+	}
+	p := s.newPane(g, span{max(last, first.end-s.step), min(last+s.step, first.end)})
+	p.block = s.blockOf(last)
+	g.panes.insert(i, p.start, p)
+
+	start, n := s.alone(g, i)
+	room := g.windows.open(g.windows.search(start), n)
+	for k := range room {
+		room[k] = entry[window]{start, s.newWindow(g, span{start, start + s.size}, nil)}
+		start += s.step
+	}
+	return p, false
+}
+
+// alone returns the first start and the number of the unsealed windows in which
+// pane i is the only one.
+func (s sliding) alone(g *group, i int) (start int64, n int) {
+	panes := g.panes.all()
+	from, to := max(panes[i].start, minus(g.clock, s.retain)), panes[i].start+s.size
+	if i > 0 {
+		from = max(from, panes[i-1].start+s.size)
+	}
+	if i+1 < len(panes) {
+		to = min(to, panes[i+1].start)
+	}
+	first := s.after(from) // they are those that end in (from, to]
+	if first.end > to {
+		return first.start, 0
+	}
+	return first.start, int((to-first.end)/s.step) + 1
+}
+
+func (s sliding) changed(g *group, p *pane) {
+	panes, i := g.panes.all(), g.panes.search(p.start)
+	joined := s.unjoin(p, &p.prefix)
+	joined = s.unjoin(p, &p.suffix) || joined
+	for k := i + 1; k < len(panes) && panes[k].item.block == p.block && s.unjoin(panes[k].item, &panes[k].item.prefix); k++ {
+		joined = true
+	}
+	for k := i - 1; k >= 0 && panes[k].item.block == p.block && s.unjoin(panes[k].item, &panes[k].item.suffix); k-- {
+		joined = true
+	}
+	if joined {
+		s.set.Fence()
+	}
+	for _, at := range g.windows.all()[g.windows.search(p.end-s.size):] {
+		if at.start > p.start || s.onClose && at.start+s.size > g.clock {
+			break
+		}
+		s.touch(at.item)
+	}
+}
+
+func (s sliding) vacate(g *group, p *pane, _ int64) {
+	if !p.empty() {
+		return
+	}
+	i := g.panes.search(p.start)
+	start, n := s.alone(g, i)
+	from := g.windows.search(start)
+	s.dropWindows(g, from, from+n)
+	g.panes.remove(i, i+1)
+	s.freePane(p)
+}
+
+func (s sliding) lane(g *group, p *pane) span {
+	if p.end <= g.clock && s.after(p.start).end <= g.clock {
+		return span{}
+	}
+	return p.span
+}
+
+func (s sliding) value(g *group, w *window) aggregate.Slot {
+	panes := g.panes.all()[g.panes.search(w.start):g.panes.search(w.end)]
+	second := s.blockOf(w.start-s.step) + 1 // the block that starts in the window
+	switch {
+	case panes[0].item.block == second:
+		return s.prefix(panes)
+	case panes[len(panes)-1].item.block != second:
+		return s.suffix(panes)
+	}
+	s.set.Join(aggregate.Scratch, s.suffix(panes), s.prefix(panes))
+	return aggregate.Scratch
+}
+
+// prefix returns the prefix of the last of panes, which go back to its block's start.
+func (s sliding) prefix(panes []entry[pane]) aggregate.Slot {
+	i := len(panes) - 1
+	for i > 0 && panes[i].item.prefix == aggregate.None && panes[i-1].item.block == panes[i].item.block {
+		i--
+	}
+	p := panes[i].item
+	if p.prefix == aggregate.None {
+		p.prefix = s.slotOf(p)
+	}
+	for _, next := range panes[i+1:] {
+		next.item.prefix = s.join(p.prefix, s.slotOf(next.item))
+		p = next.item
+	}
+	return p.prefix
+}
+
+// suffix returns the suffix of the first of panes, which go on to its block's end.
+func (s sliding) suffix(panes []entry[pane]) aggregate.Slot {
+	i := 0
+	for i+1 < len(panes) && panes[i].item.suffix == aggregate.None && panes[i+1].item.block == panes[i].item.block {
+		i++
+	}
+	p := panes[i].item
+	if p.suffix == aggregate.None {
+		p.suffix = s.slotOf(p)
+	}
+	for i--; i >= 0; i-- {
+		panes[i].item.suffix = s.join(s.slotOf(panes[i].item), p.suffix)
+		p = panes[i].item
+	}
+	return p.suffix
+}
+
+func (e *engine) join(a, b aggregate.Slot) aggregate.Slot {
+	slot := e.set.New()
+	e.set.Join(slot, a, b)
+	return slot
+}
+
+func (s sliding) seal(g *group, w *window) {
+	n := 0
+	for _, at := range g.panes.all() {
+		if at.start >= w.start+s.step {
+			break
+		}
+		s.freePane(at.item)
+		n++
+	}
+	g.panes.remove(0, n)
+}
