@@ -160,7 +160,7 @@ func (v *Vector) Slice(from, to int) *Vector {
 	case Symbol:
 		s.ints = v.ints[:v.n:v.n][from:to]
 	case String:
-		s.ints, s.bytes = v.ints[:v.n+1 : v.n+1][from:to+1], v.bytes
+		s.ints, s.bytes = v.ints[: v.n+1 : v.n+1][from:to+1], v.bytes
 	case Double:
 		s.doubles = v.doubles[:v.n:v.n][from:to]
 	case Bool:

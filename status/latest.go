@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/partition"
 	"github.com/weir/weir/internal/rows"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -21,7 +22,8 @@ type latest struct {
 	keys  *live.Set
 	rows  *rows.Store
 
-	lastRow, slots, picked []int32
+	seen          []uint8
+	slots, picked []int32
 }
 
 func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Duration) (*latest, error) {
@@ -58,22 +60,30 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 // rememberAll copies only each key's last row, when keys must be repeating.
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
 	keys := l.keys.Index.Cap()
-	if 2*keys > len(ids) {
+	if keys >= len(ids) {
 		l.rows.Put(ids, b.Columns(), nil)
 		return
 	}
-	l.lastRow = grow.To(l.lastRow[:0], keys, -1)
-	lastRow := l.lastRow
-	for row, id := range ids {
-		lastRow[id] = int32(row)
+	l.seen = grow.Scratch(l.seen, keys)
+	clear(l.seen)
+	l.picked = grow.Scratch(l.picked, keys+1)
+	picked := lastRows(l.picked, l.seen, ids)
+	l.slots = grow.Scratch(l.slots, len(picked))
+	simd.Gather32(l.slots, ids, picked)
+	l.rows.Put(l.slots, b.Columns(), picked)
+}
+
+// lastRows lists the last row of each id, without a branch. The rows come in order,
+// if backwards, which lets the CPU fetch their values ahead.
+func lastRows(rows []int32, seen []uint8, ids []int32) []int32 {
+	n := 0
+	for row := len(ids) - 1; row >= 0; row-- {
+		mark := &seen[ids[row]]
+		rows[n] = int32(row)
+		n += int(*mark ^ 1)
+		*mark = 1
 	}
-	l.slots, l.picked = l.slots[:0], l.picked[:0]
-	for id, row := range lastRow {
-		if row >= 0 {
-			l.slots, l.picked = append(l.slots, int32(id)), append(l.picked, row)
-		}
-	}
-	l.rows.Put(l.slots, b.Columns(), l.picked)
+	return rows[:n]
 }
 
 // admit applies the ttl to a row of an operator that announces no finals. It

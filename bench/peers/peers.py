@@ -135,6 +135,7 @@ def main(workload, folder):
     result = {"Polars": dict(Version=pl.__version__, Seconds=seconds, Way=way)}
 
     db = duckdb.connect(config={"threads": 1})
+    db.execute("set enable_progress_bar = false")
     db.execute(f"create type symbol as enum {tuple(symbols.categories)}")
     for name, frame in frames.items():
         db.register("given", frame.with_columns(sym.cast(pl.String), when.to_physical()).to_arrow())
