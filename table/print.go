@@ -1,16 +1,12 @@
 package table
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"math"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/grid"
 )
 
 // stringRows is how many rows a String method shows.
@@ -43,44 +39,14 @@ func shorten(rows Rows) string {
 }
 
 func printRows(w io.Writer, rows Rows, limit int) error {
-	fields := rows.Schema().fields
-	lines, widths, total := [][]string{nil}, make([]int, len(fields)), 0
-	add := func(c int, text string) {
-		if strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
-			text = strconv.Quote(text) // so that it cannot steer a terminal
-		}
-		lines[len(lines)-1] = append(lines[len(lines)-1], text)
-		widths[c] = max(widths[c], utf8.RuneCountInString(text))
-	}
-	for c, f := range fields {
-		add(c, f.Name)
-	}
+	lines, total := grid.New(rows.Schema().Names(), rows.Schema().Types()), 0
 	for b := range rows.Batches() {
-		for row := range min(b.Len(), limit-total) {
-			lines = append(lines, nil)
-			for c, v := range b.columns {
-				if v.IsNull(row) {
-					add(c, "null")
-				} else {
-					add(c, v.Text(row))
-				}
-			}
-		}
+		lines.Add(b.columns, min(b.Len(), limit-total))
 		total += b.Len()
 	}
-	out := bufio.NewWriter(w)
-	for _, cells := range lines {
-		for c, text := range cells {
-			if t := fields[c].Type; t == column.Double || t == column.Long {
-				cells[c] = fmt.Sprintf("%*s", widths[c], text)
-			} else {
-				cells[c] = text + strings.Repeat(" ", widths[c]-utf8.RuneCountInString(text))
-			}
-		}
-		fmt.Fprintln(out, strings.TrimRight(strings.Join(cells, "  "), " "))
+	err := lines.Flush(w)
+	if err == nil && total > limit {
+		_, err = fmt.Fprintf(w, "... and %d more rows\n", total-limit)
 	}
-	if total > limit {
-		fmt.Fprintf(out, "... and %d more rows\n", total-limit)
-	}
-	return out.Flush()
+	return err
 }
