@@ -1,0 +1,212 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/pipeline"
+)
+
+const defaultBatchRows = 4096
+
+type runFlags struct {
+	in, out, startEmpty []string
+	print, format       string
+	save, load          string
+	batchRows, workers  int
+	memory              byteSize
+
+	final, keepOpen, strict, noFormulaGuard, quiet bool
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run PIPELINE",
+		Short: "Run a pipeline file and print its last step",
+		Example: `  weir run bars.yaml --final
+  weir run bars.yaml --in trades=monday.csv --out bars=bars.parquet --save monday.state
+  tail -n +1 -f trades.csv | weir run bars.yaml --in trades=-`,
+		Args: oneFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.validate(); err != nil {
+				return err
+			}
+			p, err := loadPipeline(args[0], f.in)
+			if err != nil {
+				return err
+			}
+			j := &job{runFlags: f, pipeline: p, stdin: cmd.InOrStdin(), console: newConsole(cmd, f.quiet)}
+			return j.execute(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	addInFlag(cmd, &f.in)
+	flags.StringVar(&f.print, "print", "", "print `NODE`, NODE.rejected, NODE.state or NODE.duplicates (default: the last step)")
+	flags.StringArrayVar(&f.out, "out", nil, "write `NODE=PATH` in the format of its extension; .png and .svg are plots")
+	flags.StringVar(&f.format, "format", "", "print as `FORMAT`: csv, tsv, jsonl, arrow, arrows, parquet or table (default: table on a terminal, else csv)")
+	flags.BoolVar(&f.final, "final", false, "give the last version of each row, without the status column")
+	flags.BoolVar(&f.keepOpen, "keep-open", false, "do not end the input: open windows and held rows stay unsent")
+	flags.BoolVar(&f.strict, "strict", false, "fail if any row is rejected")
+	flags.StringVar(&f.save, "save", "", "write a checkpoint to `PATH` after the last row; implies --keep-open")
+	flags.StringVar(&f.load, "load", "", "start from the checkpoint at `PATH`")
+	flags.StringSliceVar(&f.startEmpty, "start-empty", nil, "with --load, start these `NODES` without their state")
+	flags.IntVar(&f.batchRows, "batch-rows", defaultBatchRows, "rows read at a time")
+	flags.IntVar(&f.workers, "workers", 1, "threads")
+	flags.Var(&f.memory, "memory", "fail if the steps hold more than `SIZE`, such as 500MB or 2GiB")
+	flags.BoolVar(&f.noFormulaGuard, "no-formula-guard", false, "write CSV text that starts like a formula as it is")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress and no summary")
+	return cmd
+}
+
+func (f *runFlags) validate() error {
+	f.keepOpen = f.keepOpen || f.save != ""
+	switch {
+	case f.batchRows < 1:
+		return fmt.Errorf("--batch-rows is %d, but must be at least 1", f.batchRows)
+	case f.workers < 1:
+		return fmt.Errorf("--workers is %d, but must be at least 1", f.workers)
+	case len(f.startEmpty) > 0 && f.load == "":
+		return errors.New("--start-empty needs --load")
+	}
+	return validateFormat(f.format)
+}
+
+// job is one weir run.
+type job struct {
+	runFlags
+	pipeline *pipeline.Pipeline
+	stdin    io.Reader
+	console  *console
+
+	inputs  []*input // by source
+	outputs []*output
+	graph   *dag.Graph
+}
+
+func (j *job) execute(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer j.close()
+	if err := j.prepare(ctx); err != nil {
+		return err
+	}
+	run, err := j.graph.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	go func() { // so that a failure on another thread ends the wait for a pipe
+		<-run.Done()
+		stop(run.Err())
+	}()
+	if err := j.restore(ctx, run); err != nil {
+		return err
+	}
+
+	summary := startSummary(j.graph)
+	hideProgress := j.console.showProgress(j.inputs)
+	err = j.feed(ctx, run)
+	hideProgress()
+	if stopped := run.Err(); stopped != nil {
+		err = stopped
+	}
+	if err == nil {
+		err = j.finishOutputs()
+	}
+	j.closeOutputs()
+	if !j.quiet && !errors.Is(err, errNobodyReads) {
+		summary.print(j.console)
+	}
+	if err == nil && j.strict {
+		err = summary.checkNoneRejected()
+	}
+	// Last, so that a run which fails can be repeated from the same checkpoint.
+	if err == nil && j.save != "" {
+		err = run.SaveFile(ctx, j.save)
+	}
+	return err
+}
+
+// prepare does everything that can fail before the first row.
+func (j *job) prepare(ctx context.Context) (err error) {
+	if j.outputs, err = j.planOutputs(); err != nil {
+		return err
+	}
+	if err := j.checkPaths(); err != nil {
+		return err
+	}
+	if readsStdin(j.pipeline) && allDeclared(j.pipeline) { // a mistake should not wait for the pipe
+		if _, err := j.pipeline.Build(dag.Config{}); err != nil {
+			return err
+		}
+	}
+	for i := range j.pipeline.Sources {
+		source := &j.pipeline.Sources[i]
+		source.Options.BatchRows = j.batchRows
+		in, err := openSource(ctx, source, j.stdin, j.console)
+		if err != nil {
+			return err
+		}
+		j.inputs = append(j.inputs, in)
+	}
+	config := dag.Config{Workers: j.workers, MemoryBudget: int64(j.memory), Logger: slog.New(slog.DiscardHandler)}
+	if j.graph, err = j.pipeline.Build(config); err != nil {
+		return err
+	}
+	for i, in := range j.inputs {
+		n, err := j.graph.Node(j.pipeline.Sources[i].Name)
+		if err != nil {
+			return err
+		}
+		in.source = n.Source()
+	}
+	j.warnOfRejections()
+	return j.openOutputs()
+}
+
+func (j *job) restore(ctx context.Context, run *dag.Run) error {
+	if j.load == "" {
+		return nil
+	}
+	err := run.LoadFile(ctx, j.load, j.startEmpty...)
+	if mismatch, ok := errors.AsType[*dag.MismatchError](err); ok {
+		empty := strings.Join(append(j.startEmpty, mismatch.Nodes...), ",")
+		return fmt.Errorf("%w\nto go on without that state, use --start-empty %s", err, empty)
+	}
+	return err
+}
+
+// feed sends every input through the graph, and ends it unless it is kept open.
+func (j *job) feed(ctx context.Context, run *dag.Run) error {
+	if err := j.startStates(ctx); err != nil {
+		return err
+	}
+	for _, feeds := range j.planFeeds() {
+		if err := run.Replay(ctx, feeds...); err != nil {
+			return err
+		}
+		if err := run.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	if err := j.writeStates(ctx); err != nil || j.keepOpen {
+		return err
+	}
+	return run.Finish(ctx)
+}
+
+func (j *job) close() {
+	j.closeOutputs()
+	for _, in := range j.inputs {
+		in.close()
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio"
+)
+
+func newSchemaCommand() *cobra.Command {
+	var options tableio.Options
+	cmd := &cobra.Command{
+		Use:   "schema FILE",
+		Short: "Print the columns of a data file, as a pipeline file declares them",
+		Long: `Print the columns of a data file, as a pipeline file declares them.
+FILE may be - for standard input. The flags are a source's settings.`,
+		Args: oneFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c := newConsole(cmd, true)
+			options.OnNote = func(note string) { c.warnf("%s", note) }
+			in, err := openInput(cmd.Context(), args[0], cmd.InOrStdin(), options)
+			if err != nil {
+				return err
+			}
+			defer in.close()
+			return printColumns(c.out, in.reader.Schema())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&options.Format), "format", "", "csv, tsv, jsonl, arrow, arrows or parquet")
+	flags.StringVar(&options.Encoding, "encoding", "", "the character set, such as windows-1252")
+	flags.StringVar(&options.Delimiter, "delimiter", "", "the character between cells, or tab")
+	flags.IntVar(&options.HeaderLine, "header-line", 0, "the line of the header, from 1")
+	flags.BoolVar(&options.NoHeader, "no-header", false, "the file starts with its data")
+	flags.StringVar((*string)(&options.Decimal), "decimal", "", "the decimal mark: point or comma")
+	flags.StringVar(&options.Zone, "zone", "", "the zone of times that name none")
+	flags.StringVar(&options.TimeFormat, "time-format", "", "the spelling of times, such as '%d/%m/%y %H:%M'")
+	flags.StringVar((*string)(&options.DateOrder), "date-order", "", "dayFirst or monthFirst")
+	return cmd
+}
+
+// printColumns leaves it to the YAML encoder to quote the names that need it.
+func printColumns(w io.Writer, schema *table.Schema) error {
+	columns := &yaml.Node{Kind: yaml.MappingNode}
+	for _, f := range schema.Fields() {
+		var name, kind yaml.Node
+		name.SetString(f.Name)
+		kind.SetString(f.Type.String())
+		columns.Content = append(columns.Content, &name, &kind)
+	}
+	encoder := yaml.NewEncoder(w)
+	encoder.SetIndent(2)
+	return errors.Join(encoder.Encode(map[string]*yaml.Node{"columns": columns}), encoder.Close())
+}

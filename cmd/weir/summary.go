@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/table"
+)
+
+// warnOfRejections reports each node's first rejected row as it happens, unless
+// the pipeline or a flag already deals with them.
+func (j *job) warnOfRejections() {
+	handled := map[string]bool{}
+	for _, out := range j.outputs {
+		handled[out.name] = true
+	}
+	for _, step := range j.pipeline.Steps {
+		for _, from := range step.From {
+			handled[from] = true
+		}
+	}
+	for _, n := range j.graph.Nodes() {
+		warned := handled[n.Rejected().Name()]
+		n.Rejected().Each(func(_ context.Context, b table.Batch) error {
+			if !warned {
+				warned = true
+				reason := b.Columns()[b.Schema().Len()-1].Text(0)
+				j.console.warnf("%[1]s rejected a row: %.300[2]s (--print %[1]s.rejected lists them all)", n.Name(), reason)
+			}
+			return nil
+		})
+	}
+}
+
+// summary counts what a run did, without what it loaded from a checkpoint.
+type summary struct {
+	nodes  []*dag.Node
+	before []dag.Stats
+}
+
+func startSummary(g *dag.Graph) summary {
+	s := summary{nodes: g.Nodes()}
+	for _, n := range s.nodes {
+		s.before = append(s.before, n.Stats())
+	}
+	return s
+}
+
+func (s summary) print(c *console) {
+	schema := table.MustSchema("node STRING, in LONG, out LONG, rejected LONG, notes STRING")
+	lines, columns := table.New(schema), schema.Names()[:4]
+	for i, n := range s.nodes {
+		now, before := n.Stats(), s.before[i]
+		notes := notesOn(now, before)
+		if notes != "" {
+			columns = schema.Names()
+		}
+		_ = lines.AppendRow(n.Name(), now.In-before.In, now.Out-before.Out, now.Rejected-before.Rejected, notes)
+	}
+	schema, _ = schema.Select(columns...)
+	shown := table.New(schema)
+	_ = table.Copy(shown, table.NewReader(lines))
+	_ = table.Print(c.stderr(), shown) // there is nowhere left to report a failure
+}
+
+func notesOn(now, before dag.Stats) string {
+	var notes []string
+	for _, name := range slices.Sorted(maps.Keys(now.Counts)) {
+		if n := now.Counts[name] - before.Counts[name]; n > 0 {
+			notes = append(notes, fmt.Sprintf("%s: %d", name, n))
+		}
+	}
+	if now.Held > 0 {
+		notes = append(notes, fmt.Sprintf("held: %d", now.Held))
+		if now.WaitingFor != "" {
+			notes = append(notes, "waiting for "+now.WaitingFor)
+		}
+	}
+	return strings.Join(notes, ", ")
+}
+
+func (s summary) checkNoneRejected() error {
+	var counts []string
+	for i, n := range s.nodes {
+		if rejected := n.Stats().Rejected - s.before[i].Rejected; rejected > 0 {
+			counts = append(counts, fmt.Sprintf("%d by %s", rejected, n.Name()))
+		}
+	}
+	if counts != nil {
+		return fmt.Errorf("--strict: rows were rejected: %s", strings.Join(counts, ", "))
+	}
+	return nil
+}
