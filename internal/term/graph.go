@@ -111,12 +111,18 @@ func (g *Graph) Apply(name string, args ...*Term) (*Term, error) {
 }
 
 func (g *Graph) applyEngine(name string, args []*Term) (*Term, error) {
+	return g.Call(name, g.scope.Functions[name], args...)
+}
+
+// Call returns the term for an engine's function of other terms. The function
+// need not be in the scope, but no other may have its name.
+func (g *Graph) Call(name string, function Function, args ...*Term) (*Term, error) {
 	return g.once(callKey("engine", name, args), func() (*Term, error) {
 		if i := slices.IndexFunc(args, func(t *Term) bool { return t.Type == untyped }); i >= 0 {
 			return nil, argumentError{i, errors.New("nil has no type here: give it one, as in double(nil)")}
 		}
 		call := &Call{Name: name, Args: args, graph: g}
-		result, err := g.scope.Functions[name](call)
+		result, err := function(call)
 		if err != nil {
 			return nil, err
 		}
