@@ -1,0 +1,142 @@
+package running
+
+import (
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/wire"
+)
+
+// Steps says, for each row to compute, whose it is and where its state goes. On
+// an append-only stream, all four are the keys.
+type Steps struct {
+	Keys []int32
+	From []int32 // the slot of the row before; an empty one for a key's first
+	To   []int32
+	Base []int32 // the key's earliest slot that this or a later step may start from
+}
+
+// Machine computes terms that call state functions, and holds their state.
+type Machine struct {
+	inputs, outputs []*term.Term
+	functions       []function
+	byTerm          map[*term.Term]function
+	keys, slots     int
+}
+
+// NewMachine returns a machine that computes outputs from the columns inputs.
+func NewMachine(inputs, outputs []*term.Term, appendOnly bool) *Machine {
+	m := &Machine{inputs: inputs, outputs: outputs, byTerm: map[*term.Term]function{}}
+	type window struct {
+		arg *term.Term
+		frame
+	}
+	shared := map[window]function{}
+	for _, t := range term.Calls(outputs...) {
+		d := t.Data.(definition)
+		w := window{t.Args[0], d.fusion.window}
+		switch {
+		case !appendOnly || w.rows == 0:
+			m.byTerm[t] = m.add(d.build())
+		case shared[w] == nil:
+			shared[w] = m.add(&fused{frame: w.frame})
+			fallthrough
+		default:
+			m.byTerm[t] = shared[w]
+		}
+	}
+	return m
+}
+
+func (m *Machine) add(f function) function {
+	m.functions = append(m.functions, f)
+	return f
+}
+
+// Grow makes room for keys and slots below the given numbers. New slots are empty.
+func (m *Machine) Grow(keys, slots int) {
+	if keys <= m.keys && slots <= m.slots {
+		return
+	}
+	m.keys, m.slots = max(keys, m.keys), max(slots, m.slots)
+	for _, f := range m.functions {
+		f.grow(m.keys, m.slots)
+	}
+}
+
+// Forget frees what is kept for a key, and empties a slot.
+func (m *Machine) Forget(key, slot int32) {
+	for _, f := range m.functions {
+		f.forget(key, slot)
+	}
+}
+
+// Save writes the state of a key as of one of its slots.
+func (m *Machine) Save(w *wire.Writer, key, slot int32) {
+	for _, f := range m.functions {
+		f.save(w, key, slot)
+	}
+}
+
+// Load reads what Save wrote into an empty key and slot.
+func (m *Machine) Load(r *wire.Reader, key, slot int32) {
+	for _, f := range m.functions {
+		f.load(r, key, slot)
+	}
+}
+
+// Size returns the bytes that the state takes.
+func (m *Machine) Size() int {
+	size := 0
+	for _, f := range m.functions {
+		size += f.size()
+	}
+	return size
+}
+
+// A Lane is the scratch memory for running a machine. Lanes can run at the same
+// time on different keys.
+type Lane struct {
+	program *term.Program
+	stages  [][]*call
+	steps   *Steps
+	compute func(int, []*term.Step) error
+}
+
+// NewLane returns another lane of m.
+func (m *Machine) NewLane() *Lane {
+	l := &Lane{program: term.NewProgram(m.inputs, m.outputs)}
+	l.compute = l.runStage
+	for _, steps := range l.program.Stages() {
+		var calls []*call
+		for _, step := range steps {
+			f := m.byTerm[step.Term]
+			at := slices.IndexFunc(calls, func(c *call) bool { return c.function == f })
+			if at < 0 {
+				at, calls = len(calls), append(calls, &call{function: f})
+			}
+			calls[at].results = append(calls[at].results, newResult(step))
+		}
+		l.stages = append(l.stages, calls)
+	}
+	return l
+}
+
+// Run takes a step for each row of columns, and returns the outputs, which are
+// borrowed until the next Run.
+func (l *Lane) Run(steps *Steps, columns []*column.Vector) ([]*column.Vector, error) {
+	l.steps = steps
+	return l.program.Run(len(steps.Keys), columns, l.compute)
+}
+
+func (l *Lane) runStage(stage int, _ []*term.Step) error {
+	for _, c := range l.stages[stage] {
+		c.args = c.results[0].step.Args
+		c.function.run(l.steps, c)
+		for _, r := range c.results {
+			r.finish()
+		}
+	}
+	return nil
+}

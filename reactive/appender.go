@@ -1,0 +1,279 @@
+package reactive
+
+import (
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/expiry"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/rows"
+	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// appender is the engine for a stream whose rows never change. A key's id is its
+// slot in the machine, and nothing is kept for corrections.
+type appender struct {
+	groups
+	// newest has each key's newest row, a store per column so that workers can
+	// fill them side by side. A key column has none, as the index has its values.
+	newest []*rows.Store
+	lastAt []int32 // by key: its last row in the run at hand
+
+	whole   share // of a run that is not split
+	crew    crew
+	columns []*column.Vector // of the output
+	passing *table.Builder
+
+	// A run is the rows of a batch that are computed together: all of them, unless
+	// some are rejected or a key expires and returns.
+	runRows, runKeys []int32
+	runs             int64
+	inRun            []int64 // by key: the last run that it had a row in
+	gathered         *table.Builder
+}
+
+func newAppender(p *plan) *appender {
+	a := &appender{groups: newGroups(p), passing: table.NewBuilder(p.output), gathered: table.NewBuilder(p.data), runs: 1}
+	a.whole.lane = a.machine.NewLane()
+	for c, t := range p.state.Types() {
+		if a.newest = append(a.newest, nil); !slices.Contains(p.keyAt, c) {
+			a.newest[c] = rows.New([]column.Type{t})
+		}
+	}
+	return a
+}
+
+func (a *appender) Push(_ int, b table.Batch, out operator.Output) error {
+	ids := a.index.Assign(b.Columns(), a.keyAt)
+	if known := len(a.born); a.grow() {
+		a.makeRoom()
+		for key := known; a.timeAt < 0 && key < len(a.born); key++ {
+			a.touch(int32(key), 0)
+		}
+	}
+	if a.timeAt < 0 {
+		return a.compute(ids, b.Columns(), out)
+	}
+	if err := a.admit(ids, b, out); err != nil {
+		return err
+	}
+	a.sweep(a.forget)
+	a.removeVacant()
+	return nil
+}
+
+func (a *appender) makeRoom() {
+	n := len(a.born)
+	a.machine.Grow(n, n)
+	if a.lastAt = grow.To(a.lastAt, n, 0); a.ttl != nil {
+		a.inRun = grow.To(a.inRun, n, 0)
+	}
+	for _, store := range a.newest {
+		if store != nil {
+			store.Grow(n)
+		}
+	}
+}
+
+// admit judges each row by its time, and computes those that pass.
+func (a *appender) admit(ids []int32, b table.Batch, out operator.Output) error {
+	times := b.Columns()[a.timeAt]
+	for row, key := range ids {
+		time, reason := times.Longs()[row], ""
+		if a.ttl != nil && !times.IsNull(row) {
+			if a.ttl.See(time); a.expired(key) {
+				if err := a.restart(key, b, out); err != nil {
+					return err
+				}
+			}
+		}
+		switch {
+		case times.IsNull(row):
+			reason = expiry.ReasonNullTime
+		case a.tooOld(key, time):
+			reason = expiry.ReasonTooOld
+		case a.born[key] != 0 && time < a.latest[key]:
+			reason = reasonBehindNewest
+		default:
+			if a.touch(key, time); a.ttl != nil {
+				a.inRun[key] = a.runs
+			}
+			a.runRows, a.runKeys = append(a.runRows, int32(row)), append(a.runKeys, key)
+			continue
+		}
+		out.Reject(0, b, row, reason)
+		a.vacant = append(a.vacant, key)
+	}
+	return a.endRun(b, out)
+}
+
+// restart forgets a key in the middle of a batch, once its earlier rows are computed.
+func (a *appender) restart(key int32, b table.Batch, out operator.Output) (err error) {
+	if a.inRun[key] == a.runs {
+		err = a.endRun(b, out)
+	}
+	a.forget(key)
+	return err
+}
+
+func (a *appender) forget(key int32) {
+	a.machine.Forget(key, key)
+	a.vacate(key)
+}
+
+func (a *appender) endRun(b table.Batch, out operator.Output) (err error) {
+	picked, ids := a.runRows, a.runKeys
+	a.runRows, a.runKeys, a.runs = picked[:0], ids[:0], a.runs+1
+	if len(picked) == 0 {
+		return nil
+	}
+	if len(picked) < b.Len() {
+		a.gathered.Reset()
+		a.gathered.AppendRows(b, picked)
+		if b, err = a.gathered.Batch(); err != nil {
+			return err
+		}
+	}
+	return a.compute(ids, b.Columns(), out)
+}
+
+// compute takes a step for each row, and emits those that pass the filter.
+func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Output) error {
+	results, err := a.results(ids, data, out)
+	if err != nil {
+		return err
+	}
+	a.columns = append(append(a.columns[:0], data...), results[:len(a.metrics)]...)
+	b, err := table.NewBatch(a.output, a.columns...)
+	if err != nil {
+		return err
+	}
+	if a.filter != nil {
+		a.passing.Reset()
+		for c, kept := range a.passing.Columns() {
+			kept.AppendWhere(a.columns[c], results[len(a.metrics)].Bools())
+		}
+		if b, err = a.passing.Batch(); err != nil {
+			return err
+		}
+	}
+	return out.Emit(b)
+}
+
+func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
+	if len(ids) >= minSplitRows && len(a.born) > keysPerStripe && out.Workers() > 1 {
+		return a.crew.run(a, ids, data, out)
+	}
+	s := &a.whole
+	if s.run(ids, data, a.lastAt); s.err != nil {
+		return nil, s.err
+	}
+	for c := range data {
+		a.keep(c, s.lastKeys, data[c:], s.lastRows)
+	}
+	for m := range a.metrics {
+		a.keep(len(data)+m, s.lastKeys, s.results[m:], s.lastRows)
+	}
+	return s.results, nil
+}
+
+// keep stores rows of from[0] as column c of the newest rows of some keys.
+func (a *appender) keep(c int, ids []int32, from []*column.Vector, picked []int32) {
+	if a.newest[c] != nil {
+		a.newest[c].Put(ids, from, picked)
+	}
+}
+
+// A share is some rows of a run, among which are all those of their keys.
+type share struct {
+	lane    *running.Lane
+	steps   running.Steps
+	results []*column.Vector
+	err     error
+
+	lastKeys, lastRows []int32 // each key, and its last row in the share
+}
+
+func (s *share) run(ids []int32, data []*column.Vector, lastAt []int32) {
+	s.steps = running.Steps{Keys: ids, From: ids, To: ids, Base: ids}
+	s.results, s.err = s.lane.Run(&s.steps, data)
+	for row, key := range ids {
+		lastAt[key] = int32(row)
+	}
+	lastKeys, lastRows, n := grow.Scratch(s.lastKeys, len(ids)), grow.Scratch(s.lastRows, len(ids)), 0
+	for row, key := range ids {
+		lastKeys[n], lastRows[n] = key, int32(row)
+		n += oneIf(lastAt[key] == int32(row))
+	}
+	s.lastKeys, s.lastRows = lastKeys[:n], lastRows[:n]
+}
+
+// oneIf lets a loop count without a branch that would often be mispredicted.
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (a *appender) Signal(_ int, s operator.Signal, out operator.Output) error {
+	switch s.(type) {
+	case operator.Watermark, operator.Final:
+		return out.Signal(s)
+	}
+	return nil
+}
+
+func (a *appender) State() (table.Batch, error) {
+	ids, state := a.live(), table.NewBuilder(a.state)
+	var keyColumns []*column.Builder
+	for _, c := range a.keyAt {
+		keyColumns = append(keyColumns, state.Columns()[c])
+	}
+	a.index.AppendKeys(keyColumns, ids)
+	for c, store := range a.newest {
+		if store != nil {
+			store.Append(state.Columns()[c:], ids)
+		}
+	}
+	return state.Batch()
+}
+
+func (a *appender) Stats() operator.Stats {
+	size := a.size() + 4*cap(a.lastAt) + 8*cap(a.inRun)
+	for _, store := range a.newest {
+		if store != nil {
+			size += store.Size()
+		}
+	}
+	return operator.Stats{Keys: a.index.Len(), Bytes: size}
+}
+
+func (a *appender) Save() ([]byte, error) {
+	w, ids := a.saveKeys()
+	for _, store := range a.newest {
+		if store != nil {
+			store.Save(w, ids)
+		}
+	}
+	for _, key := range ids {
+		a.machine.Save(w, key, key)
+	}
+	return w.Data(), nil
+}
+
+func (a *appender) Restore(state []byte) error {
+	r, n := a.loadKeys(state)
+	a.makeRoom()
+	for _, store := range a.newest {
+		if store != nil {
+			store.Load(r, n)
+		}
+	}
+	for key := range int32(n) {
+		a.machine.Load(r, key, key)
+	}
+	return r.Close()
+}
