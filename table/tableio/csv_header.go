@@ -69,7 +69,10 @@ func findLayout(s *settings, in sample) (layout, error) {
 		if l.fault != nil {
 			fault = l.fault
 		}
-		if len(l.rows) == 0 {
+		if len(l.rows) == 0 && l.fault == nil { // nothing but this delimiter
+			best = layout{}
+			break
+		} else if len(l.rows) == 0 {
 			continue
 		}
 		l.chooseHeader(s)
@@ -101,20 +104,25 @@ func (l *layout) split(in sample, at, line int) error {
 		} else if errors.Is(err, textscan.ErrTooWide) {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
-		row := headRow{line: line, end: at + n}
-		for _, c := range scanner.Cells {
-			row.cells = append(row.cells, string(textscan.Trim(c.Text)))
-		}
-		if err == nil && !scanner.Blank() {
-			l.rows = append(l.rows, row)
-		} else if err != nil && l.rows == nil && l.fault == nil {
+		switch {
+		case err != nil && l.rows == nil && l.fault == nil:
 			l.fault = fmt.Errorf("line %d: %w", line, err)
+		case err == nil && !scanner.Blank():
+			row := headRow{cells: make([]string, len(scanner.Cells)), line: line, end: at + n}
+			for i, c := range scanner.Cells {
+				row.cells[i] = string(textscan.Trim(c.Text))
+			}
+			l.rows = append(l.rows, row)
 		}
-		line += textscan.CountLines(in.text[at:row.end])
-		at = row.end
+		n += blankLines(in.text[at+n:])
+		line += textscan.CountLines(in.text[at : at+n])
+		at += n
 	}
 	return nil
 }
+
+// blankLines returns the length of the line ends at the front of b.
+func blankLines(b []byte) int { return len(b) - len(bytes.TrimLeft(b, "\r\n")) }
 
 func (l *layout) score(s *settings) []int {
 	usual, splits := byte(','), l.rows[l.header].width() > 1

@@ -108,6 +108,7 @@ func (c *csvSyntax) survey(s *settings, positions []int, in sample, line int) []
 			}
 			first = false
 		}
+		n += blankLines(b[n:])
 		line += textscan.CountLines(b[:n])
 		b = b[n:]
 	}
@@ -135,6 +136,9 @@ func isUnitsRow(s *settings, cells []textscan.Cell, rest []byte, delimiter byte)
 func (c *csvSyntax) row(b []byte, atEOF bool) (int, error) {
 	if len(b) == 0 {
 		return 0, nothingLeft(atEOF)
+	}
+	if n := blankLines(b[:min(len(b), maxRowBytes)]); n > 0 {
+		return n, nil
 	}
 	n, err := c.scanner.Scan(b, atEOF)
 	switch {

@@ -115,6 +115,7 @@ func TestInference(t *testing.T) {
 		{name: "title over words", text: "From,here,,\na,b,c,d\nw,x,y,z\n", schema: "a SYMBOL, b SYMBOL, c SYMBOL, d SYMBOL", rows: "w|x|y|z", note: "line 2"},
 		{name: "# as a name", text: "#,a\n1,x\n2,y\n", schema: "# LONG, a SYMBOL", rows: "1|x\n2|y"},
 		{name: "amounts", text: "a\n$1.5\n2 %\n", rows: "$1.5\n2 %", note: "currency"},
+		{name: "only empty rows", text: " \n,,\n", err: "it is empty"},
 		{name: "broken header", text: "\"a,b\nx,y\n", err: "line 1: a quote is opened"},
 		{name: "one column", text: "note\nx\na;b\ny\n", schema: "note SYMBOL", rows: "x\na;b\ny"},
 		{name: "units", text: "a,b\n,$\nx,1.5\n", schema: "a SYMBOL, b DOUBLE", err: `line 2, column "b": "$"`},
