@@ -158,14 +158,14 @@ func ownFunctions() map[string]reactive.Function {
 		values []float64
 		seen   int
 	}
-	return map[string]reactive.Function{"lastThree": reactive.NewFunction(1, func(s *state, args []float64) (float64, bool) {
+	return map[string]reactive.Function{"lastThree": reactive.Scan[state]{Step: func(s *state, args []float64) (float64, bool) {
 		if s.values == nil {
 			s.values = make([]float64, 3)
 		}
 		s.values[s.seen%3] = args[0]
 		s.seen++
 		return s.values[0] + s.values[1] + s.values[2], s.seen >= 3
-	})}
+	}}}
 }
 
 func metricsOf(list []formula) (metrics []expr.Named) {

@@ -15,7 +15,7 @@ const maxCustomArgs = 64
 // Custom returns a user's function of numbers.
 func Custom[S any](arity int, step func(state *S, args []float64) (float64, bool)) (term.Function, error) {
 	if arity < 1 || arity > maxCustomArgs || step == nil {
-		return nil, fmt.Errorf("it needs a step function, and from 1 to %d arguments", maxCustomArgs)
+		return nil, fmt.Errorf("it needs a Step, and Args from 1 to %d", maxCustomArgs)
 	}
 	hasSlice, err := checkPlain(reflect.TypeFor[S](), map[reflect.Type]bool{})
 	if err != nil {

@@ -1,0 +1,99 @@
+package reactive_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/operator/expr"
+	"github.com/weir/weir/reactive"
+	"github.com/weir/weir/table"
+)
+
+const batchRows = 4096
+
+func build(tb testing.TB, config operator.Config, schema *table.Schema) operator.Operator {
+	tb.Helper()
+	op, err := config.Build(operator.Input{Name: "in", Schema: schema})
+	require.NoError(tb, err)
+	return op
+}
+
+// ticks returns batches of a random walk, dealt at random to some keys.
+func ticks(tb testing.TB, batches, keys int) (feed []table.Batch) {
+	tb.Helper()
+	schema, random, price := table.MustSchema("sym LONG, price DOUBLE, size DOUBLE"), rand.New(rand.NewPCG(1, 2)), 100.0
+	for range batches {
+		syms, prices, sizes := make([]int64, batchRows), make([]float64, batchRows), make([]float64, batchRows)
+		for i := range syms {
+			price += random.NormFloat64() / 1000
+			syms[i], prices[i], sizes[i] = int64(random.IntN(keys)), price, float64(1+random.IntN(499))
+		}
+		b, err := table.NewBatch(schema, column.Longs(syms), column.Doubles(prices), column.Doubles(sizes))
+		require.NoError(tb, err)
+		feed = append(feed, b)
+	}
+	return feed
+}
+
+// BenchmarkWindow gives the time per row at two window lengths, once the windows are full.
+func BenchmarkWindow(b *testing.B) {
+	for _, c := range []struct{ name, metrics string }{
+		{"factors", "a = ema(price, #); b = mavg(price, #); c = mstd(price, #); d = mmax(price, #)"},
+		{"mwavg", "a = mwavg(price, size, #)"},
+		{"mcorr", "a = mcorr(price, size, #)"},
+		{"mmed", "a = mmed(price, #)"},
+	} {
+		for _, keys := range []int{1, 1000} {
+			for _, n := range []int{20, 10_000} {
+				b.Run(fmt.Sprintf("%s/keys=%d/n=%d", c.name, keys, n), func(b *testing.B) {
+					feed, metrics := ticks(b, 64, keys), strings.Split(strings.ReplaceAll(c.metrics, "#", fmt.Sprint(n)), ";")
+					op := build(b, reactive.Config{Key: []string{"sym"}, Metrics: expr.List(metrics...)}, feed[0].Schema())
+					for i := range 2 * n * keys / batchRows {
+						require.NoError(b, op.Push(0, feed[i%len(feed)], operator.Discard{}))
+					}
+					for i := 0; b.Loop(); i++ {
+						require.NoError(b, op.Push(0, feed[i%len(feed)], operator.Discard{}))
+					}
+					b.ReportMetric(float64(b.Elapsed())/float64(b.N*batchRows), "ns/row")
+				})
+			}
+		}
+	}
+}
+
+// BenchmarkUpdate corrects one row, some way back, over and over. The newest row
+// is the one at which the windows have just turned over.
+func BenchmarkUpdate(b *testing.B) {
+	schema := optest.Revised(b, "sym SYMBOL, id LONG, price DOUBLE, status SYMBOL", "sym", "id")
+	for _, n := range []int{20, 10_000} {
+		for _, back := range []int{0, 10, 1000} {
+			b.Run(fmt.Sprintf("n=%d/back=%d", n, back), func(b *testing.B) {
+				const rows = 100_001
+				metrics := expr.List(fmt.Sprintf("e = ema(price, %d)", n), fmt.Sprintf("high = mmax(price, %d)", n))
+				op := build(b, reactive.Config{Key: []string{"sym"}, History: 5000, Metrics: metrics}, schema)
+				var feed [][]any
+				for id := range rows {
+					feed = append(feed, []any{"A", id, id % 97, "NEW"})
+				}
+				require.NoError(b, op.Push(0, optest.Batch(b, schema, feed), operator.Discard{}))
+				var updates [2]table.Batch
+				for i := range updates {
+					updates[i] = optest.Batch(b, schema, [][]any{{"A", rows - 1 - back, i, "UPDATE"}})
+				}
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					if err := op.Push(0, updates[i%2], operator.Discard{}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
