@@ -69,16 +69,16 @@ func findLayout(s *settings, in sample) (layout, error) {
 		if l.fault != nil {
 			fault = l.fault
 		}
-		if len(l.rows) == 0 && l.fault == nil { // nothing but this delimiter
-			best = layout{}
-			break
-		} else if len(l.rows) == 0 {
+		if len(l.rows) == 0 {
 			continue
 		}
 		l.chooseHeader(s)
 		if best.rows == nil || slices.Compare(l.score(s), best.score(s)) > 0 {
 			best = l
 		}
+	}
+	if len(bytes.Trim(in.text[start:], " \r\n"+string(delimiters))) == 0 {
+		best = layout{} // only empty rows, which a wrong delimiter takes for text
 	}
 	switch {
 	case best.rows == nil && in.whole:
