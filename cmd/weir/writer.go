@@ -30,13 +30,17 @@ func validateFormat(format string) error {
 }
 
 func (j *job) newWriter(out *output, schema *table.Schema) (w writer, err error) {
+	isPlot := painterOf(out.path) != nil
 	open := func(schema *table.Schema) (writer, error) {
-		if out.path == standardStream {
+		switch {
+		case isPlot:
+			return j.newPlot(out, schema)
+		case out.path == standardStream:
 			return j.newPrinter(schema)
 		}
 		return j.newFile(out, schema)
 	}
-	if schema.StatusIndex() >= 0 && j.final {
+	if schema.StatusIndex() >= 0 && (j.final || isPlot) {
 		w, err = newFolder(schema, open)
 	} else {
 		w, err = open(schema)
