@@ -185,6 +185,9 @@ func (l *streamLookup) Restore(state []byte) error {
 	return r.Close()
 }
 
+// LooksUpIn tells dag.Graph.CheckPartition that each partition may have the whole table instead.
+func (l *streamLookup) LooksUpIn(input int) bool { return input == right }
+
 func (l *streamLookup) Partition(by []string) ([]string, error) {
 	return partition.Within(by, "key", l.key)
 }
