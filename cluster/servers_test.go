@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	loopback = "127.0.0.1"
+	// patience bounds every test. Nothing waits for it unless something is wrong.
+	patience  = 2 * time.Minute
+	testLease = time.Second
+)
+
+func bounded(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func waitFor(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience / 2); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func startServer(t testing.TB, options server.Options) *server.Server {
+	options.Host, options.Port = loopback, server.RANDOM_PORT
+	options.JetStream, options.StoreDir, options.NoSigs = true, t.TempDir(), true
+	s, err := server.NewServer(&options)
+	require.NoError(t, err)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	require.True(t, s.ReadyForConnections(patience))
+	return s
+}
+
+// startCluster returns three servers that have a leader, and their URLs.
+func startCluster(t testing.TB) ([]*server.Server, string) {
+	var listeners []net.Listener
+	var routes, urls []string
+	for range 3 {
+		listener, err := net.Listen("tcp", loopback+":0")
+		require.NoError(t, err)
+		listeners, routes = append(listeners, listener), append(routes, "nats://"+listener.Addr().String())
+	}
+	for _, listener := range listeners {
+		require.NoError(t, listener.Close())
+	}
+	var servers []*server.Server
+	for i, listener := range listeners {
+		s := startServer(t, server.Options{
+			ServerName: fmt.Sprint("n", i), Routes: server.RoutesFromStr(strings.Join(routes, ",")),
+			Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: listener.Addr().(*net.TCPAddr).Port},
+		})
+		servers, urls = append(servers, s), append(urls, s.ClientURL())
+	}
+	waitFor(t, "the servers have a leader", func() bool {
+		for _, s := range servers {
+			if s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == len(servers) {
+				return true
+			}
+		}
+		return false
+	})
+	return servers, strings.Join(urls, ",")
+}
+
+func dial(url string) (*nats.Conn, error) {
+	return nats.Connect(url, nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.Timeout(patience))
+}
+
+func connect(t testing.TB, url string) *nats.Conn {
+	conn, err := dial(url)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// openJob opens the job "test", partitioned by sym.
+func openJob(t testing.TB, url string, partitions int) *Job {
+	config := Config{Name: "test", Key: []string{"sym"}, Partitions: partitions, Logger: slog.New(slog.DiscardHandler)}
+	j, err := Open(bounded(t), connect(t, url), config)
+	require.NoError(t, err)
+	return j
+}
+
+// loneJob opens a job on a server of its own.
+func loneJob(t testing.TB, partitions int) *Job {
+	return openJob(t, startServer(t, server.Options{}).ClientURL(), partitions)
+}
+
+// startWorker runs a worker in this process. stop returns what Run did.
+func startWorker(t testing.TB, j *Job, config WorkerConfig) (w *Worker, stop func() error) {
+	config.Lease = testLease
+	ctx, cancel := context.WithCancel(bounded(t))
+	w, err := j.Worker(ctx, config)
+	require.NoError(t, err)
+	result := make(chan error, 1)
+	go func() { result <- w.Run(ctx) }()
+	stop = sync.OnceValue(func() error {
+		cancel()
+		return <-result
+	})
+	t.Cleanup(func() { require.NoError(t, stop()) })
+	return w, stop
+}
