@@ -149,8 +149,8 @@ func (c *cell) setReflected(t column.Type, v reflect.Value) error {
 	}
 	switch v = reflect.Indirect(v); {
 	case t == column.Timestamp:
-		x, _ := reflect.TypeAssert[time.Time](v)
-		return c.setTime(x)
+		// Any other way out of reflection makes every argument of AppendRow escape to the heap.
+		return c.setTime(*(*time.Time)(v.Addr().UnsafePointer()))
 	case t.IsText():
 		c.text = v.String()
 	case t == column.Bool:
