@@ -2,6 +2,7 @@ package column
 
 import (
 	"hash/maphash"
+	"math/bits"
 
 	"github.com/weir/weir/internal/codemap"
 )
@@ -70,7 +71,9 @@ type Interner struct {
 	list     Dictionary  // appended to in place; snapshots never see past their own end
 	snapshot *Dictionary // of list, if it has not grown since
 	slots    []int32     // open-addressed: code+1, or 0 if free
+	prints   []uint64    // of each code's text
 	seed     maphash.Seed
+	salt     uint64
 	recoded  codemap.Cache[*Dictionary]
 }
 
@@ -79,7 +82,7 @@ func (in *Interner) Len() int { return in.list.Len() }
 
 // Size returns the bytes that the interner holds.
 func (in *Interner) Size() int {
-	return cap(in.list.text) + 4*(cap(in.list.offsets)+len(in.slots)) + in.recoded.Size()
+	return cap(in.list.text) + 4*(cap(in.list.offsets)+len(in.slots)) + 8*cap(in.prints) + in.recoded.Size()
 }
 
 // Code returns the code of s, adding a copy of s if it is new.
@@ -87,19 +90,45 @@ func (in *Interner) Code(s string) int32 {
 	if 2*in.Len() >= len(in.slots) {
 		in.grow()
 	}
-	slot := in.slot(s)
+	mark := in.fingerprint(s)
+	slot := in.slot(s, mark)
 	if *slot == 0 {
 		in.list.add(s)
+		in.prints = append(in.prints, mark)
 		in.snapshot = nil
 		*slot = int32(in.Len())
 	}
 	return *slot - 1
 }
 
-func (in *Interner) slot(s string) *int32 {
+// maxShort is the longest text that its fingerprint identifies, as most symbols are.
+const maxShort = 7
+
+// fingerprint is a short text's bytes under its length, or a long one's hash under 0xff.
+func (in *Interner) fingerprint(s string) uint64 {
+	n := uint(len(s))
+	switch {
+	case n > maxShort:
+		return maphash.String(in.seed, s) | 0xff<<56
+	case n >= 4:
+		return uint64(n)<<56 | firstFour(s[n-4:])<<(8*(n-4)) | firstFour(s)
+	case n > 0:
+		return uint64(n)<<56 | uint64(s[n-1])<<16 | uint64(s[n/2])<<8 | uint64(s[0])
+	}
+	return 0
+}
+
+func firstFour(s string) uint64 {
+	return uint64(s[3])<<24 | uint64(s[2])<<16 | uint64(s[1])<<8 | uint64(s[0])
+}
+
+func (in *Interner) slot(s string, mark uint64) *int32 {
+	const odd = 0x9e3779b97f4a7c15
 	mask := uint64(len(in.slots) - 1)
-	for h := maphash.String(in.seed, s); ; h++ {
-		if slot := &in.slots[h&mask]; *slot == 0 || in.list.Value(*slot-1) == s {
+	hi, lo := bits.Mul64(mark^in.salt, odd)
+	for h := (hi ^ lo) * odd >> 32; ; h++ {
+		slot := &in.slots[h&mask]
+		if *slot == 0 || in.prints[*slot-1] == mark && (len(s) <= maxShort || in.list.Value(*slot-1) == s) {
 			return slot
 		}
 	}
@@ -109,10 +138,11 @@ func (in *Interner) grow() {
 	if in.slots == nil {
 		in.list = Dictionary{offsets: []int32{0}, lineage: new(lineage)}
 		in.seed = maphash.MakeSeed()
+		in.salt = maphash.String(in.seed, "salt")
 	}
 	in.slots = make([]int32, max(16, 2*len(in.slots)))
 	for code := range int32(in.Len()) {
-		*in.slot(in.list.Value(code)) = code + 1
+		*in.slot(in.list.Value(code), in.prints[code]) = code + 1
 	}
 }
 
