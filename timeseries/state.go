@@ -217,7 +217,9 @@ func (e *engine) newWindow(g *group, s span, p *pane) *window {
 func (e *engine) dropWindows(g *group, from, to int) {
 	for _, at := range g.windows.all()[from:to] {
 		w := at.item
-		w.gone, w.pane = true, nil
+		if w.gone, w.pane = true, nil; w.sent {
+			w.end = w.sentEnd
+		}
 		g.gone.insert(g.gone.search(w.start), w.start, w)
 		e.touch(w)
 	}

@@ -1,0 +1,39 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+)
+
+// BarMetrics are the expressions that Bar.Metrics computes.
+var BarMetrics = []string{
+	"n = count()", "xs = count(x)", "total = sum(x)", "high = max(x)", "opening = first(x)", "closing = last(x)",
+	"known = lastNot(x)", "weighted = wsum(x, y)", "middle = med(x)", "kinds = nunique(x)",
+}
+
+// Metrics returns the values of BarMetrics.
+func (b Bar) Metrics() Row {
+	rows := slices.SortedStableFunc(slices.Values(b.Rows), func(a, b *Reading) int { return cmp.Compare(a.Time, b.Time) })
+	var xs []float64
+	var total, high, opening, closing, known, weighted, middle any
+	add := func(sum any, x float64) any {
+		before, _ := sum.(float64)
+		return before + x
+	}
+	for i, r := range rows {
+		if closing = r.X; i == 0 {
+			opening = r.X
+		}
+		if x, ok := r.X.(float64); ok {
+			xs, total, known = append(xs, x), add(total, x), x
+			if y, ok := r.Y.(float64); ok {
+				weighted = add(weighted, x*y)
+			}
+		}
+	}
+	n := len(xs)
+	if slices.Sort(xs); n > 0 {
+		high, middle = xs[n-1], (xs[(n-1)/2]+xs[n/2])/2
+	}
+	return Row{int64(len(rows)), int64(n), total, high, opening, closing, known, weighted, middle, int64(len(slices.Compact(xs)))}
+}
