@@ -2,6 +2,7 @@ package optest
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -110,11 +111,17 @@ func Equal(t testing.TB, text string, b table.Batch) {
 // or within 10⁻¹².
 func Near(t testing.TB, want, got table.Batch) {
 	t.Helper()
-	near := cmp.Comparer(func(a, b float64) bool {
+	near := func(a, b float64) bool {
 		return a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) <= max(1e-12, 1e-9*min(math.Abs(a), math.Abs(b)))
-	})
-	if diff := cmp.Diff(Values(want), Values(got), near); diff != "" {
-		t.Fatalf("want:\n%v\ngot:\n%v\ndifference (-want +got):\n%s", want, got, diff)
+	}
+	sameCell := func(a, b any) bool {
+		x, isDouble := a.(float64)
+		y, both := b.(float64)
+		return a == b || isDouble && both && near(x, y)
+	}
+	wanted, found := Values(want), Values(got)
+	if !slices.EqualFunc(wanted, found, func(a, b []any) bool { return slices.EqualFunc(a, b, sameCell) }) {
+		t.Fatalf("want:\n%v\ngot:\n%v\ndifference (-want +got):\n%s", want, got, cmp.Diff(wanted, found, cmp.Comparer(near)))
 	}
 }
 
