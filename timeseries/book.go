@@ -6,28 +6,33 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/grow"
 )
 
-// markRows is the number of rows from one mark to the next.
-const markRows = 32
+const (
+	markRows  = 32 // from one mark to the next
+	agingRows = 2048
+)
 
 // A book is the rows that a ledger keeps of one pane.
 //
-// They are folded into the pane's slot in order, and only when a result is
-// wanted. A change to a row that has been folded rewinds the slot to the last
+// They are folded into the pane's slot in order, when a result is wanted or when
+// they have aged. A change to a row that has been folded rewinds the slot to the last
 // mark before it. So a correction costs the rows from there on, an append costs
 // itself, and the bits are those of the corrected rows folded once.
 type book struct {
-	rows   []int32 // in order of arrival; in an endless window, of entry
-	folded int
-	marks  []aggregate.Slot // after each markRows rows
-	base   aggregate.Slot   // the mark before them, if final rows have been shed
+	rows       []int32 // in order of arrival; in an endless window, of entry
+	folded     int
+	generation uint32           // rises when the pane is freed, with all its rows
+	marks      []aggregate.Slot // after each markRows rows
+	base       aggregate.Slot   // the mark before them, if final rows have been shed
 }
 
 func (b *book) empty() bool { return len(b.rows) == 0 && b.base == aggregate.None }
 
 // A folder holds the rows that have been added to the set, until it is run.
 type folder struct {
+	aging           []*pane // the pane of each recent row
 	queue           []int32
 	times, arrivals []int64
 	gathered        []*column.Builder
@@ -45,14 +50,33 @@ func (l *ledger) fold(p *pane, n int) {
 			to = min(n, (len(p.marks)+1)*markRows)
 		}
 		l.set.Add(p.slot, to-p.folded)
-		for _, row := range p.rows[p.folded:to] {
-			r := &l.records[row]
-			l.queue, l.times, l.arrivals = append(l.queue, row), append(l.times, r.time), append(l.arrivals, r.arrival)
-		}
+		l.queue = append(l.queue, p.rows[p.folded:to]...)
 		if p.folded = to; len(l.queue) >= batchRows {
 			l.run()
 		}
 	}
+}
+
+// foldAged folds a row of each pane that took one agingRows or more ago. Most
+// corrections come sooner than that, and so cost no refolding; and the rows are
+// still in the cache, as they would not be when their windows close.
+func (l *ledger) foldAged() {
+	if len(l.aging) < agingRows+agingRows/4 {
+		return
+	}
+	aged := l.aging[:len(l.aging)-agingRows]
+	for _, p := range aged {
+		switch {
+		case p.folded == len(p.rows):
+		case l.marking && p.folded%markRows == 0:
+			l.fold(p, p.folded+1)
+		default:
+			l.set.Add(p.slot, 1)
+			l.queue = append(l.queue, p.rows[p.folded])
+			p.folded++
+		}
+	}
+	l.aging = l.aging[:copy(l.aging, l.aging[len(aged):])]
 }
 
 // run runs the set over the rows that have been folded since the last time.
@@ -63,11 +87,17 @@ func (l *ledger) run() {
 			l.arguments.AppendColumn(b, c, l.queue)
 			l.vectors[c] = b.Vector()
 		}
-		l.set.Bind(l.vectors, l.times, l.arrivals)
+		times, arrivals := grow.Scratch(l.times, len(l.queue)), grow.Scratch(l.arrivals, len(l.queue))
+		for i, row := range l.queue {
+			r := &l.records[row]
+			times[i], arrivals[i] = r.time, r.arrival
+		}
+		l.times, l.arrivals = times, arrivals
+		l.set.Bind(l.vectors, times, arrivals)
 	}
 	l.set.Run()
 	l.set.Begin()
-	l.queue, l.times, l.arrivals = l.queue[:0], l.times[:0], l.arrivals[:0]
+	l.queue = l.queue[:0]
 }
 
 // rewind takes the rows from place i on, and perhaps a few more, out of a pane's slot.
@@ -128,15 +158,17 @@ func (l *ledger) insert(row int32, r record) {
 		i = len(p.rows)
 	}
 	l.rewind(p, i)
-	l.records[row], l.holder[r.id], p.rows = r, row, slices.Insert(p.rows, i, row)
+	l.keep(row, r.id, p, r.time, r.arrival)
+	p.rows, l.aging = slices.Insert(p.rows, i, row), append(l.aging, p)
 }
 
 // replace puts a new version of a row, at time t, in the place of the old.
 func (l *ledger) replace(old, row int32, t int64) {
-	r, i := l.records[old], l.locate(old)
+	r, i := &l.records[old], l.locate(old)
 	l.rewind(r.pane, i)
-	r.time, r.pane.rows[i] = t, row
-	l.records[row], l.holder[r.id], l.free = r, row, append(l.free, old)
+	r.pane.rows[i] = row
+	l.keep(row, r.id, r.pane, t, r.arrival)
+	l.release(old)
 }
 
 // remove takes a row out of its pane.
@@ -150,7 +182,7 @@ func (l *ledger) remove(row int32) {
 // shed folds a pane's leading final rows for good, if they are most of it.
 func (l *ledger) shed(p *pane) {
 	n := 0
-	for n < len(p.rows) && l.records[p.rows[n]].id == none {
+	for n < len(p.rows) && l.isFinal(p.rows[n]) {
 		n++
 	}
 	if 2*n <= len(p.rows) {
@@ -158,7 +190,9 @@ func (l *ledger) shed(p *pane) {
 	}
 	l.rewind(p, n)
 	l.fold(p, n)
-	l.free = append(l.free, p.rows[:n]...)
+	for _, row := range p.rows[:n] {
+		l.release(row)
+	}
 	p.rows = slices.Delete(p.rows, 0, n)
 	l.rebase(p)
 }
@@ -183,7 +217,7 @@ func (l *ledger) merge(p, from *pane) {
 	i := l.before(p, l.records[from.rows[0]].arrival)
 	l.rewind(p, i)
 	for _, row := range from.rows {
-		l.records[row].pane = p
+		l.records[row].pane, l.records[row].generation = p, p.generation
 	}
 	p.rows, from.rows = append(p.rows, from.rows...), from.rows[:0]
 	slices.SortFunc(p.rows[i:], func(a, b int32) int { return cmp.Compare(l.records[a].arrival, l.records[b].arrival) })
@@ -195,7 +229,7 @@ func (l *ledger) split(p, rest *pane) {
 	p.rows = slices.DeleteFunc(p.rows, func(row int32) bool {
 		r := &l.records[row]
 		if r.time >= rest.start {
-			r.pane, rest.rows = rest, append(rest.rows, row)
+			r.pane, r.generation, rest.rows = rest, rest.generation, append(rest.rows, row)
 		}
 		return r.pane == rest
 	})
@@ -219,17 +253,13 @@ func (l *ledger) around(p *pane, t int64) (before, after int64) {
 
 // close forgets the rows of a pane, and leaves its book ready for another.
 func (l *ledger) close(p *pane) {
-	for _, row := range p.rows {
-		if id := l.records[row].id; id != none {
-			l.holder[id], l.loose = none, append(l.loose, id)
-		}
-	}
-	l.free = append(l.free, p.rows...)
+	l.live -= len(p.rows)
 	l.unmark(p, 0)
 	if p.base != aggregate.None {
 		l.set.Release(p.base)
 	}
-	if p.book = (book{rows: p.rows[:0], marks: p.marks}); cap(p.rows) > batchRows {
-		p.book = book{} // or every pane would in time be as large as the largest
+	p.generation++
+	if p.rows, p.folded, p.base = p.rows[:0], 0, aggregate.None; cap(p.rows) > batchRows {
+		p.rows, p.marks = nil, nil // or every pane would in time be as large as the largest
 	}
 }

@@ -103,10 +103,9 @@ func (e *engine) finalize(rowKeys table.Batch) error {
 	}
 	for _, id := range l.identities.Find(rowKeys.Columns(), nil) {
 		if id != keys.Absent {
-			l.finalize(id)
+			l.forget(id)
 		}
 	}
-	l.tidy()
 	return nil
 }
 
@@ -119,9 +118,6 @@ func (e *engine) finish() error {
 		}
 	}
 	e.idle = e.idle[:0]
-	if e.ledger != nil {
-		e.ledger.tidy()
-	}
 	return e.err
 }
 

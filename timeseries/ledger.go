@@ -22,7 +22,9 @@ const none = -1 // no row, or no identity
 //
 // Every version of a row gets a number of its own, which is not used again
 // before the next batch. So a fold that has been asked for can be put off, and
-// still sees the rows as they were.
+// still sees the rows as they were. Numbers are found by a hand that goes round
+// the records: sealing a pane then costs nothing per row, and the records, the
+// arguments and the identities are all walked in order instead of at random.
 type ledger struct {
 	set      *aggregate.Set
 	byRowKey bool
@@ -33,12 +35,11 @@ type ledger struct {
 	identity   []string
 	identityAt []int
 	identities *keys.Index
-	holder     []int32 // by identity: its row
-	loose      []int32 // identities that may have no row
+	holder     []int32 // by identity: its last row, which may be in use no more
 
-	arguments *rows.Store // by row
-	records   []record
-	free      []int32
+	arguments  *rows.Store // by row
+	records    []record
+	live, hand int
 
 	// Of the rows in the batch:
 	flags   flags.Reader
@@ -52,8 +53,11 @@ type ledger struct {
 type record struct {
 	time, arrival int64
 	pane          *pane
+	generation    uint32 // the pane's, when the row was put in it
 	id            int32
 }
+
+func (r *record) inUse() bool { return r.pane != nil && r.pane.generation == r.generation }
 
 func newLedger(set *aggregate.Set, in *table.Schema, revision table.Revision) (*ledger, error) {
 	l := &ledger{set: set, byRowKey: len(revision.RowKey) > 0, identity: revision.Group}
@@ -73,51 +77,75 @@ func newLedger(set *aggregate.Set, in *table.Schema, revision table.Revision) (*
 
 // read numbers the rows of a batch and stores their arguments.
 func (l *ledger) read(b table.Batch, arguments []*column.Vector, status *column.Vector) {
+	l.number(b.Len())
+	l.arguments.Put(l.numbers, arguments, nil)
 	l.ops, l.ids = l.flags.Read(status), l.identities.Assign(b.Columns(), l.identityAt)
 	l.holder = grow.To(l.holder, l.identities.Cap(), none)
-	reused := max(len(l.free)-b.Len(), 0)
-	l.numbers, l.free = append(l.numbers[:0], l.free[reused:]...), l.free[:reused]
-	if made := len(l.records); len(l.numbers) < b.Len() {
-		l.records = grow.To(l.records, made+b.Len()-len(l.numbers), record{})
+}
+
+// number finds n records that are not in use, and forgets their identities. A
+// third of all are kept free, so that the hand does not have far to go.
+func (l *ledger) number(n int) {
+	if needed := l.live + n; len(l.records) < needed+needed/2 {
+		l.hand = len(l.records)
+		l.records = grow.To(l.records, needed+3*needed/4+1, record{id: none})
 		l.arguments.Grow(len(l.records))
-		for row := made; row < len(l.records); row++ {
-			l.numbers = append(l.numbers, int32(row))
-		}
 	}
-	l.arguments.Put(l.numbers, arguments, nil)
+	l.numbers = grow.Scratch(l.numbers, n)
+	records, hand := l.records, l.hand
+	for i := 0; i < n; hand++ {
+		if hand == len(records) {
+			hand = 0
+		}
+		r := &records[hand]
+		if r.inUse() {
+			continue
+		}
+		if r.id != none && (l.holder[r.id] == int32(hand) || l.holder[r.id] == none) {
+			l.forget(r.id)
+		}
+		l.numbers[i] = int32(hand)
+		i++
+	}
+	l.hand = hand
 }
 
-// skip gives up the number of row i of the batch, which is not kept.
-func (l *ledger) skip(i int) {
-	l.free, l.loose = append(l.free, l.numbers[i]), append(l.loose, l.ids[i])
+func (l *ledger) forget(id int32) {
+	l.holder[id] = none
+	l.identities.Remove(id)
 }
 
-// release forgets a row that is no longer in a pane.
+// held returns the row that has an identity, or none.
+func (l *ledger) held(id int32) int32 {
+	if row := l.holder[id]; row != none && l.records[row].inUse() {
+		return row
+	}
+	return none
+}
+
+// isFinal reports whether a row has lost its identity.
+func (l *ledger) isFinal(row int32) bool {
+	id := l.records[row].id
+	return id == none || l.holder[id] != row
+}
+
+// skip notes that row i of the batch is not kept.
+func (l *ledger) skip(i int) { l.records[l.numbers[i]] = record{id: l.ids[i]} }
+
+// keep writes the record of a row that is being put in a pane.
+func (l *ledger) keep(row, id int32, p *pane, time, arrival int64) {
+	r := &l.records[row]
+	r.time, r.arrival, r.pane, r.generation, r.id, l.holder[id] = time, arrival, p, p.generation, id, row
+	l.live++
+}
+
+// release notes that a row has been taken out of its pane.
 func (l *ledger) release(row int32) {
-	l.finalize(l.records[row].id)
-	l.free = append(l.free, row)
-}
-
-// finalize takes an identity from the row that holds it, if any.
-func (l *ledger) finalize(id int32) {
-	if id != none && l.holder[id] != none {
-		l.records[l.holder[id]].id, l.holder[id] = none, none
-		l.loose = append(l.loose, id)
-	}
-}
-
-// tidy forgets the identities that no row holds. It is for between batches.
-func (l *ledger) tidy() {
-	for _, id := range l.loose {
-		if l.holder[id] == none {
-			l.identities.Remove(id)
-		}
-	}
-	l.loose = l.loose[:0]
+	l.records[row].pane = nil
+	l.live--
 }
 
 func (l *ledger) size() int {
 	const listed = 8 // a row's place in its pane's list, with room to spare
-	return l.identities.Size() + l.arguments.Size() + cap(l.records)*(int(unsafe.Sizeof(record{}))+listed) +
-		4*(cap(l.holder)+cap(l.loose)+cap(l.free))
+	return l.identities.Size() + l.arguments.Size() + cap(l.records)*(int(unsafe.Sizeof(record{}))+listed) + 4*cap(l.holder)
 }

@@ -75,7 +75,9 @@ func (e *engine) push(b table.Batch, now int64) error {
 			e.out.Reject(0, b, i, reason)
 		}
 	}
-	e.arrived += int64(b.Len())
+	if e.arrived += int64(b.Len()); e.ledger != nil {
+		e.ledger.foldAged()
+	}
 	return nil
 }
 
@@ -141,9 +143,10 @@ func (e *engine) reviseInLanes(ids []int32, times []int64, from int, limit, newe
 			return i - from, newest
 		}
 		row, id := l.numbers[i], l.ids[i]
-		switch op, old := l.ops[i], l.holder[id]; {
+		switch op, old := l.ops[i], l.held(id); {
 		case op == flags.New && old == none:
-			l.records[row], l.holder[id], p.rows = record{t, e.arrived + int64(i), p, id}, row, append(p.rows, row)
+			l.keep(row, id, p, t, e.arrived+int64(i))
+			p.rows, l.aging = append(p.rows, row), append(l.aging, p)
 		case op <= flags.Update && old != none && l.records[old].pane == p:
 			l.replace(old, row, t)
 		default:
@@ -182,13 +185,13 @@ func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Ve
 		if op == flags.Unknown {
 			return flags.Reason(status, i)
 		}
-		return e.delete(l.holder[l.ids[i]])
+		return e.delete(l.held(l.ids[i]))
 	}
 	if l.ops[i] == flags.New && !l.byRowKey {
-		l.finalize(l.ids[i])
+		l.holder[l.ids[i]] = none
 	}
 	g, reason := e.admit(id, t, isNull)
-	old := l.holder[l.ids[i]] // only now, since moving the clock may have sealed it away
+	old := l.held(l.ids[i]) // only now, since moving the clock may have sealed it away
 	var p *pane
 	switch {
 	case reason != "":
@@ -216,7 +219,7 @@ func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Ve
 // is one. It returns the group that old was in, or else g.
 func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group {
 	l := e.ledger
-	r := record{t, e.arrived + int64(i), p, l.ids[i]}
+	r := record{time: t, arrival: e.arrived + int64(i), pane: p, id: l.ids[i]}
 	if old == none {
 		if l.ops[i] == flags.Update {
 			e.unmatchedUpdates++

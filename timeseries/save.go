@@ -98,7 +98,7 @@ func (s *saver) pane(p *pane) {
 		r := l.records[row]
 		s.Int64(r.time)
 		s.Int64(r.arrival)
-		if s.Bool(r.id != none); r.id != none {
+		if s.Bool(!l.isFinal(row)); !l.isFinal(row) {
 			s.identities = append(s.identities, r.id)
 		}
 	})
@@ -203,12 +203,13 @@ func (s loader) pane(g *group, at span) *pane {
 		l.rebase(p)
 	}
 	for n := s.Len(); n > 0 && s.Err() == nil; n-- {
-		row, r := int32(len(l.records)), record{s.Int64(), s.Int64(), p, none}
+		row, r := int32(len(l.records)), record{time: s.Int64(), arrival: s.Int64(), pane: p, id: none}
 		if s.Bool() {
 			r.id = int32(len(l.holder))
 			l.holder = append(l.holder, row)
 		}
 		l.records, p.rows = append(l.records, r), append(p.rows, row)
+		l.live++
 	}
 	if p.empty() {
 		s.Failf("saved state has a window with no rows")

@@ -58,30 +58,38 @@ func choices[T Value](e end, nullsIn bool) Fold[choice[T], T] {
 	return f
 }
 
+func (c *choice[T]) set(time, arrival int64, value T) {
+	c.time, c.arrival, c.value, c.notNull = time, arrival, value, true
+}
+
 func addEarliest[T Value](states []choice[T], rows *Rows) {
-	xs, argument := values[T](rows)[:len(rows.Slots)], rows.arguments[0].Vector
+	slots := rows.Slots
 	times, arrivals := rows.Order()
-	for i, slot := range rows.Slots {
-		if s := &states[slot]; s.after(times[i], arrivals[i]) {
-			*s = choice[T]{times[i], arrivals[i], xs[i], !argument.IsNull(rows.from + i)}
+	xs, times := values[T](rows)[:len(slots)], times[:len(slots)]
+	for i, slot := range slots {
+		if s := &states[slot]; s.time >= times[i] && s.after(times[i], arrivals[i]) {
+			s.set(times[i], arrivals[i], xs[i])
+			s.notNull = !rows.arguments[0].IsNull(rows.from + i)
 		}
 	}
 }
 
 func addLatest[T Value](states []choice[T], rows *Rows) {
-	xs, argument := values[T](rows)[:len(rows.Slots)], rows.arguments[0].Vector
+	slots := rows.Slots
 	times, arrivals := rows.Order()
-	if argument.Validity() == nil {
-		for i, slot := range rows.Slots {
+	xs, times, arrivals := values[T](rows)[:len(slots)], times[:len(slots)], arrivals[:len(slots)]
+	if argument := rows.arguments[0]; argument.Validity() != nil {
+		for i, slot := range slots {
 			if s := &states[slot]; !s.after(times[i], arrivals[i]) {
-				*s = choice[T]{times[i], arrivals[i], xs[i], true}
+				s.set(times[i], arrivals[i], xs[i])
+				s.notNull = !argument.IsNull(rows.from + i)
 			}
 		}
 		return
 	}
-	for i, slot := range rows.Slots {
-		if s := &states[slot]; !s.after(times[i], arrivals[i]) {
-			*s = choice[T]{times[i], arrivals[i], xs[i], !argument.IsNull(rows.from + i)}
+	for i, slot := range slots {
+		if s := &states[slot]; s.time < times[i] || !s.after(times[i], arrivals[i]) {
+			s.set(times[i], arrivals[i], xs[i])
 		}
 	}
 }
