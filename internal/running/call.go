@@ -2,6 +2,7 @@ package running
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -135,6 +136,7 @@ func oneIf(b bool) int64 {
 // A result is the column that a call is filling.
 type result struct {
 	step    *term.Step
+	output  fusedOutput
 	builder *column.Builder
 	rows    int
 	valid   column.Bitmap // empty while no row is null
@@ -143,7 +145,7 @@ type result struct {
 }
 
 func newResult(step *term.Step) *result {
-	return &result{step: step, builder: column.NewBuilder(step.Term.Type)}
+	return &result{step: step, output: step.Term.Data.(definition).fusion.output, builder: column.NewBuilder(step.Term.Type)}
 }
 
 // begin returns room for n values, each of which must be set or made null.
@@ -171,6 +173,17 @@ func (r *result) setNull(row int) {
 		r.valid = append(r.valid, 0xff)
 	}
 	r.valid[row>>3] &^= 1 << (row & 7)
+}
+
+// nullBelow makes null just the rows whose count is not at least needed.
+func (r *result) nullBelow(counts []float64, needed float64) {
+	for some := range slices.Chunk(counts, 8) {
+		var bits int64
+		for i, n := range some {
+			bits |= oneIf(n >= needed) << (i & 7)
+		}
+		r.valid = append(r.valid, byte(bits))
+	}
 }
 
 func (r *result) finish() {

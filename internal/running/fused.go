@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// fusedOutput is a statistic that a fused window can give.
+// A fusedOutput is a statistic that a fused window can give.
 type fusedOutput int
 
 const (
@@ -18,222 +18,201 @@ const (
 	fusedAvg
 	fusedMin
 	fusedMax
-	fusedVarP
-	fusedStdP
 	fusedVar
 	fusedStd
-	fusedOutputs
+	fusedVarP
+	fusedStdP
 )
+
+// A fused window has one output of each kind.
+const (
+	totalKind = iota
+	extremeKind
+	spreadKind
+	kinds
+)
+
+func (o fusedOutput) kind() int { return min(int(o-fusedSum)/2, spreadKind) }
+
+// lost returns the degrees of freedom that a variance loses.
+func (o fusedOutput) lost() int64 { return oneIf(o == fusedVar || o == fusedStd) }
+
+func (o fusedOutput) isRoot() bool { return o == fusedStd || o == fusedStdP }
 
 type fusion struct {
 	window frame
 	output fusedOutput
 }
 
-// fused is sliding made fast for the usual case: sums, extremes and variances of
-// the same DOUBLE over the same number of rows, on an append-only stream. It does
-// the same arithmetic in the same order, for all of them in one pass.
-//
-// With n rows, a flip comes every n rows, and as nothing is taken back, each row
-// can overwrite the one n before it. A flip keeps only the tally at the start of
-// each chunk; the rest of a chunk's are filled in when the head reaches it. So a
-// long window takes little more than its values, and no more of the cache than a
-// short one.
+// fused is sliding made fast for the usual case: a sum or mean, an extreme and a
+// variance of the same DOUBLE over the same number of rows, on an append-only
+// stream. It does the same arithmetic in the same order, for all three in one pass.
 type fused struct {
 	frame
-	keys  []block
-	bytes atomic.Int64
+	outputs [kinds]fusedOutput
+	blocks  []block // by key
+	bytes   atomic.Int64
+
+	// These stand for the tallies of a key's first block, which has no front.
+	empty, warmingUp [chunk]summary
 }
 
-const chunk = 32
-
-// missing stands for null among a block's values. It is a NaN, and no other is
-// stored with these bits.
-const missing = 0x7ff8_dead_0000_0001
-
-// A summary is a tally for all the outputs. The origin of its offsets is apart.
-type summary struct{ n, offsets, squares, sum, low, negatedHigh float64 }
-
-// A block is the window of one key.
-type block struct {
-	back                    summary // of values[:at]
-	backOrigin, frontOrigin float64
-
-	at      int
-	values  []float64
-	tallies []summary // of the head's chunk, then of each chunk's start; nil before a flip
-	_       [8]byte   // fills two cache lines
+func newFused(window frame) *fused {
+	f := &fused{frame: window}
+	for i := range chunk {
+		f.empty[i], f.warmingUp[i] = emptySummary(), summary{n: math.Inf(-1)}
+	}
+	return f
 }
 
-func emptySummary() summary { return summary{low: math.Inf(1), negatedHigh: math.Inf(1)} }
-
-func (f *fused) grow(keys, _ int) { f.keys = grow.To(f.keys, keys, block{back: emptySummary()}) }
+func (f *fused) grow(keys, _ int) { f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}) }
 
 func (f *fused) forget(key, _ int32) {
-	f.bytes.Add(-int64(bytesOf(f.keys[key].values) + bytesOf(f.keys[key].tallies)))
-	f.keys[key] = block{back: emptySummary()}
+	f.bytes.Add(-int64(f.blocks[key].size()))
+	f.blocks[key] = block{back: emptySummary()}
 }
 
-func (f *fused) size() int { return bytesOf(f.keys) + int(f.bytes.Load()) }
+func (f *fused) size() int { return bytesOf(f.blocks) + int(f.bytes.Load()) }
 
-// fusedColumns has the values of each output that is wanted.
-type fusedColumns struct {
-	values  [fusedOutputs][]float64
-	results [fusedOutputs]*result
-}
-
-// setNull makes a row null in the outputs from the given one on.
-func (o *fusedColumns) setNull(from fusedOutput, row int) {
-	for _, r := range o.results[from:] {
-		if r != nil {
-			r.setNull(row)
-		}
+// sign makes either extreme a minimum.
+func (f *fused) sign() float64 {
+	if f.outputs[extremeKind] == fusedMax {
+		return -1
 	}
+	return 1
+}
+
+// A pass is the rows that a fused window is going over.
+type pass struct {
+	keys    []int32
+	xs      []float64
+	valid   column.Bitmap
+	out     [kinds][]float64
+	counts  []float64 // of the values in each row's window; -Inf during warm-up
+	fewest  float64
+	touched float64
 }
 
 func (f *fused) run(s *Steps, c *call) {
-	xs, valid := values[float64](c)
-	var out fusedColumns
+	n := len(s.Keys)
+	c.doubles = grow.Scratch(c.doubles, 2*n)
+	unwanted := c.doubles[n:]
+	p := pass{keys: s.Keys, out: [kinds][]float64{unwanted, unwanted, unwanted}, counts: c.doubles[:n], fewest: math.Inf(1)}
+	p.xs, p.valid = values[float64](c)
 	for _, r := range c.results {
-		output := r.step.Term.Data.(definition).fusion.output
-		out.values[output], out.results[output] = begin[float64](r, len(xs)), r
+		p.out[r.output.kind()] = begin[float64](r, n)
 	}
-	f.slide(s.Keys, xs, valid, &out)
-}
-
-func (f *fused) slide(keys []int32, xs []float64, valid column.Bitmap, out *fusedColumns) {
-	rows, minValues := int(f.rows), float64(f.minValues)
-	for i, key := range keys {
-		b, x := &f.keys[key], xs[i]
-		spread := offsets{b.back.n, b.backOrigin, b.back.offsets, b.back.squares}
-		sum, low, negatedHigh := b.back.sum, b.back.low, b.back.negatedHigh
-		if isSet(valid, i) {
-			if math.IsNaN(x) {
-				x = math.NaN()
-			}
-			spread, sum, low, negatedHigh = spread.add(x), sum+x, min(low, x), min(negatedHigh, -x)
-			b.back, b.backOrigin = summary{spread.n, spread.sum, spread.squares, sum, low, negatedHigh}, spread.origin
-		} else {
-			x = math.Float64frombits(missing)
-		}
-		if b.at == len(b.values) {
-			f.lengthen(b)
-		}
-		b.values[b.at] = x
-		b.at++
-		switch {
-		case b.at == rows:
-			f.flip(b)
-		case b.tallies != nil:
-			if b.at%chunk == 0 {
-				b.expand()
-			}
-			if t := &b.tallies[uint(b.at)%chunk]; t.n > 0 {
-				front := offsets{t.n, b.frontOrigin, t.offsets, t.squares}
-				if spread.n > 0 {
-					front = front.merge(spread)
-				}
-				spread, sum, low, negatedHigh = front, t.sum+sum, min(low, t.low), min(negatedHigh, t.negatedHigh)
-			}
-		case f.minRows > 0:
-			spread.n = 0
-		}
-		if spread.n < 2 || spread.n < minValues {
-			if spread.n < minValues {
-				out.setNull(fusedSum, i)
-				continue
-			}
-			out.setNull(fusedVar, i)
-		}
-		if o := out.values[fusedSum]; o != nil {
-			o[i] = sum
-		}
-		if o := out.values[fusedAvg]; o != nil {
-			o[i] = sum / spread.n
-		}
-		if o := out.values[fusedMin]; o != nil {
-			o[i] = low
-		}
-		if o := out.values[fusedMax]; o != nil {
-			o[i] = -negatedHigh
-		}
-		if o := out.values[fusedVarP]; o != nil {
-			o[i] = spread.variance(0)
-		}
-		if o := out.values[fusedStdP]; o != nil {
-			o[i] = math.Sqrt(spread.variance(0))
-		}
-		if o := out.values[fusedVar]; o != nil {
-			o[i] = spread.variance(1)
-		}
-		if o := out.values[fusedStd]; o != nil {
-			o[i] = math.Sqrt(spread.variance(1))
+	f.slide(&p)
+	for _, r := range c.results {
+		if needed := float64(max(f.minValues, 1+r.output.lost())); p.fewest < needed {
+			r.nullBelow(p.counts, needed)
 		}
 	}
 }
 
-func (f *fused) lengthen(b *block) {
-	longer := make([]float64, min(max(4*len(b.values), 2), int(f.rows)))
-	f.bytes.Add(int64(bytesOf(longer) - bytesOf(b.values)))
-	copy(longer, b.values)
-	b.values = longer
+func (f *fused) slide(p *pass) {
+	const stretch = 64
+	for from := 0; from < len(p.keys); from += stretch {
+		to := min(from+stretch, len(p.keys))
+		p.touched += f.touch(p.keys[from:to])
+		for row := f.glide(p, from, to); row < to; row = f.glide(p, row, to) {
+			f.turn(&f.blocks[p.keys[row]])
+		}
+	}
 }
 
-// flip makes the values of a full block the front of the window.
-func (f *fused) flip(b *block) {
-	n := len(b.values)
-	if b.tallies == nil {
-		b.tallies = make([]summary, min(n, chunk)+(n-1)/chunk)
-		f.bytes.Add(int64(bytesOf(b.tallies)))
+// touch brings what the next rows need into the cache. In so short a loop the
+// misses overlap, as they would not in glide's.
+func (f *fused) touch(keys []int32) (sum float64) {
+	for _, key := range keys {
+		if b := &f.blocks[key]; b.at < b.stop {
+			sum += b.tallies[b.at%chunk].extreme + b.values[b.at]
+		}
 	}
-	b.at, b.back = 0, emptySummary()
-	for i := n - 1; i >= 0; i-- {
-		if b.frontOrigin = b.values[i]; math.Float64bits(b.frontOrigin) != missing {
+	return sum
+}
+
+// glide computes rows up to to, or to one whose block needs a turn, which it
+// returns. It calls nothing, so that its values stay in registers.
+func (f *fused) glide(p *pass, row, to int) int {
+	sign, lost := f.sign(), float64(f.outputs[spreadKind].lost())
+	for ; row < to; row++ {
+		b, x := &f.blocks[p.keys[row]], p.xs[row]
+		at := b.at
+		if at == b.stop {
 			break
 		}
-	}
-	for start := (n - 1) / chunk * chunk; start >= 0; start -= chunk {
-		if b.fill(start); start > 0 {
-			b.tallies[chunk+start/chunk-1] = b.tallies[0]
+		back, sum, extreme := offsets{b.back.n, b.backOrigin, b.back.offsets, b.back.squares}, b.back.sum, b.back.extreme
+		if isSet(p.valid, row) {
+			back, sum, extreme = back.add(x), sum+x, min(extreme, sign*x)
+			b.back.set(back, sum, extreme)
+			b.backOrigin = back.origin
+			b.values[at] = stored(x)
+		} else {
+			b.values[at] = math.Float64frombits(missing)
+		}
+		b.at = at + 1
+
+		t := &b.tallies[at%chunk]
+		front := offsets{t.n, b.frontOrigin, t.offsets, t.squares}
+		all := front.merge(back)
+		// Merging an empty front changes nothing, unless an origin is not finite.
+		if back.n == 0 {
+			all = front
+		} else if math.IsNaN(all.squares) && t.n == 0 {
+			all = back
+		}
+		if p.counts[row] = all.n; all.n < p.fewest {
+			p.fewest = all.n
+		}
+		if sum += t.sum; f.outputs[totalKind] == fusedAvg {
+			sum /= all.n
+		}
+		p.out[totalKind][row], p.out[extremeKind][row] = sum, sign*min(extreme, t.extreme)
+		if output := f.outputs[spreadKind]; output != notFused {
+			spread := all.variance(lost)
+			if output.isRoot() {
+				spread = math.Sqrt(spread)
+			}
+			p.out[spreadKind][row] = spread
 		}
 	}
+	return row
 }
 
-func (b *block) expand() { b.fill(b.at) }
-
-// fill works out the tallies of the chunk at start, from that of the next chunk.
-func (b *block) fill(start int) {
-	values, rest := b.values[start:], emptySummary()
-	if len(values) > chunk {
-		values, rest = values[:chunk], b.tallies[chunk+start/chunk]
-	}
-	n, offsets, squares, sum, low, negatedHigh := rest.n, rest.offsets, rest.squares, rest.sum, rest.low, rest.negatedHigh
-	tallies, origin := b.tallies[:len(values)], b.frontOrigin
-	for i := len(values) - 1; i >= 0; i-- {
-		if x := values[i]; math.Float64bits(x) != missing {
-			d := x - origin
-			n, offsets, squares = n+1, offsets+d, squares+float64(d*d)
-			sum, low, negatedHigh = sum+x, min(low, x), min(negatedHigh, -x)
+// turn readies a block for its next row.
+func (f *fused) turn(b *block) {
+	rows, before := uint32(f.rows), b.size()
+	switch {
+	case b.at == rows:
+		b.flip(f.sign())
+	case b.flipped:
+		b.fill(b.at, f.sign())
+	default:
+		if b.tallies, b.stop = f.empty[:], b.lengthen(rows); f.minRows > 0 && b.at < rows-1 {
+			b.tallies, b.stop = f.warmingUp[:], min(b.stop, rows-1)
 		}
-		tallies[i] = summary{n, offsets, squares, sum, low, negatedHigh}
+	}
+	if grown := b.size() - before; grown > 0 {
+		f.bytes.Add(int64(grown))
 	}
 }
 
 // save writes what sliding would: the window's rows, and how many are past mid.
 func (f *fused) save(w *wire.Writer, key, _ int32) {
-	b := &f.keys[key]
+	b := &f.blocks[key]
 	var front []float64
-	if b.tallies != nil {
+	if b.flipped {
 		front = b.values[b.at:]
 	}
-	w.Int(len(front) + b.at)
+	w.Int(len(front) + int(b.at))
 	for _, part := range [][]float64{front, b.values[:b.at]} {
 		for _, x := range part {
 			row := cellOf(x, math.Float64bits(x) != missing)
 			encode(w, &row)
 		}
 	}
-	w.Int(b.at)
+	w.Int(int(b.at))
 }
 
 func (f *fused) load(r *wire.Reader, key, _ int32) {
@@ -244,8 +223,11 @@ func (f *fused) load(r *wire.Reader, key, _ int32) {
 	if back := r.Below(len(rows) + 1); int64(len(rows)) == f.rows {
 		rows = append(make([]cell[float64], back), rows...) // as if these had come before
 	}
-	var nowhere fusedColumns
-	for _, row := range rows {
-		f.slide([]int32{key}, []float64{row.X}, column.Bitmap{byte(oneIf(row.OK))}, &nowhere)
+	unwanted := make([]float64, len(rows))
+	p := pass{valid: make(column.Bitmap, len(rows)/8+1), out: [kinds][]float64{unwanted, unwanted, unwanted}, counts: unwanted}
+	for i, row := range rows {
+		p.keys, p.xs = append(p.keys, key), append(p.xs, row.X)
+		p.valid.Set(i, row.OK)
 	}
+	f.slide(&p)
 }

@@ -28,30 +28,23 @@ type Machine struct {
 // NewMachine returns a machine that computes outputs from the columns inputs.
 func NewMachine(inputs, outputs []*term.Term, appendOnly bool) *Machine {
 	m := &Machine{inputs: inputs, outputs: outputs, byTerm: map[*term.Term]function{}}
-	type window struct {
-		arg *term.Term
-		frame
-	}
-	shared := map[window]function{}
+	windows := map[*term.Term][]*fused{} // by argument
 	for _, t := range term.Calls(outputs...) {
 		d := t.Data.(definition)
-		w := window{t.Args[0], d.fusion.window}
-		switch {
-		case !appendOnly || w.rows == 0:
-			m.byTerm[t] = m.add(d.build())
-		case shared[w] == nil:
-			shared[w] = m.add(&fused{frame: w.frame})
-			fallthrough
-		default:
-			m.byTerm[t] = shared[w]
+		if !appendOnly || d.fusion.window.rows == 0 {
+			m.byTerm[t] = d.build()
+			m.functions = append(m.functions, m.byTerm[t])
+			continue
 		}
+		x, kind := t.Args[0], d.fusion.output.kind()
+		at := slices.IndexFunc(windows[x], func(f *fused) bool { return f.frame == d.fusion.window && f.outputs[kind] == notFused })
+		if at < 0 {
+			at, windows[x] = len(windows[x]), append(windows[x], newFused(d.fusion.window))
+			m.functions = append(m.functions, windows[x][at])
+		}
+		m.byTerm[t], windows[x][at].outputs[kind] = windows[x][at], d.fusion.output
 	}
 	return m
-}
-
-func (m *Machine) add(f function) function {
-	m.functions = append(m.functions, f)
-	return f
 }
 
 // Grow makes room for keys and slots below the given numbers. New slots are empty.

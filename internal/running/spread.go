@@ -19,6 +19,11 @@ func (a offsets) add(x float64) offsets {
 	if a.n == 0 {
 		a.origin = x
 	}
+	return a.addOffset(x)
+}
+
+// addOffset is add where the origin is already set.
+func (a offsets) addOffset(x float64) offsets {
 	d := x - a.origin
 	return offsets{a.n + 1, a.origin, a.sum + d, a.squares + float64(d*d)}
 }
@@ -41,9 +46,9 @@ func (a offsets) variance(lost float64) float64 {
 
 // spread returns the check of one of the four variances and deviations.
 func spread(output fusedOutput) func(*term.Call, int, frame) (column.Type, error) {
-	lost := oneIf(output == fusedVar || output == fusedStd)
+	lost := output.lost()
 	finish := func(variance float64, n int64) (float64, bool) {
-		if output == fusedStd || output == fusedStdP {
+		if output.isRoot() {
 			return math.Sqrt(variance), n > lost
 		}
 		return variance, n > lost
@@ -79,8 +84,8 @@ func beta(c *term.Call, at int, f frame) (column.Type, error) {
 
 func joint(c *term.Call, at int, f frame, result func(moments.Joint) (float64, bool)) (column.Type, error) {
 	return ofPair(c, at, f, aggregate[pair, moments.Joint, float64]{
-		add:    func(a moments.Joint, p pair) moments.Joint { return a.Add(p.X, p.Y) },
-		merge:  moments.Joint.Merge,
+		add:   func(a moments.Joint, p pair) moments.Joint { return a.Add(p.X, p.Y) },
+		merge: moments.Joint.Merge,
 		result: func(a moments.Joint, _ int64) (float64, bool) {
 			if math.IsNaN(a.X.Squares + a.Y.Squares) {
 				a.Products = math.NaN() // an Inf leaves either, by its place in the window

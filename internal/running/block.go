@@ -1,0 +1,101 @@
+package running
+
+import "math"
+
+// A block is a fused window of one key.
+//
+// With n rows, a flip comes every n rows, and as nothing is taken back, each value
+// can overwrite the one n before it. A flip keeps only the tally at the start of
+// each chunk; the rest of a chunk's are filled in when the head reaches it. So a
+// long window takes little more memory than its values, and no more of the cache
+// than a short one.
+type block struct {
+	back                    summary // of values[:at]
+	backOrigin, frontOrigin float64
+	at, stop                uint32 // a turn is due when at reaches stop
+
+	values []float64
+	// tallies has, for each row of the present chunk, that of the values after it;
+	// then that from each later chunk's start on.
+	tallies []summary
+	flipped bool
+	_       [15]byte // fills two cache lines
+}
+
+const chunk = 32
+
+// missing stands for null among a block's values. It is the bits of a NaN.
+const missing = 0x7ff8_dead_0000_0001
+
+// stored returns x, but never missing.
+func stored(x float64) float64 {
+	if math.IsNaN(x) {
+		return math.NaN()
+	}
+	return x
+}
+
+// A summary is a tally for every kind of output. The origin of its offsets is apart.
+type summary struct{ n, offsets, squares, sum, extreme float64 }
+
+func emptySummary() summary { return summary{extreme: math.Inf(1)} }
+
+// set stores field by field. A literal would be built on the stack and then
+// copied in wider pieces, which stalls.
+func (s *summary) set(spread offsets, sum, extreme float64) {
+	s.n, s.offsets, s.squares, s.sum, s.extreme = spread.n, spread.sum, spread.squares, sum, extreme
+}
+
+func (b *block) size() int {
+	if !b.flipped {
+		return bytesOf(b.values)
+	}
+	return bytesOf(b.values) + bytesOf(b.tallies)
+}
+
+// lengthen makes room for a value in the first block, and returns for how many there is.
+func (b *block) lengthen(rows uint32) uint32 {
+	if int(b.at) == len(b.values) {
+		longer := make([]float64, min(max(4*b.at, 2), rows))
+		copy(longer, b.values)
+		b.values = longer
+	}
+	return uint32(len(b.values))
+}
+
+// flip makes the values of a full block the front of the window.
+func (b *block) flip(sign float64) {
+	last := uint32(len(b.values) - 1)
+	if !b.flipped {
+		b.tallies, b.flipped = make([]summary, min(last+1, chunk)+last/chunk), true
+	}
+	b.at = 0
+	b.back.set(offsets{}, 0, math.Inf(1))
+	for i := int(last); i >= 0; i-- {
+		if b.frontOrigin = b.values[i]; math.Float64bits(b.frontOrigin) != missing {
+			break
+		}
+	}
+	for c := int(last / chunk); c >= 0; c-- {
+		b.fill(uint32(c)*chunk, sign)
+	}
+}
+
+// fill makes the chunk at start the present one, from the tally of those after it.
+func (b *block) fill(start uint32, sign float64) {
+	values, spread, sum, extreme := b.values[start:], offsets{origin: b.frontOrigin}, 0.0, math.Inf(1)
+	if len(values) > chunk {
+		rest := &b.tallies[chunk+start/chunk]
+		values, spread, sum, extreme = values[:chunk], offsets{rest.n, b.frontOrigin, rest.offsets, rest.squares}, rest.sum, rest.extreme
+	}
+	tallies := b.tallies[:len(values)]
+	for i := len(values) - 1; i >= 0; i-- {
+		tallies[i].set(spread, sum, extreme)
+		if x := values[i]; math.Float64bits(x) != missing {
+			spread, sum, extreme = spread.addOffset(x), sum+x, min(extreme, sign*x)
+		}
+	}
+	if b.stop = start + uint32(len(values)); start > 0 {
+		b.tallies[chunk+start/chunk-1].set(spread, sum, extreme)
+	}
+}
