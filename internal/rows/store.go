@@ -69,10 +69,14 @@ func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 	stride := len(s.columns)
 	for c := range s.columns {
 		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
-		if f.nulls != nil || v.Validity() != nil {
+		if valid := v.Validity(); valid != nil {
 			f.nulls = grow.To(f.nulls, s.slots, false)
 			for i, slot := range slots {
-				f.nulls[slot] = v.IsNull(rowAt(rows, i))
+				f.nulls[slot] = !valid.Get(rowAt(rows, i))
+			}
+		} else if nulls := f.nulls; nulls != nil {
+			for _, slot := range slots {
+				nulls[slot] = false
 			}
 		}
 		switch f.typ {

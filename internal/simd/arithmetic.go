@@ -17,6 +17,9 @@ const (
 // CPUs disagree on the sign and payload of the NaNs that they make.
 func Doubles(op Operation, dst, a, b []float64) { best.doubles(op, dst, a, b) }
 
+// Sqrt sets dst[i] to the square root of a[i], with NaN as in Doubles.
+func Sqrt(dst, a []float64) { best.sqrt(dst, a) }
+
 // AddLongs sets dst[i] to a[i] + b[i], wrapping, and reports whether any sum overflowed.
 func AddLongs(dst, a, b []int64) bool { return best.addLongs(dst, a, b) }
 
@@ -53,6 +56,13 @@ func (l level) doubles(op Operation, dst, a, b []float64) {
 		for i := range dst {
 			dst[i] = Canonical(a[i] / b[i])
 		}
+	}
+}
+
+func (l level) sqrt(dst, a []float64) {
+	a = a[:len(dst)]
+	for i := l.sqrtBlocks(dst, a); i < len(dst); i++ {
+		dst[i] = Canonical(math.Sqrt(a[i]))
 	}
 }
 

@@ -98,6 +98,14 @@ func (l level) doublesBlocks(op Operation, dst, a, b []float64) int {
 	return n
 }
 
+func (l level) sqrtBlocks(dst, a []float64) int {
+	n := l.blocks(len(dst))
+	if n > 0 {
+		sqrtAVX2(&dst[0], &a[0], n)
+	}
+	return n
+}
+
 func (l level) longsBlocks(op Operation, dst, a, b []int64) (done int, overflow bool) {
 	if done = l.blocks(len(dst)); done > 0 {
 		overflow = longsAVX2(uint8(op), &dst[0], &a[0], &b[0], done) != 0

@@ -9,6 +9,11 @@ package simd
 //go:noescape
 func doublesAVX2(which uint8, dst *float64, a *float64, b *float64, n int)
 
+// sqrtAVX2 takes square roots.
+//
+//go:noescape
+func sqrtAVX2(dst *float64, a *float64, n int)
+
 // longsAVX2 adds or subtracts, and returns 0 unless that overflowed.
 //
 //go:noescape

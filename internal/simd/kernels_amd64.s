@@ -108,6 +108,30 @@ done:
 	VZEROUPPER
 	RET
 
+// func sqrtAVX2(dst *float64, a *float64, n int)
+// Requires: AVX
+TEXT ·sqrtAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         n+16(FP), DX
+	VBROADCASTSD canonicalNaN<>+0(SB), Y0
+	XORQ         BX, BX
+
+loop:
+	VSQRTPD   (CX)(BX*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VBLENDVPD Y2, Y0, Y1, Y1
+	VMOVDQU   Y1, (AX)(BX*8)
+	VSQRTPD   32(CX)(BX*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VBLENDVPD Y2, Y0, Y1, Y1
+	VMOVDQU   Y1, 32(AX)(BX*8)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop
+	VZEROUPPER
+	RET
+
 // func longsAVX2(which uint8, dst *int64, a *int64, b *int64, n int) uint32
 // Requires: AVX, AVX2, MMX+
 TEXT ·longsAVX2(SB), NOSPLIT, $0-44

@@ -72,6 +72,17 @@ func (s shape) mask() []byte {
 
 func isSet(mask []byte, i int) bool { return mask[i/8]>>(i%8)&1 == 1 }
 
+func TestSqrt(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		a, got, want := s.doubles(), output(t, s, 7.0), make([]float64, s.n)
+		for i := range want {
+			want[i] = Canonical(math.Sqrt(a[i]))
+		}
+		l.sqrt(got, a)
+		require.Equal(t, Words(want), Words(got))
+	})
+}
+
 func TestDoubles(t *testing.T) {
 	eachShape(t, func(t *testing.T, l level, s shape) {
 		a, b := s.doubles(), s.doubles()

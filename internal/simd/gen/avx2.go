@@ -53,6 +53,21 @@ func avx2Arithmetic() {
 	})
 	leave()
 
+	function("sqrtAVX2", "(dst, a *float64, n int)", "takes square roots.")
+	dst, a, n = param("dst"), param("a"), param("n")
+	nan = asm.YMM()
+	asm.VBROADCASTSD(canonicalNaN, nan)
+	eachBlock("loop", n, func(i reg.Register) {
+		for _, half := range halves {
+			v, isNaN := asm.YMM(), asm.YMM()
+			asm.VSQRTPD(at(a, i, 8, half), v)
+			asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
+			asm.VBLENDVPD(isNaN, nan, v, v)
+			asm.VMOVDQU(v, at(dst, i, 8, half))
+		}
+	})
+	leave()
+
 	function("longsAVX2", "(which uint8, dst, a, b *int64, n int) uint32", "adds or subtracts, and returns 0 unless that overflowed.")
 	dst, a, b, n = param("dst"), param("a"), param("b"), param("n")
 	signs := asm.YMM()
