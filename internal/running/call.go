@@ -2,7 +2,6 @@ package running
 
 import (
 	"hash/maphash"
-	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -28,6 +27,7 @@ type call struct {
 	texts      []string
 	pairs      []pair
 	conditions []timedCondition
+	stretch    *stretch
 	copies     *textCopies
 }
 
@@ -168,21 +168,25 @@ func begin[T value](r *result, n int) (out []T) {
 	return out
 }
 
-func (r *result) setNull(row int) {
+// validity returns the bitmap of the rows that are not null, for clearing bits in.
+func (r *result) validity() column.Bitmap {
 	for 8*len(r.valid) < r.rows {
 		r.valid = append(r.valid, 0xff)
 	}
-	r.valid[row>>3] &^= 1 << (row & 7)
+	return r.valid
 }
 
-// nullBelow makes null just the rows whose count is not at least needed.
-func (r *result) nullBelow(counts []float64, needed float64) {
-	for some := range slices.Chunk(counts, 8) {
+func (r *result) setNull(row int) { r.validity()[row>>3] &^= 1 << (row & 7) }
+
+// nullBelow makes null those rows, from a multiple of 8 on, whose count is less than needed.
+func (r *result) nullBelow(from int, counts []float64, needed float64) {
+	valid := r.validity()[from/8:]
+	for at := 0; at < len(counts); at += 8 {
 		var bits int64
-		for i, n := range some {
+		for i, n := range counts[at:min(at+8, len(counts))] {
 			bits |= oneIf(n >= needed) << (i & 7)
 		}
-		r.valid = append(r.valid, byte(bits))
+		valid[at/8] = byte(bits)
 	}
 }
 

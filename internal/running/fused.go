@@ -1,11 +1,13 @@
 package running
 
 import (
+	"cmp"
 	"math"
 	"sync/atomic"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -24,16 +26,6 @@ const (
 	fusedStdP
 )
 
-// A fused window has one output of each kind.
-const (
-	totalKind = iota
-	extremeKind
-	spreadKind
-	kinds
-)
-
-func (o fusedOutput) kind() int { return min(int(o-fusedSum)/2, spreadKind) }
-
 // lost returns the degrees of freedom that a variance loses.
 func (o fusedOutput) lost() int64 { return oneIf(o == fusedVar || o == fusedStd) }
 
@@ -44,25 +36,38 @@ type fusion struct {
 	output fusedOutput
 }
 
-// fused is sliding made fast for the usual case: a sum or mean, an extreme and a
-// variance of the same DOUBLE over the same number of rows, on an append-only
-// stream. It does the same arithmetic in the same order, for all three in one pass.
+// fused is sliding made fast for the usual case: sums, means, variances and one
+// extreme of the same DOUBLE over the same number of rows, on an append-only
+// stream. It does the same arithmetic in the same order, for all in one pass.
 type fused struct {
 	frame
-	outputs [kinds]fusedOutput
-	blocks  []block // by key
+	extreme fusedOutput // fusedMin, fusedMax or notFused
+	blocks  []block     // by key
 	bytes   atomic.Int64
 
 	// These stand for the tallies of a key's first block, which has no front.
 	empty, warmingUp [chunk]summary
 }
 
-func newFused(window frame) *fused {
-	f := &fused{frame: window}
+func newFused(first fusion) *fused {
+	f := &fused{frame: first.window}
+	f.take(first)
 	for i := range chunk {
 		f.empty[i], f.warmingUp[i] = emptySummary(), summary{n: math.Inf(-1)}
 	}
 	return f
+}
+
+// take gives f another output, if it can.
+func (f *fused) take(wanted fusion) bool {
+	if wanted.window != f.frame {
+		return false
+	}
+	if wanted.output != fusedMin && wanted.output != fusedMax {
+		return true
+	}
+	f.extreme = cmp.Or(f.extreme, wanted.output)
+	return f.extreme == wanted.output
 }
 
 func (f *fused) grow(keys, _ int) { f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}) }
@@ -76,48 +81,72 @@ func (f *fused) size() int { return bytesOf(f.blocks) + int(f.bytes.Load()) }
 
 // sign makes either extreme a minimum.
 func (f *fused) sign() float64 {
-	if f.outputs[extremeKind] == fusedMax {
+	if f.extreme == fusedMax {
 		return -1
 	}
 	return 1
 }
 
-// A pass is the rows that a fused window is going over.
-type pass struct {
-	keys    []int32
-	xs      []float64
-	valid   column.Bitmap
-	out     [kinds][]float64
-	counts  []float64 // of the values in each row's window; -Inf during warm-up
-	fewest  float64
-	touched float64
+// stretchRows is few enough rows for their blocks to stay in the nearest cache.
+const stretchRows = 64
+
+// A stretch is some rows that a fused window is going over, and their windows'
+// tallies. Divisions and roots come afterwards, where vector kernels can do them.
+type stretch struct {
+	keys  []int32
+	xs    []float64
+	valid column.Bitmap
+
+	counts                            [stretchRows]float64 // -Inf during warm-up
+	sums, extremes, scatters, divisor [stretchRows]float64
+	fewest                            float64 // of counts
+	touched                           float64
 }
 
 func (f *fused) run(s *Steps, c *call) {
-	n := len(s.Keys)
-	c.doubles = grow.Scratch(c.doubles, 2*n)
-	unwanted := c.doubles[n:]
-	p := pass{keys: s.Keys, out: [kinds][]float64{unwanted, unwanted, unwanted}, counts: c.doubles[:n], fewest: math.Inf(1)}
-	p.xs, p.valid = values[float64](c)
-	for _, r := range c.results {
-		p.out[r.output.kind()] = begin[float64](r, n)
+	if c.stretch == nil {
+		c.stretch = new(stretch)
 	}
-	f.slide(&p)
+	xs, valid := values[float64](c)
 	for _, r := range c.results {
-		if needed := float64(max(f.minValues, 1+r.output.lost())); p.fewest < needed {
-			r.nullBelow(p.counts, needed)
+		begin[float64](r, len(xs))
+	}
+	for from, p := 0, c.stretch; from < len(xs); from += stretchRows {
+		to := min(from+stretchRows, len(xs))
+		p.keys, p.xs, p.valid = s.Keys[from:to], xs[from:to], valid.Slice(from, to)
+		f.slide(p)
+		for _, r := range c.results {
+			p.finish(r.output, r.builder.Vector().Doubles()[from:to])
+			if needed := float64(max(f.minValues, 1+r.output.lost())); p.fewest < needed {
+				r.nullBelow(from, p.counts[:to-from], needed)
+			}
 		}
 	}
 }
 
-func (f *fused) slide(p *pass) {
-	const stretch = 64
-	for from := 0; from < len(p.keys); from += stretch {
-		to := min(from+stretch, len(p.keys))
-		p.touched += f.touch(p.keys[from:to])
-		for row := f.glide(p, from, to); row < to; row = f.glide(p, row, to) {
-			f.turn(&f.blocks[p.keys[row]])
-		}
+func (p *stretch) finish(output fusedOutput, out []float64) {
+	switch output {
+	case fusedSum:
+		copy(out, p.sums[:])
+	case fusedAvg:
+		simd.Doubles(simd.Divide, out, p.sums[:], p.counts[:])
+	case fusedMin, fusedMax:
+		copy(out, p.extremes[:])
+	case fusedVar, fusedStd:
+		simd.Doubles(simd.Divide, out, p.scatters[:], p.divisor[:])
+	default:
+		simd.Doubles(simd.Multiply, out, p.counts[:], p.counts[:])
+		simd.Doubles(simd.Divide, out, p.scatters[:], out)
+	}
+	if output.isRoot() {
+		simd.Sqrt(out, out)
+	}
+}
+
+func (f *fused) slide(p *stretch) {
+	p.fewest, p.touched = math.Inf(1), f.touch(p.keys)
+	for row := f.glide(p, 0); row < len(p.keys); row = f.glide(p, row) {
+		f.turn(&f.blocks[p.keys[row]])
 	}
 }
 
@@ -132,12 +161,12 @@ func (f *fused) touch(keys []int32) (sum float64) {
 	return sum
 }
 
-// glide computes rows up to to, or to one whose block needs a turn, which it
+// glide computes rows up to the end, or to one whose block needs a turn, which it
 // returns. It calls nothing, so that its values stay in registers.
-func (f *fused) glide(p *pass, row, to int) int {
-	sign, lost := f.sign(), float64(f.outputs[spreadKind].lost())
-	for ; row < to; row++ {
-		b, x := &f.blocks[p.keys[row]], p.xs[row]
+func (f *fused) glide(p *stretch, row int) int {
+	sign, blocks, keys := f.sign(), f.blocks, p.keys[:min(len(p.keys), stretchRows)]
+	for xs := p.xs[:len(keys)]; uint(row) < uint(len(keys)); row++ {
+		b, x := &blocks[keys[row]], xs[row]
 		at := b.at
 		if at == b.stop {
 			break
@@ -165,17 +194,8 @@ func (f *fused) glide(p *pass, row, to int) int {
 		if p.counts[row] = all.n; all.n < p.fewest {
 			p.fewest = all.n
 		}
-		if sum += t.sum; f.outputs[totalKind] == fusedAvg {
-			sum /= all.n
-		}
-		p.out[totalKind][row], p.out[extremeKind][row] = sum, sign*min(extreme, t.extreme)
-		if output := f.outputs[spreadKind]; output != notFused {
-			spread := all.variance(lost)
-			if output.isRoot() {
-				spread = math.Sqrt(spread)
-			}
-			p.out[spreadKind][row] = spread
-		}
+		p.sums[row], p.extremes[row] = sum+t.sum, sign*min(extreme, t.extreme)
+		p.scatters[row], p.divisor[row] = all.scatter(), all.n*(all.n-1)
 	}
 	return row
 }
@@ -223,11 +243,9 @@ func (f *fused) load(r *wire.Reader, key, _ int32) {
 	if back := r.Below(len(rows) + 1); int64(len(rows)) == f.rows {
 		rows = append(make([]cell[float64], back), rows...) // as if these had come before
 	}
-	unwanted := make([]float64, len(rows))
-	p := pass{valid: make(column.Bitmap, len(rows)/8+1), out: [kinds][]float64{unwanted, unwanted, unwanted}, counts: unwanted}
-	for i, row := range rows {
-		p.keys, p.xs = append(p.keys, key), append(p.xs, row.X)
-		p.valid.Set(i, row.OK)
+	p := stretch{keys: []int32{key}, xs: []float64{0}, valid: column.Bitmap{0}}
+	for _, row := range rows {
+		p.xs[0], p.valid[0] = row.X, byte(oneIf(row.OK))
+		f.slide(&p)
 	}
-	f.slide(&p)
 }

@@ -36,13 +36,13 @@ func NewMachine(inputs, outputs []*term.Term, appendOnly bool) *Machine {
 			m.functions = append(m.functions, m.byTerm[t])
 			continue
 		}
-		x, kind := t.Args[0], d.fusion.output.kind()
-		at := slices.IndexFunc(windows[x], func(f *fused) bool { return f.frame == d.fusion.window && f.outputs[kind] == notFused })
+		x := t.Args[0]
+		at := slices.IndexFunc(windows[x], func(f *fused) bool { return f.take(d.fusion) })
 		if at < 0 {
-			at, windows[x] = len(windows[x]), append(windows[x], newFused(d.fusion.window))
+			at, windows[x] = len(windows[x]), append(windows[x], newFused(d.fusion))
 			m.functions = append(m.functions, windows[x][at])
 		}
-		m.byTerm[t], windows[x][at].outputs[kind] = windows[x][at], d.fusion.output
+		m.byTerm[t] = windows[x][at]
 	}
 	return m
 }

@@ -35,13 +35,13 @@ func (a offsets) merge(b offsets) offsets {
 	return offsets{a.n + b.n, b.origin, moved + b.sum, a.squares + float64(d*(a.sum+moved)) + b.squares}
 }
 
-// variance divides the squares about the mean by n - lost.
-func (a offsets) variance(lost float64) float64 {
-	scaled := float64(a.n*a.squares) - float64(a.sum*a.sum)
-	if scaled < 0 {
-		scaled = 0
+// scatter returns n times the sum of squares about the mean.
+func (a offsets) scatter() float64 {
+	scatter := float64(a.n*a.squares) - float64(a.sum*a.sum)
+	if scatter < 0 {
+		return 0
 	}
-	return scaled / (a.n * (a.n - lost))
+	return scatter
 }
 
 // spread returns the check of one of the four variances and deviations.
@@ -57,7 +57,7 @@ func spread(output fusedOutput) func(*term.Call, int, frame) (column.Type, error
 		if f.rows > 0 {
 			return ofDouble(c, at, f, output, aggregate[float64, offsets, float64]{
 				add: offsets.add, merge: offsets.merge,
-				result: func(a offsets, n int64) (float64, bool) { return finish(a.variance(float64(lost)), n) },
+				result: func(a offsets, n int64) (float64, bool) { return finish(a.scatter()/(a.n*float64(n-lost)), n) },
 			})
 		}
 		return ofDouble(c, at, f, notFused, aggregate[float64, moments.Spread, float64]{
