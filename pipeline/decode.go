@@ -69,7 +69,7 @@ func (v value) entries(what string) []value {
 		return nil
 	}
 	var entries []value
-	lines := map[string]int{}
+	lines, at := map[string]int{}, -1
 	for pair := range slices.Chunk(v.Content, 2) {
 		key := resolve(pair[0])
 		entry := value{resolve(pair[1]), key.Value, pair[0].Line, v.path + key.Value + ": ", v.report}
@@ -79,10 +79,12 @@ func (v value) entries(what string) []value {
 		case repeated:
 			entry.failf("it is given twice; the first is on line %d", first)
 		default:
+			if key.ShortTag() == "!!merge" {
+				at = len(entries)
+			}
 			lines[key.Value], entries = entry.line, append(entries, entry)
 		}
 	}
-	at := slices.IndexFunc(entries, func(e value) bool { return e.key == "<<" })
 	if at < 0 {
 		return entries
 	}

@@ -34,8 +34,13 @@ func parse(path string, text []byte) (*Pipeline, error) {
 	for _, v := range sources {
 		p.Sources = append(p.Sources, parseSource(v))
 	}
-	for _, v := range steps {
+	inputs := 0
+	for i, v := range steps {
 		p.Steps = append(p.Steps, parseStep(v))
+		inputs += len(p.Steps[i].From)
+	}
+	if inputs > maxInputs {
+		r.addf(0, "its steps have %d inputs in all, and the limit is %d", inputs, maxInputs)
 	}
 	if len(r.mistakes) == 0 {
 		p.wire(r)

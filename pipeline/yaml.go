@@ -16,9 +16,10 @@ import (
 
 // The limits of a pipeline file. Its size counts again with aliases written out.
 const (
-	maxBytes = 1 << 20
-	maxDepth = 32
-	maxNodes = 1000 // sources and steps together
+	maxBytes  = 1 << 20
+	maxDepth  = 32
+	maxNodes  = 1000   // sources and steps together
+	maxInputs = 10_000 // of all steps together
 )
 
 const quoteAdvice = `put the whole value in quotes, as in "msum(x, 3)"`

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,8 +38,7 @@ A source's file is opened only if its columns are not declared.`,
 			if err != nil {
 				return err
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), printable(describeNodes(p, g)))
-			return err
+			return printText(cmd, printable(describeNodes(p, g)))
 		},
 	}
 	addInFlag(cmd, &in)

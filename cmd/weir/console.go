@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -36,6 +38,14 @@ func newConsole(cmd *cobra.Command, quiet bool) *console {
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// printText writes a command's whole output.
+func printText(cmd *cobra.Command, text string) error {
+	if _, err := io.WriteString(cmd.OutOrStdout(), text); !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return errNobodyReads
 }
 
 // printable escapes what could steer a terminal.

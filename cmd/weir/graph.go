@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -36,10 +35,10 @@ func newGraphCommand() *cobra.Command {
 				return err
 			}
 			text, err := render(draw(p))
-			if err == nil {
-				_, err = io.WriteString(cmd.OutOrStdout(), text)
+			if err != nil {
+				return err
 			}
-			return err
+			return printText(cmd, text)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "mermaid", "mermaid or dot")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -191,10 +192,8 @@ func (j *job) feed(ctx context.Context, run *dag.Run) error {
 		return err
 	}
 	for _, feeds := range j.planFeeds() {
-		if err := run.Replay(ctx, feeds...); err != nil {
-			return err
-		}
-		if err := run.Flush(ctx); err != nil {
+		// Even after a bad row, so that what is printed does not depend on the workers.
+		if err := cmp.Or(run.Replay(ctx, feeds...), run.Flush(ctx)); err != nil {
 			return err
 		}
 	}

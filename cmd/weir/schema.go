@@ -2,7 +2,8 @@ package main
 
 import (
 	"errors"
-	"io"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -27,7 +28,11 @@ FILE may be - for standard input. The flags are a source's settings.`,
 				return err
 			}
 			defer in.close()
-			return printColumns(c.out, in.reader.Schema())
+			text, err := columnsBlock(in.reader.Schema())
+			if err != nil {
+				return err
+			}
+			return printText(cmd, text)
 		},
 	}
 	flags := cmd.Flags()
@@ -43,16 +48,21 @@ FILE may be - for standard input. The flags are a source's settings.`,
 	return cmd
 }
 
-// printColumns leaves it to the YAML encoder to quote the names that need it.
-func printColumns(w io.Writer, schema *table.Schema) error {
+var plainName = regexp.MustCompile(`^[\pL\d_ ]+$`)
+
+func columnsBlock(schema *table.Schema) (string, error) {
 	columns := &yaml.Node{Kind: yaml.MappingNode}
 	for _, f := range schema.Fields() {
 		var name, kind yaml.Node
-		name.SetString(f.Name)
+		if name.SetString(f.Name); !plainName.MatchString(f.Name) {
+			name.Style = yaml.DoubleQuotedStyle
+		}
 		kind.SetString(f.Type.String())
 		columns.Content = append(columns.Content, &name, &kind)
 	}
-	encoder := yaml.NewEncoder(w)
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(map[string]*yaml.Node{"columns": columns}), encoder.Close())
+	err := errors.Join(encoder.Encode(map[string]*yaml.Node{"columns": columns}), encoder.Close())
+	return text.String(), err
 }

@@ -29,7 +29,7 @@ func (j *job) warnOfRejections() {
 			if !warned {
 				warned = true
 				reason := b.Columns()[b.Schema().Len()-1].Text(0)
-				j.console.warnf("%[1]s rejected a row: %.300[2]s (--print %[1]s.rejected lists them all)", n.Name(), reason)
+				j.console.warnf("%s rejected a row (see --print %s): %.300s", n.Name(), n.Rejected().Name(), reason)
 			}
 			return nil
 		})
