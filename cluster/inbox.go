@@ -88,8 +88,10 @@ func (in *inbox) deliver(ctx context.Context, m natslog.Entry) error {
 		return source.Idle(ctx)
 	case signalEnd:
 		return source.End(ctx)
+	case signalReject:
+		return source.Reject(ctx, strings.ToValidUTF8(string(m.Data), "?"))
 	default:
-		return suggest.Missing("signal", signal, []string{signalAdvance, signalIdle, signalEnd})
+		return suggest.Missing("signal", signal, []string{signalAdvance, signalIdle, signalEnd, signalReject})
 	}
 }
 

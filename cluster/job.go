@@ -32,6 +32,9 @@ const (
 	errCodeNoPeers = 10005
 )
 
+// ErrNoJob is returned by Open for a job that does not exist, if no key is given to create it with.
+var ErrNoJob = errors.New("there is no such job")
+
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
 // Config describes a job. Whoever opens it first records the settings for good.
@@ -161,7 +164,7 @@ func (j *Job) openControl(ctx context.Context, c Config) error {
 			return finalIfRefused(err)
 		}
 		if len(c.Key) == 0 {
-			return natslog.Permanent(errors.New("there is no such job; creating one takes a partition key"))
+			return natslog.Permanent(ErrNoJob)
 		}
 		j.control.Stream, err = j.client.CreateStream(ctx, jetstream.StreamConfig{
 			Name: j.control.Name, Subjects: []string{j.controlSubject(">")}, Replicas: wanted.Replicas,

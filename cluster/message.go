@@ -26,7 +26,8 @@ const (
 	signalAdvance = "advance" // the body is a watermark
 	signalIdle    = "idle"
 	signalEnd     = "end"
-	signalMark    = "mark" // asks the owner to say when it has got this far
+	signalReject  = "reject" // the body is the reason why a row could not be read
+	signalMark    = "mark"   // asks the owner to say when it has got this far
 )
 
 type watermark struct {

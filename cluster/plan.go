@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio"
 )
 
 // Malformed is the output for input messages that could not be applied. Its columns
@@ -29,8 +31,19 @@ const (
 // plan is what all of a job's workers must agree on. The first one records it, with
 // a checkpoint of its empty graph, which holds every node's settings.
 type plan struct {
-	Nodes   []string        `json:"nodes"`
-	Outputs []plannedOutput `json:"outputs"` // in the order of progress.Rows
+	Nodes   []string            `json:"nodes"`
+	Formats map[string]spelling `json:"formats"`
+	Outputs []plannedOutput     `json:"outputs"` // in the order of progress.Rows
+}
+
+// spelling is the part of a source's tableio.Options that changes how JSON is read.
+type spelling struct {
+	Decimal     tableio.Decimal     `json:"decimal"`
+	Zone        string              `json:"zone"`
+	TimeFormat  string              `json:"timeFormat"`
+	Epoch       tableio.Epoch       `json:"epoch"`
+	DateOrder   tableio.DateOrder   `json:"dateOrder"`
+	ClockChange tableio.ClockChange `json:"clockChange"`
 }
 
 type plannedOutput struct {
@@ -73,7 +86,7 @@ func (o plannedOutput) schema() (*table.Schema, error) {
 
 // newPlan checks a graph, and lists the named outputs, then each node's rejected
 // rows, then Malformed.
-func newPlan(g *dag.Graph, key, outputs []string) (*plan, error) {
+func newPlan(g *dag.Graph, key []string, config WorkerConfig) (*plan, error) {
 	if err := g.Err(); err != nil {
 		return nil, err
 	}
@@ -84,10 +97,16 @@ func newPlan(g *dag.Graph, key, outputs []string) (*plan, error) {
 	if err := g.CheckPartition(key...); err != nil {
 		return nil, fmt.Errorf("the graph cannot run partitioned by %v: %w", key, err)
 	}
-	if outputs = slices.Clone(outputs); len(outputs) == 0 {
+	outputs := slices.Clone(config.Outputs)
+	if len(outputs) == 0 {
 		outputs = []string{nodes[len(nodes)-1].Name()}
 	}
-	p := &plan{}
+	p := &plan{Formats: map[string]spelling{}}
+	for source, o := range config.Formats {
+		if s := (spelling{o.Decimal, o.Zone, o.TimeFormat, o.Epoch, o.DateOrder, o.ClockChange}); s != (spelling{}) {
+			p.Formats[source] = s
+		}
+	}
 	for _, n := range nodes {
 		p.Nodes, outputs = append(p.Nodes, n.Name()), append(outputs, n.Rejected().Name())
 	}
@@ -141,6 +160,8 @@ func (j *Job) agree(ctx context.Context, p *plan, g *dag.Graph) error {
 			err = fmt.Errorf("its nodes are %v, not %v", recorded.Nodes, p.Nodes)
 		case !slices.Equal(p.outputNames(), recorded.outputNames()):
 			err = fmt.Errorf("its outputs are %v, not %v", recorded.outputNames(), p.outputNames())
+		case !maps.Equal(p.Formats, recorded.Formats):
+			err = fmt.Errorf("its formats are %+v, not %+v", recorded.Formats, p.Formats)
 		default:
 			return nil
 		}

@@ -125,6 +125,23 @@ func (p *Publisher) End(ctx context.Context, source string) error {
 	return p.signal(ctx, source, signalEnd, nil)
 }
 
+// Reject records a row that could not be read, and so has no key, in the source's
+// rejected output in partition 0. A reason longer than a message is cut. See [dag.Source.Reject].
+func (p *Publisher) Reject(ctx context.Context, source, reason string) error {
+	if err := checkSourceName(source); err != nil {
+		return err
+	}
+	body := []byte(reason[:min(len(reason), p.job.room(headerRoom))])
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.send(ctx, source, signalReject, func(l *lane) []piece {
+		if l != &p.lanes[0] {
+			return nil
+		}
+		return []piece{{data: body}}
+	})
+}
+
 // Wait returns when workers have stored the results of all that is in the job's
 // input so far.
 func (p *Publisher) Wait(ctx context.Context) error {

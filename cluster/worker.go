@@ -40,8 +40,8 @@ type WorkerConfig struct {
 	// are stored. The default is the last node. "NODE.rejected" for every node, and
 	// [Malformed], are always stored.
 	Outputs []string
-	// Formats says, by source, how its JSON messages spell times and numbers. It must
-	// be the same in all workers. The Schema in it is ignored.
+	// Formats says, by source, how its JSON messages spell times and numbers. The
+	// Schema in it is ignored.
 	Formats map[string]tableio.Options
 	// CheckpointEvery bounds what a new owner has to replay. The default is 10 s.
 	CheckpointEvery time.Duration
@@ -87,7 +87,7 @@ func (j *Job) Worker(ctx context.Context, config WorkerConfig) (*Worker, error) 
 	if err != nil {
 		return nil, err
 	}
-	if w.plan, err = newPlan(g, j.settings.Key, config.Outputs); err != nil {
+	if w.plan, err = newPlan(g, j.settings.Key, config); err != nil {
 		return nil, err
 	}
 	if _, err := newInbox(j, 0, g, config.Formats); err != nil {
