@@ -24,15 +24,8 @@ A source's file is opened only if its columns are not declared.`,
 			if err != nil {
 				return err
 			}
-			for i, s := range p.Sources {
-				if s.Options.Schema != nil || s.File == "" {
-					continue
-				}
-				file, err := openSource(cmd.Context(), &p.Sources[i], cmd.InOrStdin(), newConsole(cmd, true))
-				if err != nil {
-					return err
-				}
-				file.close()
+			if err := inferColumns(cmd, p); err != nil {
+				return err
 			}
 			g, err := p.Build(dag.Config{})
 			if err != nil {
@@ -43,6 +36,21 @@ A source's file is opened only if its columns are not declared.`,
 	}
 	addInFlag(cmd, &in)
 	return cmd
+}
+
+// inferColumns gives the sources that declare no columns those of their files.
+func inferColumns(cmd *cobra.Command, p *pipeline.Pipeline) error {
+	for i, s := range p.Sources {
+		if s.Options.Schema != nil || s.File == "" {
+			continue
+		}
+		file, err := openSource(cmd.Context(), &p.Sources[i], cmd.InOrStdin(), newConsole(cmd, true))
+		if err != nil {
+			return err
+		}
+		file.close()
+	}
+	return nil
 }
 
 func describeNodes(p *pipeline.Pipeline, g *dag.Graph) string {

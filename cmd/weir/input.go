@@ -71,6 +71,7 @@ type input struct {
 	file   *os.File // nil for standard input
 	live   bool     // it may wait for another program
 	source *dag.Source
+	reject func(reason string) error // takes a row that cannot be read
 }
 
 // openSource opens a source's file, and gives the source the columns found there.
@@ -84,15 +85,16 @@ func openSource(ctx context.Context, s *pipeline.Source, stdin io.Reader, c *con
 	if s.BadRows == pipeline.BadRowsReject {
 		options.OnBadRow = func(bad *tableio.RowError) error {
 			if bad.Text == "" {
-				return in.source.Reject(ctx, bad.Error())
+				return in.reject(bad.Error())
 			}
-			return in.source.Reject(ctx, bad.Error()+"; the row is: "+bad.Text)
+			return in.reject(bad.Error() + "; the row is: " + bad.Text)
 		}
 	}
 	if in, err = openInput(ctx, s.File, stdin, options); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Name, err)
 	}
 	s.Options.Schema = in.reader.Schema()
+	in.reject = func(reason string) error { return in.source.Reject(ctx, reason) }
 	return in, nil
 }
 

@@ -63,6 +63,10 @@ func newRoot() *cobra.Command {
 		newCheckCommand(),
 		newGraphCommand(),
 		newSchemaCommand(),
+		newServerCommand(),
+		newPublishCommand(),
+		newWorkerCommand(),
+		newTailCommand(),
 	)
 	return root
 }
