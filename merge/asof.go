@@ -135,6 +135,7 @@ type asOf struct {
 	matched   []*column.Builder
 	columns   []*column.Vector
 	survivors *table.Builder
+	cutter    cutter
 }
 
 // leftMark is a Watermark or Final that follows that many left rows.
@@ -283,8 +284,7 @@ func (a *asOf) tidy() error {
 	}
 	a.inputs[right].held = a.history.advance(a.newest)
 	if a.waiting.crowded(held) {
-		a.kept = appendSpan(a.kept[:0], a.head(), a.head()+held)
-		if err := a.waiting.keep(a.kept); err != nil {
+		if err := a.waiting.keepFrom(a.head()); err != nil {
 			return err
 		}
 	}

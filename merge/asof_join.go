@@ -20,7 +20,7 @@ func (a *asOf) join(b table.Batch, from, to int, out operator.Output) (int, erro
 		start := from + done
 		n, late := a.admit(b.Columns()[a.timeAt[left]], start, min(to, start+chunkRows))
 		if n > 0 {
-			if err := a.joinChunk(b.Slice(start, start+n), late, out); err != nil {
+			if err := a.joinChunk(a.cutter.cut(b, start, start+n), late, out); err != nil {
 				return 0, err
 			}
 		}

@@ -165,7 +165,8 @@ func (f *folded) drop(at int32) {
 
 // tidy removes those of the given keys and row keys that have no row.
 func (f *folded) tidy(ids, rowIDs []int32) {
-	for _, id := range append(f.emptied, ids...) {
+	f.emptied = append(f.emptied, ids...)
+	for _, id := range f.emptied {
 		if f.stacks[id].top == none {
 			f.index.Remove(id)
 		}

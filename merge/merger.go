@@ -150,7 +150,6 @@ func (m *merger[K]) emit(rows []int32, out operator.Output) error {
 }
 
 func (m *merger[K]) gather(rows []int32) (table.Batch, error) {
-	const longRun = 256
 	if first, n := int(rows[0]), len(rows); n >= longRun && int(rows[n-1]) == first+n-1 && slices.IsSorted(rows) {
 		return m.pool.batch.Slice(first, first+n), nil
 	}

@@ -11,6 +11,8 @@ import (
 const (
 	// chunkRows is the most rows that are emitted at once, so that they stay in cache.
 	chunkRows = 4096
+	// longRun is the fewest rows that are cheaper to slice than to copy.
+	longRun = 256
 	// poolSlack is the bytes that a pool may take before it is worth compacting.
 	poolSlack = 256 << 10
 )
@@ -54,13 +56,27 @@ func (p *pool) crowded(needed int) bool {
 
 // keep drops all but the given rows, which are numbered afresh in that order.
 func (p *pool) keep(rows []int32) error {
+	p.swap().AppendRows(p.batch, rows)
+	return p.finishKeeping()
+}
+
+// keepFrom is keep for all rows from first on.
+func (p *pool) keepFrom(first int) error {
+	p.swap().AppendRange(p.batch, first, p.batch.Len())
+	return p.finishKeeping()
+}
+
+func (p *pool) swap() *table.Builder {
 	if p.spare == nil {
 		p.spare = table.NewBuilder(p.schema)
 	}
-	p.spare.Reset()
-	p.spare.AppendRows(p.batch, rows)
 	p.rows, p.spare = p.spare, p.rows
-	if p.batch.Size() > 16*poolSlack && p.batch.Len() > 8*len(rows) {
+	p.rows.Reset()
+	return p.rows
+}
+
+func (p *pool) finishKeeping() error {
+	if p.batch.Size() > 16*poolSlack && p.batch.Len() > 8*p.rows.Len() {
 		p.spare = nil // a backlog has cleared
 	}
 	for c, s := range p.symbols {
@@ -146,4 +162,22 @@ func (q *fifo[T]) extend(n int) []T {
 	}
 	q.all = q.all[:len(q.all)+n]
 	return q.all[len(q.all)-n:]
+}
+
+// cutter takes stretches of batches of one schema. Slicing allocates, which
+// would be an allocation a row on a feed of single rows, so it copies short ones.
+type cutter struct{ short *table.Builder }
+
+// cut returns rows [from, to) of b, valid until the next call.
+func (c *cutter) cut(b table.Batch, from, to int) table.Batch {
+	if to-from >= longRun || to-from == b.Len() {
+		return b.Slice(from, to)
+	}
+	if c.short == nil {
+		c.short = table.NewBuilder(b.Schema())
+	}
+	c.short.Reset()
+	c.short.AppendRange(b, from, to)
+	short, _ := c.short.Batch() // cannot fail: it is part of a batch
+	return short
 }

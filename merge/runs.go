@@ -70,3 +70,40 @@ func mergePair[K rank](dst, a, b []item[K]) {
 	}
 	copy(dst[copy(dst, a):], b)
 }
+
+// span is the rows [from, to) of the pool.
+type span struct{ from, to int }
+
+// spanOf returns the rows of a run without marks, if they lie side by side.
+func spanOf[K rank](run []item[K]) (span, bool) {
+	s := span{int(run[0].row), int(run[len(run)-1].row) + 1}
+	return s, s.to-s.from == len(run)
+}
+
+// mergeSpans is mergePair for rows that are ranked by values. It writes only
+// their numbers, and its loop is small enough to stay in registers.
+func mergeSpans(dst []int32, values []int64, a, b span) {
+	for a.from < a.to && b.from < b.to && values[a.to-1] > values[b.from] {
+		steps := min(a.to-a.from, b.to-b.from)
+		a.from, b.from, a.to, b.to = mergeEnds(dst, values, steps, a.from, b.from, a.to-1, b.to-1)
+		dst = dst[steps : len(dst)-steps]
+	}
+	appendSpan(appendSpan(dst[:0], a.from, a.to), b.from, b.to)
+}
+
+func mergeEnds(dst []int32, values []int64, steps, i, j, p, q int) (aFrom, bFrom, aTo, bTo int) {
+	for low, high := 0, len(dst)-1; low < steps; low, high = low+1, high-1 {
+		row, fromB := i, 0
+		if values[j] < values[i] {
+			row, fromB = j, 1
+		}
+		dst[low], i, j = int32(row), i+1-fromB, j+fromB
+
+		row, fromA := q, 0
+		if values[q] < values[p] {
+			row, fromA = p, 1
+		}
+		dst[high], p, q = int32(row), p-fromA, q-1+fromA
+	}
+	return i, j, p + 1, q + 1
+}

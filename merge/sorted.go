@@ -198,19 +198,30 @@ func (s *sorted[K]) known(input int) int {
 func (s *sorted[K]) release(out operator.Output) error {
 	s.findBound()
 	s.runs = s.runs[:0]
+	plain := !s.revised && !s.arrival
 	for i := range s.queues {
 		if q, n := &s.queues[i], s.known(i); n > 0 {
-			s.runs = append(s.runs, q.items()[:n])
+			s.runs, plain = append(s.runs, q.items()[:n]), plain && q.marks.len() == 0
+			s.sent = max(s.sent, q.items()[n-1].rank)
 			s.inputs[i].held -= n // a mark is added back when it is passed
 			q.drop(n)
+		}
+	}
+	if values := s.pool.batch.Columns()[s.using].Longs(); plain && len(s.runs) == 2 && values != nil {
+		a, okA := spanOf(s.runs[0])
+		b, okB := spanOf(s.runs[1])
+		if okA && okB {
+			s.rows = grow.Scratch(s.rows, len(s.runs[0])+len(s.runs[1]))
+			mergeSpans(s.rows, values, a, b)
+			if err := s.emit(s.rows, out); err != nil {
+				return err
+			}
+			return s.compact()
 		}
 	}
 	items := s.runMerger.merge(s.runs)
 	if s.arrival {
 		s.sortTies(items)
-	}
-	if len(items) > 0 {
-		s.sent = max(s.sent, items[len(items)-1].rank)
 	}
 	for len(items) > 0 {
 		rows := s.leadingRows(items)
@@ -331,8 +342,12 @@ func (s *sorted[K]) heldRows() (rows, place []int32) {
 }
 
 func (s *sorted[K]) compact() error {
-	if !s.pool.crowded(s.held()) {
+	held := s.held()
+	if !s.pool.crowded(held) {
 		return nil
+	}
+	if first := s.firstHeld(); 2*(s.pool.batch.Len()-first) <= 3*held {
+		return s.dropBefore(first)
 	}
 	rows, place := s.heldRows()
 	for i := range s.queues {
@@ -347,6 +362,34 @@ func (s *sorted[K]) compact() error {
 		}
 	}
 	return s.pool.keep(rows)
+}
+
+// firstHeld returns the first row of the pool that is queued, or its length.
+func (s *sorted[K]) firstHeld() int {
+	first := s.pool.batch.Len()
+	for i := range s.queues {
+		items := s.queues[i].items()
+		if at := slices.IndexFunc(items, func(it item[K]) bool { return it.row >= 0 }); at >= 0 {
+			first = min(first, int(items[at].row))
+		}
+	}
+	return first
+}
+
+// dropBefore is the cheap way to compact, when the held rows are the newest.
+func (s *sorted[K]) dropBefore(first int) error {
+	for i := range s.queues {
+		items, marks := s.queues[i].items(), s.queues[i].marks.items()
+		for j := range items {
+			if items[j].row >= 0 {
+				items[j].row -= int32(first)
+			}
+		}
+		for j := range marks {
+			marks[j].pooled = max(marks[j].pooled-first, 0)
+		}
+	}
+	return s.pool.keepFrom(first)
 }
 
 func (s *sorted[K]) State() (table.Batch, error) {

@@ -14,16 +14,22 @@ import (
 // lookup a row, here and in every cache downstream.
 type symbols struct {
 	shared  *column.Interner
-	byInput []codemap.Cache[*column.Dictionary]
+	byInput []inputSymbols
 	largest int // of the inputs' dictionaries
 	codes   []int32
 	out     *column.Builder
 }
 
+type inputSymbols struct {
+	dict  *column.Dictionary // the last that it sent
+	same  int                // how many of its first codes are the shared dictionary's too
+	codes codemap.Cache[*column.Dictionary]
+}
+
 func newSymbols(inputs int) *symbols {
 	return &symbols{
 		shared:  new(column.Interner),
-		byInput: make([]codemap.Cache[*column.Dictionary], inputs),
+		byInput: make([]inputSymbols, inputs),
 		out:     column.NewBuilder(column.Symbol),
 	}
 }
@@ -34,9 +40,17 @@ func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
 	if v.Type() != column.Symbol {
 		return v
 	}
-	cache, dict := &s.byInput[input], v.Dictionary()
+	in, dict := &s.byInput[input], v.Dictionary()
+	if in.dict != dict {
+		s.meet(in, dict, v.Len())
+	}
+	if in.same >= dict.Len() {
+		copy(s.out.FillCodes(v.Len(), s.shared.Dictionary()), v.Codes())
+		s.out.SetValidity(v.Validity())
+		return s.out.Vector()
+	}
+	cache := &in.codes
 	known := cache.Bind(dict)
-	s.largest = max(s.largest, dict.Len())
 	codes := s.out.FillCodes(v.Len(), s.shared.Dictionary())
 	simd.Gather32(codes, known, v.Codes())
 	if !simd.InRange32(codes, int32(s.shared.Len())) {
@@ -51,6 +65,19 @@ func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
 	}
 	s.out.SetValidity(v.Validity())
 	return s.out.Vector()
+}
+
+// meet notes an input's new dictionary. Inputs often have equal ones, whose codes
+// need no translating if the shared one is filled in their order. That is tried
+// only as far as the batch pays for, and until the first text that differs.
+func (s *symbols) meet(in *inputSymbols, dict *column.Dictionary, rows int) {
+	if !dict.SharesCodes(in.dict) {
+		in.same = 0
+	}
+	in.dict, s.largest = dict, max(s.largest, dict.Len())
+	for dict.Len()-in.same <= rows && in.same < dict.Len() && s.shared.Code(dict.Value(int32(in.same))) == int32(in.same) {
+		in.same++
+	}
 }
 
 // trim starts a new dictionary if the shared one is mostly texts that have
@@ -80,7 +107,7 @@ func (s *symbols) trim(kept *column.Builder) {
 func (s *symbols) size() int {
 	size := s.shared.Size()
 	for i := range s.byInput {
-		size += s.byInput[i].Size()
+		size += s.byInput[i].codes.Size()
 	}
 	return size
 }
