@@ -19,7 +19,7 @@ type appender struct {
 	// newest has each key's newest row, a store per column so that workers can
 	// fill them side by side. A key column has none, as the index has its values.
 	newest []*rows.Store
-	lastAt []int32 // by key: its last row so far in the share at hand, or -1
+	lastAt []int32 // by key: its last row in the share at hand
 
 	whole   share // of a run that is not split
 	crew    crew
@@ -67,7 +67,7 @@ func (a *appender) Push(_ int, b table.Batch, out operator.Output) error {
 func (a *appender) makeRoom() {
 	n := len(a.born)
 	a.machine.Grow(n, n)
-	if a.lastAt = grow.To(a.lastAt, n, -1); a.ttl != nil {
+	if a.lastAt = grow.To(a.lastAt, n, 0); a.ttl != nil {
 		a.inRun = grow.To(a.inRun, n, 0)
 	}
 	for _, store := range a.newest {
@@ -193,23 +193,21 @@ type share struct {
 	results []*column.Vector
 	err     error
 
-	lastKeys, lastRows []int32 // each key, and its last row in the share
+	lastKeys, lastRows []int32 // each key and its last row, in the order of the rows
 }
 
 func (s *share) run(ids []int32, data []*column.Vector, lastAt []int32) {
 	s.steps = running.Steps{Keys: ids, From: ids, To: ids, Base: ids}
 	s.results, s.err = s.lane.Run(&s.steps, data)
-	lastKeys, n := grow.Scratch(s.lastKeys, len(ids)), 0
 	for row, key := range ids {
-		lastKeys[n] = key
-		n += oneIf(lastAt[key] < 0)
 		lastAt[key] = int32(row)
 	}
-	lastRows := grow.Scratch(s.lastRows, n)
-	for k, key := range lastKeys[:n] {
-		lastRows[k], lastAt[key] = lastAt[key], -1
+	lastKeys, lastRows, n := grow.Scratch(s.lastKeys, len(ids)), grow.Scratch(s.lastRows, len(ids)), 0
+	for row, key := range ids {
+		lastKeys[n], lastRows[n] = key, int32(row)
+		n += oneIf(lastAt[key] == int32(row))
 	}
-	s.lastKeys, s.lastRows = lastKeys[:n], lastRows
+	s.lastKeys, s.lastRows = lastKeys[:n], lastRows[:n]
 }
 
 // oneIf lets a loop count without a branch that would often be mispredicted.

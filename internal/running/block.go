@@ -36,7 +36,7 @@ func stored(x float64) float64 {
 }
 
 // A summary is a tally for every kind of output. The origin of its offsets is apart.
-type summary struct{ n, offsets, squares, sum, extreme float64 }
+type summary struct{ n, sum, offsets, squares, extreme float64 }
 
 func emptySummary() summary { return summary{extreme: math.Inf(1)} }
 

@@ -87,8 +87,10 @@ func (f *fused) sign() float64 {
 	return 1
 }
 
-// stretchRows is few enough rows for their blocks to stay in the nearest cache.
-const stretchRows = 64
+const (
+	stretchRows = 256 // few enough for their tallies to stay in the nearest cache
+	lookAhead   = 8   // rows by which a prefetch leads its use
+)
 
 // A stretch is some rows that a fused window is going over, and their windows'
 // tallies. Divisions and roots come afterwards, where vector kernels can do them.
@@ -96,11 +98,11 @@ type stretch struct {
 	keys  []int32
 	xs    []float64
 	valid column.Bitmap
+	later []int32 // the keys from lookAhead rows on, and as many more; or nil
 
-	counts                            [stretchRows]float64 // -Inf during warm-up
-	sums, extremes, scatters, divisor [stretchRows]float64
-	fewest                            float64 // of counts
-	touched                           float64
+	counts                             [stretchRows]float64 // -Inf during warm-up
+	sums, extremes, scatters, divisors [stretchRows]float64
+	fewest                             float64 // of counts
 }
 
 func (f *fused) run(s *Steps, c *call) {
@@ -114,7 +116,10 @@ func (f *fused) run(s *Steps, c *call) {
 	for from, p := 0, c.stretch; from < len(xs); from += stretchRows {
 		to := min(from+stretchRows, len(xs))
 		p.keys, p.xs, p.valid = s.Keys[from:to], xs[from:to], valid.Slice(from, to)
-		f.slide(p)
+		if p.later = nil; to+2*lookAhead <= len(xs) {
+			p.later = s.Keys[from+lookAhead : to+2*lookAhead]
+		}
+		f.slide(p, (*fused).glideFast)
 		for _, r := range c.results {
 			p.finish(r.output, r.builder.Vector().Doubles()[from:to])
 			if needed := float64(max(f.minValues, 1+r.output.lost())); p.fewest < needed {
@@ -133,7 +138,7 @@ func (p *stretch) finish(output fusedOutput, out []float64) {
 	case fusedMin, fusedMax:
 		copy(out, p.extremes[:])
 	case fusedVar, fusedStd:
-		simd.Doubles(simd.Divide, out, p.scatters[:], p.divisor[:])
+		simd.Doubles(simd.Divide, out, p.scatters[:], p.divisors[:])
 	default:
 		simd.Doubles(simd.Multiply, out, p.counts[:], p.counts[:])
 		simd.Doubles(simd.Divide, out, p.scatters[:], out)
@@ -143,22 +148,12 @@ func (p *stretch) finish(output fusedOutput, out []float64) {
 	}
 }
 
-func (f *fused) slide(p *stretch) {
-	p.fewest, p.touched = math.Inf(1), f.touch(p.keys)
-	for row := f.glide(p, 0); row < len(p.keys); row = f.glide(p, row) {
+// slide goes over a stretch with glide or its twin in assembly.
+func (f *fused) slide(p *stretch, glide func(*fused, *stretch, int) int) {
+	p.fewest = math.Inf(1)
+	for row := glide(f, p, 0); row < len(p.keys); row = glide(f, p, row) {
 		f.turn(&f.blocks[p.keys[row]])
 	}
-}
-
-// touch brings what the next rows need into the cache. In so short a loop the
-// misses overlap, as they would not in glide's.
-func (f *fused) touch(keys []int32) (sum float64) {
-	for _, key := range keys {
-		if b := &f.blocks[key]; b.at < b.stop {
-			sum += b.tallies[b.at%chunk].extreme + b.values[b.at]
-		}
-	}
-	return sum
 }
 
 // glide computes rows up to the end, or to one whose block needs a turn, which it
@@ -185,17 +180,16 @@ func (f *fused) glide(p *stretch, row int) int {
 		t := &b.tallies[at%chunk]
 		front := offsets{t.n, b.frontOrigin, t.offsets, t.squares}
 		all := front.merge(back)
-		// Merging an empty front changes nothing, unless an origin is not finite.
 		if back.n == 0 {
 			all = front
-		} else if math.IsNaN(all.squares) && t.n == 0 {
+		} else if t.n == 0 {
 			all = back
 		}
 		if p.counts[row] = all.n; all.n < p.fewest {
 			p.fewest = all.n
 		}
 		p.sums[row], p.extremes[row] = sum+t.sum, sign*min(extreme, t.extreme)
-		p.scatters[row], p.divisor[row] = all.scatter(), all.n*(all.n-1)
+		p.scatters[row], p.divisors[row] = all.scatter(), all.n*(all.n-1)
 	}
 	return row
 }
@@ -246,6 +240,6 @@ func (f *fused) load(r *wire.Reader, key, _ int32) {
 	p := stretch{keys: []int32{key}, xs: []float64{0}, valid: column.Bitmap{0}}
 	for _, row := range rows {
 		p.xs[0], p.valid[0] = row.X, byte(oneIf(row.OK))
-		f.slide(&p)
+		f.slide(&p, (*fused).glide)
 	}
 }

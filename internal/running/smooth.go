@@ -68,17 +68,35 @@ func exponential(n int64, alpha float64) func() function {
 
 func (f *average) run(s *Steps, c *call) {
 	xs, valid := values[float64](c)
-	out, from, to := begin[float64](c.results[0], len(xs))[:len(xs)], s.From[:len(xs)], s.To[:len(xs)]
-	states, n, alpha := f.states, f.n, f.alpha
-	for i, x := range xs {
-		state := states[from[i]]
-		if isSet(valid, i) {
-			state.add(x, n, alpha)
+	out := begin[float64](c.results[0], len(xs))
+	for i := 0; i < len(xs); i++ {
+		if valid == nil && f.alpha < 1 {
+			if i = f.steady(s, xs, out, i); i == len(xs) {
+				return
+			}
 		}
-		if states[to[i]], out[i] = state, state.Value; state.Seen != n {
+		state := f.next(s, i)
+		if isSet(valid, i) {
+			state.add(xs[i], f.n, f.alpha)
+		}
+		if out[i] = state.Value; state.Seen != f.n {
 			c.results[0].setNull(i)
 		}
 	}
+}
+
+// steady takes the steps from i on, and returns the first whose key is still warming up.
+func (f *average) steady(s *Steps, xs, out []float64, i int) int {
+	states, from, to, out, n, alpha := f.states, s.From[:len(xs)], s.To[:len(xs)], out[:len(xs)], f.n, f.alpha
+	for ; uint(i) < uint(len(xs)); i++ {
+		state := states[from[i]]
+		if state.Seen != n {
+			break
+		}
+		state.Value += float64(alpha * (xs[i] - state.Value))
+		states[to[i]], out[i] = state, state.Value
+	}
+	return i
 }
 
 func strength(n int64) func() function {
