@@ -162,6 +162,10 @@ func (x *Index) Has(id int32) bool {
 
 // Remove forgets the key of id, if it has one, and frees id for another.
 func (x *Index) Remove(id int32) {
+	if t := x.words; t != nil && t.width == 1 && id != t.null {
+		t.removeSingle(id)
+		return
+	}
 	if !x.Has(id) {
 		return
 	}

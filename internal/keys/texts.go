@@ -21,6 +21,8 @@ type textTable struct {
 	live    int
 	seed    maphash.Seed
 	byCode  codemap.Cache[*column.Dictionary]
+	symbols column.Interner // of the texts that have been given out as symbols
+	coded   []int32         // their ids
 }
 
 type textEntry struct {
@@ -29,6 +31,7 @@ type textEntry struct {
 	hash   uint32
 	next   int32
 	uses   int32 // by the tuples of a composite key
+	code   int32 // one more than its code in symbols, if it has one
 }
 
 func newTextTable() *textTable {
@@ -40,7 +43,8 @@ func (t *textTable) text(e *textEntry) []byte { return t.arena[e.start:][:e.leng
 func (t *textTable) bucket(hash uint32) *int32 { return &t.buckets[int(hash)&(len(t.buckets)-1)] }
 
 func (t *textTable) size() int {
-	return int(unsafe.Sizeof(textEntry{}))*cap(t.entries) + 4*(cap(t.buckets)+cap(t.free)) + cap(t.arena) + t.byCode.Size()
+	return int(unsafe.Sizeof(textEntry{}))*cap(t.entries) + 4*(cap(t.buckets)+cap(t.free)) + cap(t.arena) +
+		t.byCode.Size() + t.symbols.Size() + 4*cap(t.coded)
 }
 
 func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
@@ -168,6 +172,30 @@ func (t *textTable) compact() {
 		e.start, arena = len(arena), append(arena, text...)
 	}
 	t.arena, t.garbage = arena, 0
+}
+
+// fillCodes sets a Symbol builder to the texts of ids, hashing each only once
+// for as long as there are few.
+func (t *textTable) fillCodes(b *column.Builder, ids []int32) {
+	const maxSymbols, maxBytes = 1 << 16, 16 << 20
+	if len(t.coded) > maxSymbols || t.symbols.Size() > maxBytes {
+		for _, id := range t.coded {
+			t.entries[id].code = 0
+		}
+		t.symbols, t.coded = column.Interner{}, t.coded[:0]
+	}
+	for _, id := range ids {
+		if e := &t.entries[id]; e.code == 0 {
+			text := t.text(e)
+			e.code, t.coded = t.symbols.Code(unsafe.String(unsafe.SliceData(text), len(text)))+1, append(t.coded, id)
+		}
+	}
+	codes := b.FillCodes(len(ids), t.symbols.Dictionary())
+	for i, id := range ids {
+		if codes[i] = t.entries[id].code - 1; id == t.null {
+			b.SetNull(i)
+		}
+	}
 }
 
 func (t *textTable) appendTo(b *column.Builder, id int32) {

@@ -11,6 +11,10 @@ import (
 func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
 	for k, t := range x.types {
 		b, texts := dst[k], x.texts[k]
+		if x.words == nil && t == column.Symbol && b.Len() == 0 {
+			texts.fillCodes(b, ids)
+			continue
+		}
 		for _, id := range ids {
 			if x.words == nil {
 				texts.appendTo(b, id)

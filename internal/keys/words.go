@@ -27,7 +27,7 @@ type wordTable struct {
 	width   int
 	cells   []int64 // per id: the key's words, then the next id in its bucket
 	buckets []int32
-	free    []int32
+	free    vacancies
 	null    int32 // the id of a null key of one word, which is in no bucket
 	live    int
 	seed    uint64
@@ -40,7 +40,7 @@ func newWordTable(width int) *wordTable {
 func (t *wordTable) ids() int             { return len(t.cells) / (t.width + 1) }
 func (t *wordTable) key(id int32) []int64 { return t.cells[int(id)*(t.width+1):][:t.width] }
 func (t *wordTable) next(id int32) *int64 { return &t.cells[int(id)*(t.width+1)+t.width] }
-func (t *wordTable) size() int            { return 8*cap(t.cells) + 4*(cap(t.buckets)+cap(t.free)) }
+func (t *wordTable) size() int            { return 8*(cap(t.cells)+cap(t.free.words)) + 4*cap(t.buckets) }
 
 func mix(h uint64, word int64) uint64 {
 	hi, lo := bits.Mul64(h^uint64(word>>6), 0x9e3779b97f4a7c15)
@@ -94,7 +94,14 @@ func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bit
 		for id != chainEnd && t.cells[2*int(id)] != value {
 			id = int32(t.cells[2*int(id)+1])
 		}
-		if id == chainEnd && add {
+		switch {
+		case id != chainEnd || !add:
+		case t.free.ready != 0 && 2*t.live < len(t.buckets): // the steady state, without calls
+			id = t.free.take()
+			cell := t.cells[2*int(id):][:2]
+			cell[0], cell[1], *bucket = value, int64(*bucket), id
+			t.live++
+		default:
 			id = t.take()
 			t.cells[2*int(id)] = value
 			t.link(id, bucket)
@@ -105,13 +112,11 @@ func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bit
 
 func (t *wordTable) take() int32 {
 	t.live++
-	if last := len(t.free) - 1; last >= 0 {
-		id := t.free[last]
-		t.free = t.free[:last]
-		return id
+	if t.free.available() {
+		return t.free.take()
 	}
 	t.cells = grow.To(t.cells, len(t.cells)+t.width+1, 0)
-	return int32(t.live - 1)
+	return int32(t.ids() - 1)
 }
 
 func (t *wordTable) link(id int32, bucket *int32) {
@@ -131,6 +136,26 @@ func (t *wordTable) rehash() {
 	}
 }
 
+// removeSingle is remove for an id of one word, which may be vacant but is not null's.
+func (t *wordTable) removeSingle(id int32) {
+	cell := t.cells[2*int(id):][:2]
+	if cell[1] == vacant {
+		return
+	}
+	if bucket := &t.buckets[mix(t.seed, cell[0])&uint64(len(t.buckets)-1)]; *bucket == id {
+		*bucket = int32(cell[1])
+	} else {
+		before := &t.cells[2*int(*bucket)+1]
+		for *before != int64(id) {
+			before = &t.cells[2**before+1]
+		}
+		*before = cell[1]
+	}
+	cell[1] = vacant
+	t.free.put(id)
+	t.live--
+}
+
 func (t *wordTable) remove(id int32) {
 	link := t.next(id)
 	if id == t.null {
@@ -145,6 +170,6 @@ func (t *wordTable) remove(id int32) {
 		*before = *link
 	}
 	*link = vacant
-	t.free = append(t.free, id)
+	t.free.put(id)
 	t.live--
 }
