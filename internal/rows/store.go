@@ -141,6 +141,9 @@ func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
 		s.appendSymbols(dst, c, slots)
 		return
 	}
+	if f.nulls == nil && dst.Len() == 0 && s.fillWords(dst, c, slots) {
+		return
+	}
 	for _, slot := range slots {
 		switch {
 		case slot < 0 || s.IsNull(slot, c):
@@ -155,6 +158,28 @@ func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
 			dst.AppendLong(s.Long(slot, c))
 		}
 	}
+}
+
+// fillWords is AppendColumn for an empty builder and no nulls, if it can be.
+func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
+	var words []int64
+	switch s.columns[c].typ {
+	case column.Double:
+		words = floatBits(dst.FillDoubles(len(slots)))
+	case column.Long, column.Timestamp:
+		words = dst.FillLongs(len(slots))
+	default:
+		return false
+	}
+	cells, stride := s.cells, len(s.columns)
+	for i, slot := range slots[:len(words)] {
+		if slot < 0 {
+			dst.Reset()
+			return false
+		}
+		words[i] = cells[int(slot)*stride+c]
+	}
+	return true
 }
 
 // IsNull reports whether column c of a slot is null.
