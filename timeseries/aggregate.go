@@ -64,16 +64,14 @@ func (f Fold[S]) function() (term.Function, error) {
 				}
 			}
 		},
-		Merge: func(a, b counted[S]) counted[S] {
-			switch {
-			case !a.seen:
-				return b
-			case !b.seen:
-				return a
+		Merge: func(a, b *counted[S]) {
+			if a.seen && b.seen {
+				a.state = f.Merge(a.state, b.state)
+			} else if b.seen {
+				*a = *b
 			}
-			return counted[S]{f.Merge(a.state, b.state), true}
 		},
-		Result: func(c counted[S]) (float64, bool) {
+		Result: func(c *counted[S]) (float64, bool) {
 			if !c.seen {
 				return 0, false
 			}

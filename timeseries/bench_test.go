@@ -22,7 +22,7 @@ import (
 type tape struct {
 	batches    []table.Batch
 	times, ids []int64
-	at, behind int
+	at         int
 }
 
 const stretch = 1 << 17
@@ -60,10 +60,12 @@ func newTape(tb testing.TB, batchRows int, corrections bool) *tape {
 
 func (t *tape) next() table.Batch {
 	b := t.batches[t.at%len(t.batches)]
-	for range b.Len() {
-		t.times[t.behind] += stretch * 2e6
-		t.ids[t.behind] += stretch
-		t.behind = (t.behind + 1) % stretch
+	times, ids := b.Columns()[1].Longs(), b.Columns()[4].Longs()
+	for i := range times {
+		times[i] += stretch * 2e6
+	}
+	for i := 0; i < len(ids) && b.Schema().StatusIndex() >= 0; i++ {
+		ids[i] += stretch
 	}
 	t.at++
 	return b

@@ -24,8 +24,8 @@ type book struct {
 	rows       []int32 // in order of arrival; in an endless window, of entry
 	folded     int
 	generation uint32           // rises when the pane is freed, with all its rows
+	base       aggregate.Slot   // the mark before the rows, if final ones have been shed
 	marks      []aggregate.Slot // after each markRows rows
-	base       aggregate.Slot   // the mark before them, if final rows have been shed
 }
 
 func (b *book) empty() bool { return len(b.rows) == 0 && b.base == aggregate.None }
@@ -65,16 +65,22 @@ func (l *ledger) foldAged() {
 		return
 	}
 	aged := l.aging[:len(l.aging)-agingRows]
-	for _, p := range aged {
-		switch {
-		case p.folded == len(p.rows):
-		case l.marking && p.folded%markRows == 0:
-			l.fold(p, p.folded+1)
-		default:
-			l.set.Add(p.slot, 1)
-			l.queue = append(l.queue, p.rows[p.folded])
-			p.folded++
+	if l.marking {
+		for _, p := range aged {
+			l.fold(p, min(p.folded+1, len(p.rows)))
 		}
+	} else {
+		l.set.Fence()
+		slots, queue, n := l.set.Room(len(aged)), l.queue, 0
+		for _, p := range aged {
+			if p.folded < len(p.rows) {
+				slots[n], queue = p.slot, append(queue, p.rows[p.folded])
+				p.folded++
+				n++
+			}
+		}
+		l.set.Added(n)
+		l.queue = queue
 	}
 	l.aging = l.aging[:copy(l.aging, l.aging[len(aged):])]
 }

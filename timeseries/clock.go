@@ -205,7 +205,7 @@ func (e *engine) forgetAt(g *group) int64 {
 func (e *engine) reset(g *group) {
 	g.live, g.clock, g.due, g.queued, g.sealedTo = false, dawn, never, never, dawn
 	g.filling = filling{next: span{never, never}}
-	e.lanes[g.id] = lane{to: dawn, newest: dawn}
+	e.lanes[g.id] = lane{newest: dawn}
 }
 
 // end closes and seals every window.

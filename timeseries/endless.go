@@ -16,7 +16,7 @@ const paneRows = 256
 // a revised stream it is split into panes, numbered in the order in which their
 // rows entered, and these are joined as a binary tree on the bits of their
 // numbers. A node of the tree lies between two neighbouring panes, and is kept
-// as the prefix of the second. A correction refolds one pane and one path.
+// by the second. A correction refolds one pane and one path.
 //
 // Two sibling panes whose rows are all final become one. Their join would never
 // have changed, so this frees memory without changing a bit, whenever it is done.
@@ -77,7 +77,7 @@ func (s endless) compact(g *group) {
 func (s endless) changed(g *group, p *pane) {
 	for panes := g.panes.all(); len(panes) > 1; {
 		i := fork(panes)
-		s.unjoin(panes[i].item, &panes[i].item.prefix)
+		s.unjoin(panes[i].item)
 		if p.start < panes[i].start {
 			panes = panes[:i]
 		} else {
@@ -113,7 +113,7 @@ func (s endless) subtree(panes []entry[pane]) aggregate.Slot {
 		return s.slotOf(panes[0].item)
 	}
 	i := fork(panes)
-	node := &panes[i].item.prefix
+	node := &panes[i].item.joined
 	if *node == aggregate.None {
 		*node = s.join(s.subtree(panes[:i]), s.subtree(panes[i:]))
 	}

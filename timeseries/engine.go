@@ -24,6 +24,7 @@ const batchRows = 4096
 // of an aggregate.Set, which does it a column at a time when the output is
 // flushed. Most rows take a lane, and cost that pass one comparison.
 //
+//	lanes.go    takes the rows that need no decision
 //	push.go     applies rows, through a shape and, if they can be revised, a ledger
 //	clock.go    moves time on, closing and sealing windows
 //	emit.go     decides which windows to send, and when
@@ -72,6 +73,7 @@ type engine struct {
 	out          operator.Output
 	err          error
 	times, zeros []int64
+	scouted      int64 // keeps the compiler from dropping the reads
 }
 
 func (e *engine) Schema() *table.Schema { return e.output.schema }

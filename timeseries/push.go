@@ -58,11 +58,15 @@ func (e *engine) push(b table.Batch, now int64) error {
 	} else {
 		e.ledger.read(b, arguments, arguments[len(arguments)-1])
 	}
-	for i := 0; i < len(ids) && e.err == nil; i++ {
+	for i, scouted := 0, 0; i < len(ids) && e.err == nil; i++ {
 		if !e.immediate {
 			if i = e.takeLanes(ids, times, i); i == len(ids) {
 				break
 			}
+		}
+		if i >= scouted && i+1 < len(ids) {
+			scouted = min(i+scoutRows, len(ids))
+			e.scout(ids[i:scouted], times[i:scouted])
 		}
 		var reason string
 		isNull := times[i] == dawn && e.timeAt >= 0 && b.Columns()[e.timeAt].IsNull(i)
@@ -98,63 +102,6 @@ func (e *engine) readTimes(b table.Batch, now int64) []int64 {
 		}
 	}
 	return e.times
-}
-
-// takeLanes applies the rows from i on for as long as they fit their keys'
-// lanes, and returns the first that does not.
-func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
-	limit, newest, n := int64(never), e.newest, 0
-	if e.oneClock {
-		limit = e.nextEvent()
-		if e.config.MaxJump > 0 {
-			limit = min(limit, plus(e.newest, int64(e.config.MaxJump)))
-		}
-	}
-	switch {
-	case e.ledger == nil:
-		n, newest = addInLanes(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:], limit, newest)
-		e.set.Added(n)
-	case e.ledger.byRowKey:
-		n, newest = e.reviseInLanes(ids, times, i, limit, newest)
-	}
-	if e.oneClock {
-		e.newest = newest
-	}
-	return i + n
-}
-
-func addInLanes(slots []aggregate.Slot, lanes []lane, ids []int32, times []int64, limit, newest int64) (int, int64) {
-	slots, times = slots[:len(ids)], times[:len(ids)]
-	for i, id := range ids {
-		t, lane := times[i], &lanes[id]
-		if t < lane.from || t >= lane.to || t >= limit {
-			return i, newest
-		}
-		slots[i], lane.newest, newest = lane.slot, max(lane.newest, t), max(newest, t)
-	}
-	return len(ids), newest
-}
-
-func (e *engine) reviseInLanes(ids []int32, times []int64, from int, limit, newest int64) (int, int64) {
-	l := e.ledger
-	for i := from; i < len(ids); i++ {
-		t, lane, p := times[i], &e.lanes[ids[i]], e.current[ids[i]]
-		if t < lane.from || t >= lane.to || t >= limit {
-			return i - from, newest
-		}
-		row, id := l.numbers[i], l.ids[i]
-		switch op, old := l.ops[i], l.held(id); {
-		case op == flags.New && old == none:
-			l.keep(row, id, p, t, e.arrived+int64(i))
-			p.rows, l.aging = append(p.rows, row), append(l.aging, p)
-		case op <= flags.Update && old != none && l.records[old].pane == p:
-			l.replace(old, row, t)
-		default:
-			return i - from, newest
-		}
-		lane.newest, newest = max(lane.newest, t), max(newest, t)
-	}
-	return len(ids) - from, newest
 }
 
 // add applies a row of an append-only stream, or says why it cannot.
@@ -308,17 +255,3 @@ func (e *engine) place(g *group, t int64) (p *pane, reason string) {
 	}
 	return p, ""
 }
-
-// openLane leads a key's next rows to the pane of the last, if it can.
-func (e *engine) openLane(g *group, p *pane) {
-	if p == nil || e.immediate {
-		return
-	}
-	times, lane := e.shape.lane(g, p), &e.lanes[g.id]
-	lane.from, lane.to, lane.slot, e.current[g.id] = times.start, times.end, p.slot, p
-	if !e.oneClock {
-		lane.to = min(lane.to, plus(g.due, e.delay))
-	}
-}
-
-func (e *engine) closeLane(g *group) { e.lanes[g.id].to = dawn }

@@ -7,8 +7,8 @@ import "github.com/weir/weir/internal/aggregate"
 //
 // Time is also cut into blocks of as many steps as a window spans, so a window
 // is the end of one block and the beginning of the next. A pane keeps, once
-// they are asked for, its suffix (itself joined with the rest of its block) and
-// its prefix (the block up to and including itself):
+// it is asked for, its suffix: itself joined with the rest of its block. A key
+// keeps its latest prefix: a block up to and including some pane.
 //
 //	panes    a b c d | e f g h
 //	window       c d   e f        suffix(c) + prefix(f)
@@ -74,12 +74,12 @@ func (s sliding) alone(g *group, i int) (start int64, n int) {
 
 func (s sliding) changed(g *group, p *pane) {
 	panes, i := g.panes.all(), g.panes.search(p.start)
-	joined := s.unjoin(p, &p.prefix)
-	joined = s.unjoin(p, &p.suffix) || joined
-	for k := i + 1; k < len(panes) && panes[k].item.block == p.block && s.unjoin(panes[k].item, &panes[k].item.prefix); k++ {
+	joined := s.unjoin(p)
+	for k := i - 1; k >= 0 && panes[k].item.block == p.block && s.unjoin(panes[k].item); k-- {
 		joined = true
 	}
-	for k := i - 1; k >= 0 && panes[k].item.block == p.block && s.unjoin(panes[k].item, &panes[k].item.suffix); k-- {
+	if p.start < g.prefix.end && p.block == g.prefix.block && g.prefix.slot != aggregate.None {
+		s.dropPrefix(g)
 		joined = true
 	}
 	if joined {
@@ -101,7 +101,9 @@ func (s sliding) vacate(g *group, p *pane, _ int64) {
 	start, n := s.alone(g, i)
 	from := g.windows.search(start)
 	s.dropWindows(g, from, from+n)
-	g.panes.remove(i, i+1)
+	if g.panes.remove(i, i+1); g.panes.len() == 0 {
+		s.dropPrefix(g)
+	}
 	s.freePane(p)
 }
 
@@ -117,46 +119,59 @@ func (s sliding) value(g *group, w *window) aggregate.Slot {
 	second := s.blockOf(w.start-s.step) + 1 // the block that starts in the window
 	switch {
 	case panes[0].item.block == second:
-		return s.prefix(panes)
+		return s.prefix(g, panes)
 	case panes[len(panes)-1].item.block != second:
 		return s.suffix(panes)
 	}
-	s.set.Join(aggregate.Scratch, s.suffix(panes), s.prefix(panes))
+	s.set.Join(aggregate.Scratch, s.suffix(panes), s.prefix(g, panes))
 	return aggregate.Scratch
 }
 
+// A prefix is the panes of a block up to some time, joined.
+type prefix struct {
+	block, end int64
+	slot       aggregate.Slot
+}
+
 // prefix returns the prefix of the last of panes, which go back to its block's start.
-func (s sliding) prefix(panes []entry[pane]) aggregate.Slot {
-	i := len(panes) - 1
-	for i > 0 && panes[i].item.prefix == aggregate.None && panes[i-1].item.block == panes[i].item.block {
+func (s sliding) prefix(g *group, panes []entry[pane]) aggregate.Slot {
+	i, last, p := len(panes), panes[len(panes)-1].item, &g.prefix
+	if p.slot == aggregate.None || p.block != last.block || p.end > last.end {
+		s.dropPrefix(g)
+		p.block, p.end, p.slot = last.block, dawn, s.join(aggregate.Empty, aggregate.Empty)
+	}
+	for i > 0 && panes[i-1].start >= p.end && panes[i-1].item.block == p.block {
 		i--
 	}
-	p := panes[i].item
-	if p.prefix == aggregate.None {
-		p.prefix = s.slotOf(p)
+	for _, next := range panes[i:] {
+		s.set.Join(p.slot, p.slot, s.slotOf(next.item))
 	}
-	for _, next := range panes[i+1:] {
-		next.item.prefix = s.join(p.prefix, s.slotOf(next.item))
-		p = next.item
+	p.end = last.end
+	return p.slot
+}
+
+func (s sliding) dropPrefix(g *group) {
+	if g.prefix.slot != aggregate.None {
+		s.set.Release(g.prefix.slot)
+		g.prefix.slot = aggregate.None
 	}
-	return p.prefix
 }
 
 // suffix returns the suffix of the first of panes, which go on to its block's end.
 func (s sliding) suffix(panes []entry[pane]) aggregate.Slot {
 	i := 0
-	for i+1 < len(panes) && panes[i].item.suffix == aggregate.None && panes[i+1].item.block == panes[i].item.block {
+	for i+1 < len(panes) && panes[i].item.joined == aggregate.None && panes[i+1].item.block == panes[i].item.block {
 		i++
 	}
 	p := panes[i].item
-	if p.suffix == aggregate.None {
-		p.suffix = s.slotOf(p)
+	if p.joined == aggregate.None {
+		p.joined = s.slotOf(p)
 	}
 	for i--; i >= 0; i-- {
-		panes[i].item.suffix = s.join(s.slotOf(panes[i].item), p.suffix)
+		panes[i].item.joined = s.join(s.slotOf(panes[i].item), p.joined)
 		p = panes[i].item
 	}
-	return p.suffix
+	return p.joined
 }
 
 func (e *engine) join(a, b aggregate.Slot) aggregate.Slot {
@@ -174,5 +189,7 @@ func (s sliding) seal(g *group, w *window) {
 		s.freePane(at.item)
 		n++
 	}
-	g.panes.remove(0, n)
+	if g.panes.remove(0, n); g.panes.len() == 0 {
+		s.dropPrefix(g)
+	}
 }

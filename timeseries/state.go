@@ -20,17 +20,10 @@ type group struct {
 	due    int64 // the clock at which the next one will
 	queued int64 // when the timetable will next visit
 
-	sealedTo int64 // sessions: the end of the last that was sealed
-	entered  int64 // the endless window: how many rows it has had
+	prefix   prefix // sliding windows
+	sealedTo int64  // sessions: the end of the last that was sealed
+	entered  int64  // the endless window: how many rows it has had
 	filling  filling
-}
-
-// A lane lets a key's rows go straight to a pane, for as long as their times
-// are in [from, to). It is open only while such a row changes nothing else.
-type lane struct {
-	from, to int64
-	newest   int64 // the key's newest time
-	slot     aggregate.Slot
 }
 
 // A window is one row of the output.
@@ -60,14 +53,13 @@ func byAge(a, b *window) int {
 
 // A pane is some of a key's rows, which are all in the same windows.
 type pane struct {
+	group int32
+	slot  aggregate.Slot
 	book
 	span
-	window *window // if it is one window's own
-	group  int32
-	slot   aggregate.Slot
-
-	prefix, suffix aggregate.Slot // joins with other panes, while they hold
-	block          int64
+	window *window        // if it is one window's own
+	block  int64          // of sliding windows
+	joined aggregate.Slot // a join with other panes that its shape keeps here, while it holds
 }
 
 // A shape puts rows in panes, and makes windows of those.
@@ -238,8 +230,7 @@ func (e *engine) newPane(g *group, s span) *pane {
 }
 
 func (e *engine) freePane(p *pane) {
-	e.unjoin(p, &p.prefix)
-	e.unjoin(p, &p.suffix)
+	e.unjoin(p)
 	if e.ledger != nil {
 		e.ledger.close(p)
 	}
@@ -247,13 +238,13 @@ func (e *engine) freePane(p *pane) {
 	e.panes.put(p)
 }
 
-// unjoin gives up one of a pane's joins, and reports whether there was one.
-func (e *engine) unjoin(p *pane, join *aggregate.Slot) bool {
-	slot := *join
+// unjoin gives up a pane's join, and reports whether there was one.
+func (e *engine) unjoin(p *pane) bool {
+	slot := p.joined
 	if slot != aggregate.None && slot != p.slot {
 		e.set.Release(slot)
 	}
-	*join = aggregate.None
+	p.joined = aggregate.None
 	return slot != aggregate.None
 }
 

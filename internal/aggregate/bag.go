@@ -29,8 +29,10 @@ type Collection[T any, R Value] interface {
 // Define makes b the meaning of a call whose result has the given type.
 func (b Bag[T, R]) Define(call *term.Call, result column.Type) (column.Type, error) {
 	call.Data = definition{
-		build: func() accumulator { return &bags[T, R]{Bag: b, union: b.New(), put: appender[R](result)} },
 		keeps: true,
+		attach: func(_ accumulator, out *column.Builder) accumulator {
+			return &bags[T, R]{Bag: b, union: b.New(), out: out, put: appender[R](result)}
+		},
 	}
 	return result, nil
 }
@@ -43,13 +45,14 @@ type bags[T any, R Value] struct {
 	union   Collection[T, R]
 	scratch []T
 	held    int
+	out     *column.Builder
 	put     func(*column.Builder, R)
 }
 
 type bag[T any, R Value] struct {
-	own         Collection[T, R] // nil until it is needed
-	left, right Slot
-	mark        int
+	own   Collection[T, R] // nil until it is needed
+	parts []Slot           // if it is joined
+	mark  int
 }
 
 func (b *bag[T, R]) values() []T {
@@ -87,17 +90,20 @@ func (b *bags[T, R]) truncate(s *bag[T, R], n int) {
 	}
 }
 
-func (b *bags[T, R]) apply(ops []op, out *column.Builder) {
+func (b *bags[T, R]) apply(ops []op) {
 	for _, o := range ops {
 		switch to := &b.slots[o.to]; o.kind {
 		case opEmit:
 			if result, ok := b.collect(o.a).Result(); ok {
-				b.put(out, result)
+				b.put(b.out, result)
 			} else {
-				out.AppendNull()
+				b.out.AppendNull()
 			}
 		case opJoin:
-			to.left, to.right = o.a, o.b
+			if o.to != o.a {
+				to.parts = append(to.parts[:0], o.a)
+			}
+			to.parts = append(to.parts, o.b)
 		case opAbsorb:
 			from := &b.slots[o.b]
 			if len(from.values()) > len(to.values()) {
@@ -115,7 +121,7 @@ func (b *bags[T, R]) apply(ops []op, out *column.Builder) {
 }
 
 func (b *bags[T, R]) collect(slot Slot) Collection[T, R] {
-	if s := &b.slots[slot]; s.left == None && s.own != nil {
+	if s := &b.slots[slot]; len(s.parts) == 0 && s.own != nil {
 		return s.own
 	}
 	b.union.Truncate(0)
@@ -124,8 +130,8 @@ func (b *bags[T, R]) collect(slot Slot) Collection[T, R] {
 }
 
 func (b *bags[T, R]) unite(s *bag[T, R]) {
-	for ; s.left != None; s = &b.slots[s.right] {
-		b.unite(&b.slots[s.left])
+	for _, part := range s.parts {
+		b.unite(&b.slots[part])
 	}
 	for _, x := range s.values() {
 		b.union.Add(x)
@@ -137,7 +143,7 @@ func (b *bags[T, R]) clear(slots []Slot) {
 	for _, slot := range slots {
 		s := &b.slots[slot]
 		b.truncate(s, 0)
-		if *s = (bag[T, R]{own: s.own}); cap(s.values()) > worthReusing {
+		if *s = (bag[T, R]{own: s.own, parts: s.parts[:0]}); cap(s.values()) > worthReusing {
 			s.own = nil
 		}
 	}

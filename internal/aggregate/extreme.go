@@ -18,14 +18,13 @@ type record[T Value] struct {
 	seen  bool
 }
 
+// extreme is min or max of any type but DOUBLE, which has a candle.
 func extreme(s side) term.Function {
 	return func(call *term.Call) (column.Type, error) {
 		if err := call.Arity(1, 1, "x"); err != nil {
 			return 0, err
 		}
 		switch t := call.Args[0].Type; {
-		case t == column.Double:
-			return records(s, math.Inf(-1), math.Inf(1)).Define(call, t)
 		case t.IsText():
 			f := records(s, "", "")
 			if s == least {
@@ -42,18 +41,12 @@ func records[T Value](s side, lowest, highest T) Fold[record[T], T] {
 	f := Fold[record[T], T]{
 		Empty: record[T]{value: highest},
 		Add:   addLeast[T],
-		Merge: func(a, b record[T]) record[T] {
-			switch {
-			case !a.seen:
-				return b
-			case !b.seen:
-				return a
-			case s == least:
-				return record[T]{min(a.value, b.value), true}
+		Merge: func(a, b *record[T]) {
+			if b.seen && (!a.seen || (b.value < a.value) == (s == least)) {
+				*a = *b
 			}
-			return record[T]{max(a.value, b.value), true}
 		},
-		Result: func(r record[T]) (T, bool) { return r.value, r.seen },
+		Result: func(r *record[T]) (T, bool) { return r.value, r.seen },
 	}
 	if s == greatest {
 		f.Empty.value, f.Add = lowest, addGreatest[T]

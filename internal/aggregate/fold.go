@@ -12,11 +12,15 @@ import (
 // Fold is an aggregate whose state is a small value of type S, which must be
 // [Plain]. Checkpoints hold S field by field, so its fields must never change.
 type Fold[S any, R Value] struct {
-	Empty S
+	// Family, if set, lets calls with the same arguments share their states. The
+	// folds of one family differ only in Result.
+	Family string
+	Empty  S
 	// Add adds each row to states[rows.Slots[i]].
-	Add    func(states []S, rows *Rows)
-	Merge  func(a, b S) S
-	Result func(S) (result R, notNull bool)
+	Add func(states []S, rows *Rows)
+	// Merge adds to a the rows of b, which come after its own.
+	Merge  func(a, b *S)
+	Result func(*S) (result R, notNull bool)
 	// NullsIn gives Add the rows with a null argument too.
 	NullsIn bool
 }
@@ -24,38 +28,52 @@ type Fold[S any, R Value] struct {
 // Define makes f the meaning of a call whose result has the given type.
 func (f Fold[S, R]) Define(call *term.Call, result column.Type) (column.Type, error) {
 	call.Data = definition{
-		build:   func() accumulator { return &folds[S, R]{Fold: f, put: appender[R](result)} },
-		nullsIn: f.NullsIn,
+		family: f.Family, nullsIn: f.NullsIn,
+		attach: func(shared accumulator, out *column.Builder) accumulator {
+			all, ok := shared.(*folds[S, R])
+			if !ok {
+				all = &folds[S, R]{Fold: f, put: appender[R](result)}
+			}
+			all.outlets = append(all.outlets, outlet[S, R]{f.Result, out})
+			return all
+		},
 	}
 	return result, nil
 }
 
 type folds[S any, R Value] struct {
 	Fold[S, R]
-	states []S
-	put    func(*column.Builder, R)
+	states  []S
+	outlets []outlet[S, R]
+	put     func(*column.Builder, R)
 }
 
-func (f *folds[S, R]) grow(slots int) {
-	if slots > len(f.states) {
-		f.states = grow.To(f.states, slots, f.Empty)
-	}
+type outlet[S any, R Value] struct {
+	result func(*S) (R, bool)
+	out    *column.Builder
 }
+
+func (f *folds[S, R]) grow(slots int) { f.states = grow.To(f.states, slots, f.Empty) }
 
 func (f *folds[S, R]) add(rows *Rows) { f.Add(f.states, rows) }
 
-func (f *folds[S, R]) apply(ops []op, out *column.Builder) {
+func (f *folds[S, R]) apply(ops []op) {
 	states := f.states
 	for _, o := range ops {
 		switch o.kind {
 		case opEmit:
-			if result, ok := f.Result(states[o.a]); ok {
-				f.put(out, result)
-			} else {
-				out.AppendNull()
+			for _, outlet := range f.outlets {
+				if result, ok := outlet.result(&states[o.a]); ok {
+					f.put(outlet.out, result)
+				} else {
+					outlet.out.AppendNull()
+				}
 			}
 		case opJoin, opAbsorb:
-			states[o.to] = f.Merge(states[o.a], states[o.b])
+			if o.to != o.a {
+				states[o.to] = states[o.a]
+			}
+			f.Merge(&states[o.to], &states[o.b])
 		case opMark, opRewind:
 			states[o.to] = states[o.a]
 		}

@@ -43,13 +43,12 @@ func choices[T Value](e end, nullsIn bool) Fold[choice[T], T] {
 	f := Fold[choice[T], T]{
 		Empty: choice[T]{time: math.MaxInt64, arrival: math.MaxInt64},
 		Add:   addEarliest[T],
-		Merge: func(a, b choice[T]) choice[T] {
+		Merge: func(a, b *choice[T]) {
 			if a.after(b.time, b.arrival) == (e == earliest) {
-				return b
+				*a = *b
 			}
-			return a
 		},
-		Result:  func(c choice[T]) (T, bool) { return c.value, c.notNull },
+		Result:  func(c *choice[T]) (T, bool) { return c.value, c.notNull },
 		NullsIn: nullsIn,
 	}
 	if e == latest {
@@ -58,38 +57,22 @@ func choices[T Value](e end, nullsIn bool) Fold[choice[T], T] {
 	return f
 }
 
-func (c *choice[T]) set(time, arrival int64, value T) {
-	c.time, c.arrival, c.value, c.notNull = time, arrival, value, true
-}
-
 func addEarliest[T Value](states []choice[T], rows *Rows) {
-	slots := rows.Slots
+	xs, argument := values[T](rows), rows.arguments[0].Vector
 	times, arrivals := rows.Order()
-	xs, times := values[T](rows)[:len(slots)], times[:len(slots)]
-	for i, slot := range slots {
-		if s := &states[slot]; s.time >= times[i] && s.after(times[i], arrivals[i]) {
-			s.set(times[i], arrivals[i], xs[i])
-			s.notNull = !rows.arguments[0].IsNull(rows.from + i)
+	for i, slot := range rows.Slots {
+		if s := &states[slot]; s.after(times[i], arrivals[i]) {
+			s.time, s.arrival, s.value, s.notNull = times[i], arrivals[i], xs[i], !argument.IsNull(rows.from+i)
 		}
 	}
 }
 
 func addLatest[T Value](states []choice[T], rows *Rows) {
-	slots := rows.Slots
+	xs, argument := values[T](rows), rows.arguments[0].Vector
 	times, arrivals := rows.Order()
-	xs, times, arrivals := values[T](rows)[:len(slots)], times[:len(slots)], arrivals[:len(slots)]
-	if argument := rows.arguments[0]; argument.Validity() != nil {
-		for i, slot := range slots {
-			if s := &states[slot]; !s.after(times[i], arrivals[i]) {
-				s.set(times[i], arrivals[i], xs[i])
-				s.notNull = !argument.IsNull(rows.from + i)
-			}
-		}
-		return
-	}
-	for i, slot := range slots {
-		if s := &states[slot]; s.time < times[i] || !s.after(times[i], arrivals[i]) {
-			s.set(times[i], arrivals[i], xs[i])
+	for i, slot := range rows.Slots {
+		if s := &states[slot]; !s.after(times[i], arrivals[i]) {
+			s.time, s.arrival, s.value, s.notNull = times[i], arrivals[i], xs[i], !argument.IsNull(rows.from+i)
 		}
 	}
 }

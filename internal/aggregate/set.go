@@ -33,6 +33,7 @@ type Set struct {
 	members   []member
 	arguments []*term.Term
 	input     input
+	outlets   []*column.Builder // by call
 	results   []*column.Vector
 
 	targets  []Slot // of the input's rows so far
@@ -43,12 +44,13 @@ type Set struct {
 	segment  uint32
 
 	free, released []Slot
+	fitted         int // how many slots the members have room for
 }
 
 type member struct {
 	accumulator
 	rows    Rows
-	out     *column.Builder
+	family  string
 	nullsIn bool // rows with a null argument are not skipped
 	masked  []Slot
 }
@@ -57,7 +59,7 @@ type member struct {
 type accumulator interface {
 	grow(slots int)
 	add(rows *Rows)
-	apply(ops []op, out *column.Builder)
+	apply(ops []op)
 	clear(slots []Slot)
 	save(w *wire.Writer, slot Slot)
 	load(r *wire.Reader, slot Slot)
@@ -66,7 +68,9 @@ type accumulator interface {
 
 // A definition is the Data of a checked call.
 type definition struct {
-	build   func() accumulator
+	// attach returns an accumulator that sends results to out: shared, unless that is nil.
+	attach  func(shared accumulator, out *column.Builder) accumulator
+	family  string
 	nullsIn bool
 	keeps   bool
 }
@@ -93,18 +97,28 @@ type segment struct{ rows, ops int }
 func NewSet(calls []*term.Term) *Set {
 	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots)}
 	for _, call := range calls {
-		d := call.Data.(definition)
-		m := member{accumulator: d.build(), rows: Rows{input: &s.input}, out: column.NewBuilder(call.Type), nullsIn: d.nullsIn}
+		d, out := call.Data.(definition), column.NewBuilder(call.Type)
+		s.outlets = append(s.outlets, out)
+		m := member{rows: Rows{input: &s.input}, family: d.family, nullsIn: d.nullsIn}
 		for _, arg := range call.Args {
 			if !slices.Contains(s.arguments, arg) {
 				s.arguments, s.input.arguments = append(s.arguments, arg), append(s.input.arguments, new(argument))
 			}
 			m.rows.arguments = append(m.rows.arguments, s.input.arguments[slices.Index(s.arguments, arg)])
 		}
+		if i := slices.IndexFunc(s.members, m.sharesWith); i >= 0 {
+			d.attach(s.members[i].accumulator, out)
+			continue
+		}
+		m.accumulator = d.attach(nil, out)
 		s.members = append(s.members, m)
 	}
 	s.fit()
 	return s
+}
+
+func (m *member) sharesWith(other member) bool {
+	return m.family != "" && m.family == other.family && slices.Equal(m.rows.arguments, other.rows.arguments)
 }
 
 // KeepsValues reports whether one of the calls is a Bag, whose result for a
@@ -167,7 +181,8 @@ func (s *Set) Added(n int) { s.targets = s.targets[:len(s.targets)+n] }
 func (s *Set) Emit(slot Slot) { s.record(op{opEmit, Scratch, slot, slot}) }
 
 // Join makes to stand for the rows of a, then b, until either changes. Call
-// Fence before they do. A joined slot takes no rows.
+// Fence before they do. A joined slot takes no rows, but can be joined with more
+// by giving it as a too.
 func (s *Set) Join(to, a, b Slot) { s.record(op{opJoin, to, a, b}) }
 
 // Absorb adds the rows of from to those of to.
@@ -205,9 +220,9 @@ func (s *Set) Run() {
 		return
 	}
 	s.Fence()
+	s.fit()
 	for i := range s.members {
 		m := &s.members[i]
-		m.grow(len(s.usedIn))
 		targets, at := m.skipNulls(s.targets, s.done), segment{rows: s.done}
 		for _, end := range s.segments {
 			if end.rows > at.rows {
@@ -215,7 +230,7 @@ func (s *Set) Run() {
 				m.add(&m.rows)
 			}
 			if end.ops > at.ops {
-				m.apply(s.ops[at.ops:end.ops], m.out)
+				m.apply(s.ops[at.ops:end.ops])
 			}
 			at = end
 		}
@@ -249,16 +264,16 @@ func (m *member) skipNulls(targets []Slot, from int) []Slot {
 // Results returns a vector for each call, with a row for each Emit that has been
 // run since the last ClearResults.
 func (s *Set) Results() []*column.Vector {
-	for i := range s.members {
-		s.results[i] = s.members[i].out.Vector()
+	for i, out := range s.outlets {
+		s.results[i] = out.Vector()
 	}
 	return s.results
 }
 
 // ClearResults empties Results.
 func (s *Set) ClearResults() {
-	for i := range s.members {
-		s.members[i].out.Reset()
+	for _, out := range s.outlets {
+		out.Reset()
 	}
 }
 
@@ -279,8 +294,11 @@ func (s *Set) Load(r *wire.Reader, slot Slot) {
 }
 
 func (s *Set) fit() {
-	for _, m := range s.members {
-		m.grow(len(s.usedIn))
+	if s.fitted < len(s.usedIn) {
+		s.fitted = len(s.usedIn)
+		for _, m := range s.members {
+			m.grow(s.fitted)
+		}
 	}
 }
 

@@ -12,8 +12,8 @@ func count(call *term.Call) (column.Type, error) {
 	}
 	return Fold[int64, int64]{
 		Add:    addCounts,
-		Merge:  func(a, b int64) int64 { return a + b },
-		Result: func(n int64) (int64, bool) { return n, true },
+		Merge:  func(a, b *int64) { *a += *b },
+		Result: func(n *int64) (int64, bool) { return *n, true },
 	}.Define(call, column.Long)
 }
 
@@ -30,26 +30,26 @@ type total struct {
 
 func addTotals(totals []total, rows *Rows) {
 	xs := rows.Doubles(0)
-	for i, slot := range rows.Slots {
+	for i, slot := range rows.Slots[:len(xs)] {
 		t := &totals[slot]
 		t.sum += xs[i]
 		t.n++
 	}
 }
 
-func (a total) merge(b total) total { return total{a.sum + b.sum, a.n + b.n} }
+func (a *total) merge(b *total) { a.sum, a.n = a.sum+b.sum, a.n+b.n }
 
 func sum(call *term.Call) (column.Type, error) {
 	if len(call.Args) == 1 && call.Args[0].Type == column.Long {
-		return Fold[longTotal, int64]{Add: addLongTotals, Merge: longTotal.merge, Result: longTotal.result}.Define(call, column.Long)
+		return Fold[longTotal, int64]{Add: addLongTotals, Merge: (*longTotal).merge, Result: (*longTotal).result}.Define(call, column.Long)
 	}
-	result := func(t total) (float64, bool) { return t.sum, t.n > 0 }
-	return ofNumbers("x", Fold[total, float64]{Add: addTotals, Merge: total.merge, Result: result})(call)
+	result := func(t *total) (float64, bool) { return t.sum, t.n > 0 }
+	return ofNumbers("x", Fold[total, float64]{Family: "total", Add: addTotals, Merge: (*total).merge, Result: result})(call)
 }
 
 func avg(call *term.Call) (column.Type, error) {
-	result := func(t total) (float64, bool) { return t.sum / float64(t.n), t.n > 0 }
-	return ofNumbers("x", Fold[total, float64]{Add: addTotals, Merge: total.merge, Result: result})(call)
+	result := func(t *total) (float64, bool) { return t.sum / float64(t.n), t.n > 0 }
+	return ofNumbers("x", Fold[total, float64]{Family: "total", Add: addTotals, Merge: (*total).merge, Result: result})(call)
 }
 
 type longTotal struct {
@@ -65,11 +65,9 @@ func addLongTotals(totals []longTotal, rows *Rows) {
 	}
 }
 
-func (a longTotal) merge(b longTotal) longTotal {
-	return longTotal{a.sum.Merge(b.sum), a.seen || b.seen}
-}
+func (a *longTotal) merge(b *longTotal) { a.sum, a.seen = a.sum.Merge(b.sum), a.seen || b.seen }
 
-func (a longTotal) result() (int64, bool) {
+func (a *longTotal) result() (int64, bool) {
 	sum, fits := a.sum.Long()
 	return sum, fits && a.seen
 }
@@ -83,8 +81,8 @@ func prod(call *term.Call) (column.Type, error) {
 	return ofNumbers("x", Fold[product, float64]{
 		Empty:  product{value: 1},
 		Add:    addProducts,
-		Merge:  func(a, b product) product { return product{a.value * b.value, a.seen || b.seen} },
-		Result: func(p product) (float64, bool) { return p.value, p.seen },
+		Merge:  func(a, b *product) { a.value, a.seen = a.value*b.value, a.seen || b.seen },
+		Result: func(p *product) (float64, bool) { return p.value, p.seen },
 	})(call)
 }
 

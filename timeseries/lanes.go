@@ -1,0 +1,133 @@
+package timeseries
+
+import (
+	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/flags"
+)
+
+// A lane lets a key's rows go straight to a pane, for as long as their times
+// fit. It is open only while such a row changes nothing else.
+type lane struct {
+	from   int64
+	width  uint64 // 0 while it is closed
+	newest int64  // the key's newest time, if it has a clock of its own
+	slot   aggregate.Slot
+}
+
+func (l *lane) fits(t int64) bool { return uint64(t-l.from) < l.width }
+
+// openLane leads a key's next rows to the pane of the last, if it can.
+func (e *engine) openLane(g *group, p *pane) {
+	if p == nil || e.immediate {
+		return
+	}
+	times, lane := e.shape.lane(g, p), &e.lanes[g.id]
+	if !e.oneClock {
+		times.end = max(times.start, min(times.end, plus(g.due, e.delay)))
+	}
+	lane.from, lane.width, lane.slot, e.current[g.id] = times.start, uint64(times.end-times.start), p.slot, p
+}
+
+func (e *engine) closeLane(g *group) { e.lanes[g.id].width = 0 }
+
+// takeLanes applies the rows from i on for as long as they fit their keys'
+// lanes, and returns the first that does not.
+func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
+	limit, n := int64(never), 0
+	if e.oneClock {
+		if limit = e.nextEvent(); e.config.MaxJump > 0 {
+			limit = min(limit, plus(e.newest, int64(e.config.MaxJump)))
+		}
+	}
+	switch {
+	case e.ledger != nil:
+		return e.reviseInLanes(ids, times, i, limit)
+	case e.oneClock:
+		n, e.newest = takeByOneClock(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:], limit, e.newest)
+	default:
+		n = takeByOwnClocks(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:])
+	}
+	e.set.Added(n)
+	return i + n
+}
+
+//go:noinline
+func takeByOwnClocks(slots []aggregate.Slot, lanes []lane, ids []int32, times []int64) int {
+	slots, times = slots[:len(ids)], times[:len(ids)]
+	for i, id := range ids {
+		t, lane := times[i], &lanes[id]
+		if !lane.fits(t) {
+			return i
+		}
+		if slots[i] = lane.slot; t > lane.newest {
+			lane.newest = t
+		}
+	}
+	return len(ids)
+}
+
+//go:noinline
+func takeByOneClock(slots []aggregate.Slot, lanes []lane, ids []int32, times []int64, limit, newest int64) (int, int64) {
+	slots, times = slots[:len(ids)], times[:len(ids)]
+	for i, id := range ids {
+		t, lane := times[i], &lanes[id]
+		if !lane.fits(t) || t >= limit {
+			return i, newest
+		}
+		slots[i], newest = lane.slot, max(newest, t)
+	}
+	return len(ids), newest
+}
+
+func (e *engine) reviseInLanes(ids []int32, times []int64, i int, limit int64) int {
+	l, newest := e.ledger, e.newest
+	for ; i < len(ids) && l.byRowKey; i++ {
+		t, lane, p := times[i], &e.lanes[ids[i]], e.current[ids[i]]
+		if !lane.fits(t) || t >= limit {
+			break
+		}
+		row, id, op := l.numbers[i], l.ids[i], l.ops[i]
+		if old := l.held(id); old == none && op == flags.New {
+			l.keep(row, id, p, t, e.arrived+int64(i))
+			p.rows, l.aging = append(p.rows, row), append(l.aging, p)
+		} else if old != none && op <= flags.Update && l.records[old].pane == p {
+			l.replace(old, row, t)
+		} else {
+			break
+		}
+		lane.newest, newest = max(lane.newest, t), max(newest, t)
+	}
+	if e.oneClock {
+		e.newest = newest
+	}
+	return i
+}
+
+// scoutRows is how far scout looks ahead.
+const scoutRows = 64
+
+// scout reads the state that the rows which fit no lane are about to need, and
+// does nothing with it. Windows tend to close in bursts, when that state has
+// long left the cache. Here the misses overlap; in the code that applies the
+// rows, each would wait for the one before.
+func (e *engine) scout(ids []int32, times []int64) {
+	var sum int64
+	for i, id := range ids {
+		if e.lanes[id].fits(times[i]) {
+			continue
+		}
+		g := &e.groups[id]
+		sum += g.due + g.filling.next.start
+		if windows := g.windows.all(); len(windows) > 0 {
+			w := windows[0].item
+			if sum += w.end + windows[len(windows)-1].start; w.pane != nil {
+				sum += int64(w.pane.slot + w.pane.joined)
+			}
+		}
+		if panes := g.panes.all(); len(panes) > 0 {
+			oldest, newest := panes[0].item, panes[len(panes)-1].item
+			sum += int64(oldest.slot + oldest.joined + newest.slot + newest.joined)
+		}
+	}
+	e.scouted = sum
+}
