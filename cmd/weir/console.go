@@ -147,7 +147,7 @@ func progressOf(inputs []*input) (rows, read, total int64) {
 
 // position is unknown for a pipe, and for formats that are not read in order.
 func (in *input) position() (at, size int64, ok bool) {
-	if in.file == nil || in.live {
+	if in.file == nil || in.live || in.indexed {
 		return 0, 0, false
 	}
 	info, err := in.file.Stat()
@@ -155,5 +155,5 @@ func (in *input) position() (at, size int64, ok bool) {
 		return 0, 0, false
 	}
 	at, err = in.file.Seek(0, io.SeekCurrent)
-	return at, info.Size(), err == nil && at > 0
+	return at, info.Size(), err == nil
 }

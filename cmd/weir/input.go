@@ -67,11 +67,12 @@ func allDeclared(p *pipeline.Pipeline) bool {
 
 // input is an open file or pipe.
 type input struct {
-	reader *tableio.Reader
-	file   *os.File // nil for standard input
-	live   bool     // it may wait for another program
-	source *dag.Source
-	reject func(reason string) error // takes a row that cannot be read
+	reader  *tableio.Reader
+	file    *os.File // nil for standard input
+	live    bool     // it may wait for another program
+	indexed bool     // it is read by its index, not from start to end
+	source  *dag.Source
+	reject  func(reason string) error // takes a row that cannot be read
 }
 
 // openSource opens a source's file, and gives the source the columns found there.
@@ -112,7 +113,8 @@ func openInput(ctx context.Context, path string, stdin io.Reader, options tablei
 		bytes = bufio.NewReader(interruptible(ctx, bytes))
 	}
 	in.reader, err = tableio.NewReader(bytes, options)
-	if errors.Is(err, tableio.ErrParquet) {
+	isParquet := errors.Is(err, tableio.ErrParquet)
+	if in.indexed = isParquet || options.Format == tableio.ArrowFile; isParquet {
 		if seeker, ok := bytes.(io.Seeker); ok {
 			_, _ = seeker.Seek(0, io.SeekStart) // a failure shows as a file that is not Parquet
 		}

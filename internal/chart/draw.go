@@ -85,7 +85,7 @@ func (c *Chart) write(w io.Writer, newCanvas func(height vg.Length) vg.CanvasWri
 	canvas := newCanvas(header + max(vg.Length(len(c.metricsAt)), 2)*panelHeight + 2*margin)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 
 	top := vg.Point{X: margin, Y: page.Max.Y - margin - 12}
 	page.FillText(style(15, ink), top, label(c.spec.Title))

@@ -44,18 +44,18 @@ func timeTicks(first, last int64, n int) (ticks []plot.Tick) {
 	}
 	for _, scale := range []struct {
 		unit   time.Duration
-		counts []time.Duration
+		counts []int
 		layout string
 	}{
-		{time.Microsecond, []time.Duration{1, 2, 5, 10, 20, 50, 100, 200, 500}, "15:04:05.000000"},
-		{time.Millisecond, []time.Duration{1, 2, 5, 10, 20, 50, 100, 200, 500}, "15:04:05.000"},
-		{time.Second, []time.Duration{1, 2, 5, 10, 15, 30}, time.TimeOnly},
-		{time.Minute, []time.Duration{1, 2, 5, 10, 15, 30, 60, 120, 180}, "15:04"},
-		{time.Hour, []time.Duration{6, 12}, "Jan 2 15:04"},
-		{day, []time.Duration{1, 2, 7, 14}, "Jan 2"},
+		{time.Microsecond, []int{1, 2, 5, 10, 20, 50, 100, 200, 500}, "15:04:05.000000"},
+		{time.Millisecond, []int{1, 2, 5, 10, 20, 50, 100, 200, 500}, "15:04:05.000"},
+		{time.Second, []int{1, 2, 5, 10, 15, 30}, time.TimeOnly},
+		{time.Minute, []int{1, 2, 5, 10, 15, 30, 60, 120, 180}, "15:04"},
+		{time.Hour, []int{6, 12}, "Jan 2 15:04"},
+		{day, []int{1, 2, 7, 14}, "Jan 2"},
 	} {
 		for _, count := range scale.counts {
-			if step := count * scale.unit; float64(step) >= rough {
+			if step := time.Duration(count) * scale.unit; float64(step) >= rough {
 				for t := start.Truncate(step); !t.After(end); t = t.Add(step) {
 					add(t, scale.layout)
 				}
