@@ -123,3 +123,18 @@ func TestCheckPartition(t *testing.T) {
 	require.ErrorContains(t, build("id", custom{}), "not an operator.Partitioner")
 	require.ErrorContains(t, build("sym"), `a: partition key: no column "sym"`)
 }
+
+func TestCheckPartitionWithAWholeTable(t *testing.T) {
+	build := func(more func(joined, venues *dag.Node)) error {
+		g := dag.New()
+		trades := g.Source("trades", table.MustSchema("id LONG, venue SYMBOL"))
+		venues := g.Source("venues", table.MustSchema("venue SYMBOL, fee DOUBLE")).Then("paid", operator.Filter{Where: "fee > 0"})
+		more(g.Add("joined", merge.Lookup{Key: []string{"venue"}}, trades, venues), venues)
+		return g.CheckPartition("id")
+	}
+	require.NoError(t, build(func(joined, _ *dag.Node) { joined.Then("latest", byID) }))
+	require.ErrorContains(t, build(func(joined, _ *dag.Node) { joined.Then("latest", status.Config{Key: []string{"venue"}}) }),
+		`latest: key [venue] does not include the partition column "id"`)
+	require.ErrorContains(t, build(func(_, venues *dag.Node) { venues.Then("other", operator.Filter{Where: "fee > 1"}) }),
+		`venues: partition key: no column "id"`)
+}
