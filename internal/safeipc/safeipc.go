@@ -123,6 +123,9 @@ func (m *messages) Message() (*ipc.Message, error) {
 
 func (m *messages) read(into *bytes.Buffer, n int64) error {
 	into.Reset()
+	if held, ok := m.r.(*bytes.Reader); ok && 0 <= n && n <= int64(held.Len()) { // the length is no lie
+		into.Grow(int(n) + bytes.MinRead)
+	}
 	_, err := io.CopyN(into, m.r, n)
 	if errors.Is(err, io.EOF) {
 		return errCutShort

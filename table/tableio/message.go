@@ -28,7 +28,7 @@ func Encode(b table.Batch) ([]byte, error) {
 	if b.Schema() == nil {
 		return nil, errors.New("the batch has no schema")
 	}
-	message := bytes.NewBuffer(make([]byte, 0, b.Size()+1024))
+	message := bytes.NewBuffer(make([]byte, 0, b.Size()+b.Size()/8+1024)) // with room for dictionaries
 	e := newStreamEncoder(message, b.Schema())
 	if err := errors.Join(e.Encode(b), e.Finish()); err != nil {
 		return nil, err

@@ -42,9 +42,20 @@ func (e *streamEncoder) Finish() error { return e.stream.Close() }
 // recode returns v's texts as codes of symbols.
 func recode(v *column.Vector, symbols *column.Interner) *column.Vector {
 	codes := make([]int32, v.Len())
+	var known []int32 // by old code, the new one plus 1; not worth it for a large dictionary
+	if v.Len() > 0 && v.Dictionary().Len() <= v.Len() {
+		known = make([]int32, v.Dictionary().Len())
+	}
 	for i, code := range v.Codes() {
-		if !v.IsNull(i) {
+		switch {
+		case v.IsNull(i):
+		case known == nil:
 			codes[i] = symbols.Code(v.Dictionary().Value(code))
+		default:
+			if known[code] == 0 {
+				known[code] = symbols.Code(v.Dictionary().Value(code)) + 1
+			}
+			codes[i] = known[code] - 1
 		}
 	}
 	b := column.NewBuilder(column.Symbol)
