@@ -35,16 +35,19 @@ type Index struct {
 // New returns an empty index of keys of the given types.
 func New(types []column.Type) *Index {
 	x := &Index{types: types, texts: make([]*textTable, len(types))}
+	serial := 0
 	for k, t := range types {
 		if t.IsText() {
 			x.texts[k] = newTextTable()
+		} else if t == column.Long {
+			serial = k
 		}
 	}
 	switch {
 	case len(types) != 1:
-		x.words = newWordTable(len(types) + (len(types)+63)/64) // then a null bit per column
+		x.words = newWordTable(len(types)+(len(types)+63)/64, serial) // then a null bit per column
 	case x.texts[0] == nil:
-		x.words = newWordTable(1)
+		x.words = newWordTable(1, serial)
 	}
 	return x
 }

@@ -15,6 +15,13 @@ func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
 			texts.fillCodes(b, ids)
 			continue
 		}
+		if len(x.types) == 1 && t == column.Long && b.Len() == 0 && x.words.null == Absent {
+			longs := b.FillLongs(len(ids))
+			for i, id := range ids {
+				longs[i] = x.words.cells[2*int(id)]
+			}
+			continue
+		}
 		for _, id := range ids {
 			if x.words == nil {
 				texts.appendTo(b, id)

@@ -19,12 +19,14 @@ const minBuckets = 16
 
 // wordTable maps tuples of words to ids.
 //
-// Row keys are mostly serial numbers that come and go in order. The hash keeps
-// a run of 64 consecutive values in neighbouring buckets, so such keys walk
-// through memory instead of missing the cache on every row. That would make an
-// open-addressed table cluster, so collisions are chained through the ids.
+// Row keys are mostly serial numbers that come and go in order. So the hash adds
+// one word as it is, and mixes in only the part of it that is too large for the
+// table: consecutive keys get consecutive buckets, never collide with each other,
+// and walk through memory instead of missing the cache on every row. That would
+// make an open-addressed table cluster, so collisions are chained through the ids.
 type wordTable struct {
 	width   int
+	serial  int     // the word that is added as it is
 	cells   []int64 // per id: the key's words, then the next id in its bucket
 	buckets []int32
 	free    vacancies
@@ -33,8 +35,8 @@ type wordTable struct {
 	seed    uint64
 }
 
-func newWordTable(width int) *wordTable {
-	return &wordTable{width: width, null: Absent, seed: rand.Uint64(), buckets: grow.To[int32](nil, minBuckets, chainEnd)}
+func newWordTable(width, serial int) *wordTable {
+	return &wordTable{width: width, serial: serial, null: Absent, seed: rand.Uint64(), buckets: grow.To[int32](nil, minBuckets, chainEnd)}
 }
 
 func (t *wordTable) ids() int             { return len(t.cells) / (t.width + 1) }
@@ -43,22 +45,25 @@ func (t *wordTable) next(id int32) *int64 { return &t.cells[int(id)*(t.width+1)+
 func (t *wordTable) size() int            { return 8*(cap(t.cells)+cap(t.free.words)) + 4*cap(t.buckets) }
 
 func mix(h uint64, word int64) uint64 {
-	hi, lo := bits.Mul64(h^uint64(word>>6), 0x9e3779b97f4a7c15)
-	return (hi ^ lo) + uint64(word&63)
+	hi, lo := bits.Mul64(h^uint64(word), 0x9e3779b97f4a7c15)
+	return hi ^ lo
 }
 
 func (t *wordTable) bucket(key []int64) *int32 {
-	h := t.seed
-	if len(key) == 1 {
-		return &t.buckets[mix(h, key[0])&uint64(len(t.buckets)-1)]
-	}
-	// Low bits are added up apart, so that whichever word is serial stays local.
-	var low uint64
+	h, mask, serial := t.seed, int64(len(t.buckets)-1), int64(0)
 	for k, word := range key {
-		h = mix(h, word&^63)
-		low += uint64(word&63) * (uint64(k)*0x9e3779b1<<1 | 1)
+		if k == t.serial {
+			serial, word = word, word&^mask
+		}
+		h = mix(h, word)
 	}
-	return &t.buckets[(h+low)&uint64(len(t.buckets)-1)]
+	return &t.buckets[(int64(h)+serial)&mask]
+}
+
+// bucketOfSingle is bucket for a key of one word.
+func (t *wordTable) bucketOfSingle(value int64) *int32 {
+	mask := int64(len(t.buckets) - 1)
+	return &t.buckets[(int64(mix(t.seed, value&^mask))+value)&mask]
 }
 
 func (t *wordTable) find(key []int64, add bool) int32 {
@@ -89,7 +94,7 @@ func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bit
 			ids[i] = t.null
 			continue
 		}
-		bucket := &t.buckets[mix(t.seed, value)&uint64(len(t.buckets)-1)]
+		bucket := t.bucketOfSingle(value)
 		id := *bucket
 		for id != chainEnd && t.cells[2*int(id)] != value {
 			id = int32(t.cells[2*int(id)+1])
@@ -142,7 +147,7 @@ func (t *wordTable) removeSingle(id int32) {
 	if cell[1] == vacant {
 		return
 	}
-	if bucket := &t.buckets[mix(t.seed, cell[0])&uint64(len(t.buckets)-1)]; *bucket == id {
+	if bucket := t.bucketOfSingle(cell[0]); *bucket == id {
 		*bucket = int32(cell[1])
 	} else {
 		before := &t.cells[2*int(*bucket)+1]
