@@ -201,8 +201,8 @@ func (a *asOf) whyUnsorted(v *column.Vector, row int) string {
 }
 
 // pushLeft joins what it can straight from b, and queues the rest.
-func (a *asOf) pushLeft(b table.Batch, out operator.Output) error {
-	done, err := 0, error(nil)
+func (a *asOf) pushLeft(b table.Batch, out operator.Output) (err error) {
+	done := 0
 	if a.inputs[left].held == 0 {
 		if done, err = a.join(b, 0, b.Len(), out); err != nil {
 			return err

@@ -12,7 +12,7 @@ const asOfVersion = 1
 // Save writes the clocks, the left queue, the rejected row keys and the right rows.
 func (a *asOf) Save() ([]byte, error) {
 	w := wire.NewWriter(asOfVersion)
-	a.feeds.save(w)
+	a.saveFeeds(w)
 	for _, t := range a.clocks() {
 		w.Int64(*t)
 	}
@@ -42,7 +42,7 @@ func (a *asOf) clocks() []*int64 { return []*int64{&a.newest, &a.watermark, &a.r
 
 func (a *asOf) Restore(state []byte) error {
 	r := wire.NewReader(state, asOfVersion)
-	a.feeds.load(r)
+	a.loadFeeds(r)
 	for _, t := range a.clocks() {
 		*t = r.Int64()
 	}

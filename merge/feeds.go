@@ -135,7 +135,7 @@ func (f *feeds) checkReplayable() error {
 	return nil
 }
 
-func (f *feeds) save(w *wire.Writer) {
+func (f *feeds) saveFeeds(w *wire.Writer) {
 	w.Int(len(f.inputs))
 	for _, in := range f.inputs {
 		w.Bool(in.idle)
@@ -143,7 +143,7 @@ func (f *feeds) save(w *wire.Writer) {
 	}
 }
 
-func (f *feeds) load(r *wire.Reader) {
+func (f *feeds) loadFeeds(r *wire.Reader) {
 	if n := r.Int(); n != len(f.inputs) {
 		r.Failf("saved state has %d inputs, not %d", n, len(f.inputs))
 	}

@@ -172,7 +172,7 @@ func (f feed) generate(random *rand.Rand, name string) (steps []step) {
 			sent.Time = &t
 		}
 		if f.revised {
-			sent.Row, sent.Status = append(row, status), status
+			sent.Row, sent.Status = append(sent.Row, status), status
 		}
 		steps = append(steps, step{Sent: sent})
 	}

@@ -201,7 +201,7 @@ func (p *promise) announce(limit int64, out operator.Output) error {
 
 func (m *merger[K]) startSave() *wire.Writer {
 	w := wire.NewWriter(mergeVersion)
-	m.feeds.save(w)
+	m.saveFeeds(w)
 	wire.PutSlice(w, m.promises, func(p *promise) {
 		w.Text(p.column)
 		w.Int64(p.sent)
@@ -214,7 +214,7 @@ func (m *merger[K]) startSave() *wire.Writer {
 
 func (m *merger[K]) startRestore(state []byte) *wire.Reader {
 	r := wire.NewReader(state, mergeVersion)
-	m.feeds.load(r)
+	m.loadFeeds(r)
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
 		at := m.promiseFor(r.Text())
 		p := m.promises[at]

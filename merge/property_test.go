@@ -225,7 +225,9 @@ func TestAsOfEqualsModelUnderEveryInterleaving(t *testing.T) {
 				st.Row[3] = fmt.Sprintf("%200s", st.Row[3]) // so that long histories are trimmed
 			}
 		}
-		seconds := func(choices ...time.Duration) time.Duration { return choices[random.IntN(len(choices))] * time.Second }
+		seconds := func(choices ...int) time.Duration {
+			return time.Duration(choices[random.IntN(len(choices))]) * time.Second
+		}
 		config := merge.AsOf{Time: "time", Key: []string{"key"}, Within: seconds(0, 2, 30), Retain: seconds(0, 5, 300)}
 		matches := model.AsOf(sentOf(inputs[a]), sentOf(inputs[b]), config.Within, config.Retain)
 

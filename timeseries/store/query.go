@@ -62,8 +62,9 @@ func (s *Store) Query(q Query) (table.Batch, error) {
 	if !q.From.IsZero() && !q.To.IsZero() && q.To.Before(q.From) {
 		return table.Batch{}, fmt.Errorf("the range ends at %s, before it starts at %s", q.To.Format(time.RFC3339Nano), q.From.Format(time.RFC3339Nano))
 	}
-	schema, err := s.schema, error(nil)
+	schema := s.schema
 	if to-from < schema.Len() {
+		var err error
 		if schema, err = schema.Select(schema.Names()[from:to]...); err != nil {
 			return table.Batch{}, err
 		}

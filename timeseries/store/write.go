@@ -269,16 +269,17 @@ func (c *contents) apply(columns []*column.Vector, ops []int32, changes *table.B
 		if !p.dirty {
 			p.dirty, touched = true, append(touched, p)
 		}
-		if ops != nil && ops[row] == flags.Delete {
+		switch {
+		case ops != nil && ops[row] == flags.Delete:
 			if old, ok := p.remove(t, columns[sourceAt].Text(row)); ok {
 				c.entries--
 				p.refresh()
 				record(changes, p.segments[old.segment].Columns(), int(old.row), table.StatusDelete)
 			}
-		} else if p.put(columns, row) {
+		case p.put(columns, row):
 			c.entries++
 			record(changes, columns, row, table.StatusNew)
-		} else {
+		default:
 			record(changes, columns, row, table.StatusUpdate)
 		}
 	}

@@ -1,0 +1,83 @@
+package merge_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/merge"
+	"github.com/weir/weir/table"
+)
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleConfig() {
+	ctx, g := context.Background(), dag.New()
+	schema := table.MustSchema("seq LONG, price DOUBLE")
+	north, south := g.Source("north", schema), g.Source("south", schema)
+	tape := g.Add("tape", merge.Config{Using: "seq", Label: "venue"}, north, south)
+	out := tape.Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+
+	check(north.AppendRow(ctx, 1, 10.0))
+	check(north.AppendRow(ctx, 3, 10.2))
+	check(south.AppendRow(ctx, 2, 10.1))
+	stats := tape.Stats()
+	fmt.Printf("%d sent, %d held, waiting for %s\n", stats.Out, stats.Held, stats.WaitingFor)
+
+	check(run.Finish(ctx))
+	fmt.Println(out)
+	// Output:
+	// 2 sent, 1 held, waiting for south
+	// seq  price  venue
+	//   1     10  north
+	//   2   10.1  south
+	//   3   10.2  north
+}
+
+func ExampleAsOf() {
+	ctx, g := context.Background(), dag.New()
+	trades := g.Source("trades", table.MustSchema("time TIMESTAMP, sym SYMBOL, price DOUBLE"))
+	quotes := g.Source("quotes", table.MustSchema("time TIMESTAMP, sym SYMBOL, bid DOUBLE"))
+	out := g.Add("quoted", merge.AsOf{Time: "time", Key: []string{"sym"}}, trades, quotes).Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+
+	open := time.Date(2026, 1, 5, 9, 30, 0, 0, time.UTC)
+	check(trades.AppendRow(ctx, open.Add(2*time.Second), "ACME", 10.0))
+	check(quotes.AppendRow(ctx, open.Add(1*time.Second), "ACME", 9.9))
+	check(quotes.AppendRow(ctx, open.Add(3*time.Second), "ACME", 10.4))
+	fmt.Println(out)
+	// Output:
+	// time                  sym   price  bid
+	// 2026-01-05T09:30:02Z  ACME     10  9.9
+}
+
+func ExampleLookup() {
+	ctx, g := context.Background(), dag.New()
+	rooms, err := table.NewKeyed(table.MustSchema("device SYMBOL, room STRING"), "device")
+	check(err)
+	readings := g.Source("readings", table.MustSchema("device SYMBOL, temp DOUBLE"))
+	out := readings.Then("placed", merge.Lookup{Table: rooms}).Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+
+	check(readings.AppendRow(ctx, "t1", 20.5))
+	check(rooms.AppendRow("t1", "kitchen"))
+	check(readings.AppendRow(ctx, "t1", 21.0))
+	fmt.Println(out)
+	// Output:
+	// device  temp  room
+	// t1      20.5  null
+	// t1        21  kitchen
+}
