@@ -1,6 +1,8 @@
 package reactive
 
 import (
+	"slices"
+
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
 	"github.com/weir/weir/internal/wire"
@@ -64,8 +66,14 @@ func (r *reviser) Restore(state []byte) error {
 	}
 	r.dataStore.Put(bases, data, nil)
 	r.metricStore.Put(bases, metrics, nil)
-	if r.loadHeld(in, in.Vectors(r.data.Types())); in.Close() != nil {
-		return in.Err()
+	if held := in.Vectors(r.data.Types()); held[0].Len() > 0 {
+		r.loadHeld(in, held)
+	}
+	if slices.ContainsFunc(r.lines, func(l line) bool { return l.newest == none }) {
+		in.Failf("saved state has a key with no rows")
+	}
+	if err := in.Close(); err != nil {
+		return err
 	}
 	return r.flush(operator.Discard{})
 }
@@ -88,10 +96,5 @@ func (r *reviser) loadHeld(in *wire.Reader, data []*column.Vector) {
 		}
 		r.notices = append(r.notices, notice{step: int32(at)})
 		r.arrive(v, int32(at))
-	}
-	for key := range r.lines {
-		if r.lines[key].newest == none {
-			in.Failf("saved state has a key with no rows")
-		}
 	}
 }
