@@ -22,7 +22,7 @@ type appender struct {
 	lastAt []int32 // by key: its last row in the share at hand
 
 	whole   share // of a run that is not split
-	crew    crew
+	crew    *crew
 	columns []*column.Vector // of the output
 	passing *table.Builder
 
@@ -164,7 +164,10 @@ func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Outp
 
 func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
 	if len(ids) >= minSplitRows && len(a.born) > keysPerStripe && out.Workers() > 1 {
-		return a.crew.run(a, ids, data, out)
+		if a.crew == nil {
+			a.crew = newCrew(a, min(out.Workers(), stripes))
+		}
+		return a.crew.run(ids, data, out)
 	}
 	s := &a.whole
 	if s.run(ids, data, a.lastAt); s.err != nil {

@@ -21,59 +21,57 @@ const (
 // worker picks out the rows of its keys and computes them. In the second, each
 // takes some of the columns and puts their values back in the rows' order.
 type crew struct {
-	workers []*worker
-	reads   []int // the data columns that expressions read
-	merged  []*column.Vector
-
-	*appender
-	ids          []int32
-	data         []*column.Vector
+	owner        *appender
+	workers      []*worker
+	reads        []int // the data columns that expressions read
 	split, merge func(worker int)
+
+	ids    []int32
+	data   []*column.Vector
+	merged []*column.Vector
 }
 
 type worker struct {
 	share
 	owns       uint64 // a bit for each of its stripes
 	rows, keys []int32
-	gathered   []*column.Builder
+	gathered   []*column.Builder // by crew.reads
 	data       []*column.Vector
 
-	lastInRun []int32 // lastRows, as rows of the run
-	outputs   []*column.Builder
-	joined    []*column.Builder // the workers' values, one after another
-	places    []int32           // where each row of the run is in those
+	// In the second round, a worker joins the workers' lists end to end. Copying
+	// them whole is much faster than picking values out of another core's cache.
+	joinedRows       []int32
+	places           []int32 // where each row of the run is in joinedRows
+	allKeys, allRows []int32 // each key and its last row of the run
+	joined, outputs  []*column.Builder
 }
 
-func (c *crew) hire(a *appender, n int) {
-	*c = crew{appender: a}
-	c.split, c.merge = c.compute, c.collect
+func newCrew(a *appender, size int) *crew {
 	outputs := a.outputs()
-	c.merged = make([]*column.Vector, len(outputs))
+	c := &crew{owner: a, merged: make([]*column.Vector, len(outputs))}
+	c.split, c.merge = c.compute, c.collect
 	for at, t := range a.inputs {
 		if slices.ContainsFunc(outputs, func(output *term.Term) bool { return slices.Contains(output.Reads(), t.Name) }) {
 			c.reads = append(c.reads, at)
 		}
 	}
-	for i := range n {
-		w := &worker{share: share{lane: a.machine.NewLane()}, data: make([]*column.Vector, a.plan.data.Len())}
-		for stripe := i; stripe < stripes; stripe += n {
+	for i := range size {
+		w := &worker{share: share{lane: a.machine.NewLane()}, data: make([]*column.Vector, len(a.inputs))}
+		for stripe := i; stripe < stripes; stripe += size {
 			w.owns |= 1 << stripe
 		}
 		for _, at := range c.reads {
-			w.gathered = append(w.gathered, column.NewBuilder(a.plan.data.Field(at).Type))
+			w.gathered = append(w.gathered, column.NewBuilder(a.inputs[at].Type))
 		}
-		for at := i; at < len(outputs); at += n {
-			w.outputs = append(w.outputs, column.NewBuilder(outputs[at].Type))
-			w.joined = append(w.joined, column.NewBuilder(outputs[at].Type))
+		for at := i; at < len(outputs); at += size {
+			w.joined, w.outputs = append(w.joined, column.NewBuilder(outputs[at].Type)), append(w.outputs, column.NewBuilder(outputs[at].Type))
 		}
 		c.workers = append(c.workers, w)
 	}
+	return c
 }
 
-func (c *crew) run(a *appender, ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if n := min(out.Workers(), stripes); n != len(c.workers) {
-		c.hire(a, n)
-	}
+func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
 	c.ids, c.data = ids, data
 	out.Parallel(len(c.workers), c.split)
 	for _, w := range c.workers {
@@ -92,8 +90,7 @@ func (c *crew) compute(i int) {
 		rows[n], keys[n] = int32(row), key
 		n += int(owns >> (uint32(key) / keysPerStripe % stripes) & 1)
 	}
-	w.rows, w.keys = rows[:n], keys[:n]
-	if w.lastKeys, w.lastInRun = w.lastKeys[:0], w.lastInRun[:0]; n == 0 {
+	if w.rows, w.keys = rows[:n], keys[:n]; n == 0 {
 		return
 	}
 	for g, at := range c.reads {
@@ -101,69 +98,46 @@ func (c *crew) compute(i int) {
 		w.gathered[g].AppendRows(c.data[at], w.rows)
 		w.data[at] = w.gathered[g].Vector()
 	}
-	w.run(w.keys, w.data, c.lastAt)
-	for _, row := range w.lastRows {
-		w.lastInRun = append(w.lastInRun, rows[row])
-	}
+	w.run(w.keys, w.data, c.owner.lastAt)
 }
 
 func (c *crew) collect(i int) {
-	me := c.workers[i]
-	me.places = me.places[:0]
+	me, a := c.workers[i], c.owner
+	me.joinRows(c.workers)
 	for k, b := range me.outputs {
 		at := i + k*len(c.workers)
-		if b.Type() == column.Double {
-			c.scatter(b, at)
-		} else {
-			c.gather(me, b, me.joined[k], at)
-		}
-		c.merged[at] = b.Vector()
+		me.joined[k].Reset()
 		for _, w := range c.workers {
-			if at < len(c.metrics) && len(w.rows) > 0 {
-				c.keep(len(c.data)+at, w.lastKeys, c.merged[at:], w.lastInRun)
+			if len(w.rows) > 0 {
+				me.joined[k].AppendRange(w.results[at], 0, len(w.rows))
 			}
+		}
+		b.Reset()
+		b.AppendRows(me.joined[k].Vector(), me.places)
+		if c.merged[at] = b.Vector(); at < len(a.metrics) {
+			a.keep(len(c.data)+at, me.allKeys, c.merged[at:], me.allRows)
 		}
 	}
 	for at := len(c.workers) - 1 - i; at < len(c.data); at += len(c.workers) {
-		for _, w := range c.workers {
-			c.keep(at, w.lastKeys, c.data[at:], w.lastInRun)
-		}
+		a.keep(at, me.allKeys, c.data[at:], me.allRows)
 	}
 }
 
-// scatter merges the workers' results of type Double.
-func (c *crew) scatter(b *column.Builder, at int) {
-	merged := b.FillDoubles(len(c.ids))
-	for _, w := range c.workers {
-		if len(w.rows) == 0 {
+func (w *worker) joinRows(workers []*worker) {
+	w.joinedRows, w.allKeys, w.allRows = w.joinedRows[:0], w.allKeys[:0], w.allRows[:0]
+	for _, other := range workers {
+		if len(other.rows) == 0 {
 			continue
 		}
-		v := w.results[at]
-		for k, x := range v.Doubles()[:len(w.rows)] {
-			merged[w.rows[k]] = x
-		}
-		for k := 0; v.Validity() != nil && k < len(w.rows); k++ {
-			if v.IsNull(k) {
-				b.SetNull(int(w.rows[k]))
-			}
+		first, known := len(w.joinedRows), len(w.allRows)
+		w.joinedRows, w.allKeys, w.allRows = append(w.joinedRows, other.rows...), append(w.allKeys, other.lastKeys...), append(w.allRows, other.lastRows...)
+		for k, row := range w.allRows[known:] {
+			w.allRows[known+k] = w.joinedRows[first+int(row)]
 		}
 	}
-}
-
-// gather merges the workers' results of any type.
-func (c *crew) gather(me *worker, b, joined *column.Builder, at int) {
-	placed := len(me.places) > 0
-	me.places = grow.Scratch(me.places, len(c.ids))
-	joined.Reset()
-	for _, w := range c.workers {
-		if len(w.rows) == 0 {
-			continue
-		}
-		for k, first := 0, joined.Len(); !placed && k < len(w.rows); k++ {
-			me.places[w.rows[k]] = int32(first + k)
-		}
-		joined.AppendRange(w.results[at], 0, len(w.rows))
+	places := grow.Scratch(w.places, len(w.joinedRows))
+	for place, row := range w.joinedRows {
+		places[row] = int32(place)
 	}
-	b.Reset()
-	b.AppendRows(joined.Vector(), me.places)
+	w.places = places
 }

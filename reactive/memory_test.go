@@ -50,7 +50,7 @@ func TestMemoryFollowsRowsNotWindowLength(t *testing.T) {
 }
 
 func TestSteadyStateNeitherGrowsNorAllocates(t *testing.T) {
-	metrics := expr.List("a = mavg(x, 40)", "m = mmed(x, 5)", `s = tmsum(time, x, "1m")`, "e = ema(move(x, 3), 3)", "was = prev(string(sym % 5))")
+	metrics := expr.List("a = mavg(x, 40)", "m = mmed(x, 5)", `s = tmsum(time, x, "1m")`, "e = ema(move(x, 3), 3)", "was = prev(symbol(string(sym % 5)))")
 	for _, schema := range serialSchemas(t) {
 		for _, endlessKeys := range []bool{false, true} {
 			key := func(id int64) int64 { return id % 7 }
