@@ -1,9 +1,10 @@
 package status
 
 import (
+	"math"
 	"time"
 
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/partition"
 	"github.com/weir/weir/internal/rows"
@@ -22,8 +23,11 @@ type latest struct {
 	keys  *live.Set
 	rows  *rows.Store
 
-	seen          []uint8
-	slots, picked []int32
+	symbolAt int // the key's position if it is one Symbol column, or else -1
+	symbols  *column.Builder
+	last     lastRows
+	slots    []int32
+	columns  []*column.Vector
 }
 
 func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Duration) (*latest, error) {
@@ -35,7 +39,11 @@ func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Du
 	if err != nil {
 		return nil, err
 	}
-	return &latest{key: state.Revision().RowKey, state: state, keys: keys, rows: rows.New(input.Types())}, nil
+	l := &latest{key: state.Revision().RowKey, state: state, keys: keys, rows: rows.New(input.Types()), symbolAt: -1}
+	if at := input.Index(key[0]); len(key) == 1 && input.Field(at).Type == column.Symbol {
+		l.symbolAt, l.symbols = at, column.NewBuilder(column.Symbol)
+	}
+	return l, nil
 }
 
 func (l *latest) begin(b table.Batch) []int32 {
@@ -57,33 +65,35 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 	l.rows.Put(l.slots, b.Columns(), listed)
 }
 
-// rememberAll copies only each key's last row, when keys must be repeating.
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
-	keys := l.keys.Index.Cap()
-	if keys >= len(ids) {
-		l.rows.Put(ids, b.Columns(), nil)
-		return
+	var picked []int32
+	if keys := l.keys.Index.Cap(); 2*keys <= len(ids) {
+		picked, ids = l.last.find(ids, keys)
 	}
-	l.seen = grow.Scratch(l.seen, keys)
-	clear(l.seen)
-	l.picked = grow.Scratch(l.picked, keys+1)
-	picked := lastRows(l.picked, l.seen, ids)
-	l.slots = grow.Scratch(l.slots, len(picked))
-	simd.Gather32(l.slots, ids, picked)
-	l.rows.Put(l.slots, b.Columns(), picked)
+	l.rows.Put(ids, b.Columns(), picked)
 }
 
-// lastRows lists the last row of each id, without a branch. The rows come in order,
-// if backwards, which lets the CPU fetch their values ahead.
-func lastRows(rows []int32, seen []uint8, ids []int32) []int32 {
-	n := 0
-	for row := len(ids) - 1; row >= 0; row-- {
-		mark := &seen[ids[row]]
-		rows[n] = int32(row)
-		n += int(*mark ^ 1)
-		*mark = 1
+// overwrite is a short cut for a batch of repeating symbols that are all known: it
+// stores their last rows without an id for every row. It reports whether it applied.
+func (l *latest) overwrite(b table.Batch) bool {
+	if l.symbolAt < 0 {
+		return false
 	}
-	return rows[:n]
+	v := b.Columns()[l.symbolAt]
+	if v.Validity() != nil || 2*v.Dictionary().Len() > v.Len() {
+		return false
+	}
+	picked, codes := l.last.find(v.Codes(), v.Dictionary().Len())
+	copy(l.symbols.FillCodes(len(codes), v.Dictionary()), codes)
+	l.columns = append(l.columns[:0], b.Columns()...)
+	l.columns[l.symbolAt] = l.symbols.Vector()
+	ids := l.keys.Index.Find(l.columns[l.symbolAt:][:1], nil)
+	if !simd.InRange32(ids, math.MaxInt32) {
+		return false
+	}
+	l.columns[l.symbolAt] = nil // it is stored already
+	l.rows.Put(ids, l.columns, picked)
+	return true
 }
 
 // admit applies the ttl to a row of an operator that announces no finals. It

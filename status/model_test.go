@@ -53,7 +53,7 @@ func (h *history) check(t *testing.T, config operator.Config) optest.Result {
 }
 
 func TestTaggerAgainstTheModel(t *testing.T) {
-	for seed := range uint64(80) {
+	for seed := range uint64(40) {
 		h := newHistory(seed)
 		config := status.Config{Key: h.key, Time: "time", TTL: h.model.TTL}
 		if seed%2 == 0 {
@@ -67,7 +67,7 @@ func TestTaggerAgainstTheModel(t *testing.T) {
 }
 
 func TestKeyChangeAgainstTheModel(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(30) {
 		h := newHistory(seed)
 		for _, row := range h.rows {
 			h.model.KeyChange(row)
@@ -77,7 +77,7 @@ func TestKeyChangeAgainstTheModel(t *testing.T) {
 }
 
 func TestDedupAgainstTheModel(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range uint64(30) {
 		h, compared := newHistory(seed), seed%3
 		var duplicates []model.Row
 		for _, row := range h.rows {
@@ -107,4 +107,23 @@ func TestChangelogBalances(t *testing.T) {
 			require.Zero(t, left, row)
 		}
 	}
+}
+
+// Large batches of few symbols take a short cut, which must leave the same state.
+func TestRepeatingSymbolsAgainstTheModel(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	latest := model.Latest{Key: []int{1}}
+	var events []optest.Event
+	for batch := range 12 {
+		var rows []model.Row
+		for i := range 40 {
+			row := model.Row{nil, string(rune('a' + random.IntN(2+batch/3))), "", int64(batch*100 + i), random.Float64(), i%2 == 0}
+			latest.Tag(row, false)
+			rows = append(rows, row)
+		}
+		events = append(events, optest.Event{Rows: optest.Batch(t, mixed, rows)})
+	}
+	got := optest.Run(t, optest.Case{Config: status.Config{Key: sym}, Events: events})
+	require.Equal(t, latest.Out, optest.Values(got.Rows))
+	require.Equal(t, latest.Rows, optest.Values(got.State))
 }

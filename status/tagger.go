@@ -28,12 +28,15 @@ type tagger struct {
 func (t *tagger) Schema() *table.Schema { return t.schema }
 
 func (t *tagger) Push(_ int, b table.Batch, out operator.Output) error {
+	if t.keys.TTL != nil || t.deleteWhen != nil {
+		return t.judge(b, out)
+	}
+	if t.overwrite(b) {
+		return t.emit(b, t.allUpdates(b.Len()), out)
+	}
 	known := t.keys.Index.Len()
 	ids := t.begin(b)
 	defer t.keys.End()
-	if t.keys.TTL != nil || t.deleteWhen != nil {
-		return t.judge(b, ids, out)
-	}
 	t.rememberAll(b, ids)
 	if t.keys.Index.Len() == known {
 		return t.emit(b, t.allUpdates(len(ids)), out)
@@ -64,7 +67,9 @@ func (t *tagger) allUpdates(n int) *column.Builder {
 }
 
 // judge is Push where keys can go and rows can be rejected.
-func (t *tagger) judge(b table.Batch, ids []int32, out operator.Output) error {
+func (t *tagger) judge(b table.Batch, out operator.Output) error {
+	ids := t.begin(b)
+	defer t.keys.End()
 	var deletes column.Bitmap
 	if t.deleteWhen != nil {
 		results, err := t.deleteWhen.Eval(b.Len(), b.Columns())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -62,13 +63,18 @@ func (s *Store) Grow(n int) {
 }
 
 // Put copies row rows[i] of columns to slots[i], in order; row i if rows is nil.
+// A column that is nil stays as it was.
 func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 	if len(slots) == 0 {
 		return
 	}
 	stride := len(s.columns)
+	var words wordColumns
 	for c := range s.columns {
 		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
+		if v == nil {
+			continue
+		}
 		if valid := v.Validity(); valid != nil {
 			f.nulls = grow.To(f.nulls, s.slots, false)
 			for i, slot := range slots {
@@ -81,9 +87,9 @@ func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 		}
 		switch f.typ {
 		case column.Long, column.Timestamp:
-			scatter(cells, stride, slots, v.Longs(), rows)
+			words.add(c, v.Longs())
 		case column.Double:
-			scatter(cells, stride, slots, floatBits(v.Doubles()), rows)
+			words.add(c, simd.Words(v.Doubles()))
 		case column.Bool:
 			for i, slot := range slots {
 				row := rowAt(rows, i)
@@ -94,6 +100,35 @@ func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 		case column.String:
 			s.putStrings(c, slots, v, rows)
 		}
+		if words.n == len(words.at) {
+			words.scatter(s.cells, stride, slots, rows)
+		}
+	}
+	for k := range words.n {
+		scatter(s.cells[words.at[k]:], stride, slots, words.values[k], rows)
+	}
+}
+
+// wordColumns is columns that are copied together. That visits each slot once,
+// and overlaps the waits for columns that are not in the cache.
+type wordColumns struct {
+	n      int
+	at     [3]int
+	values [3][]int64
+}
+
+func (w *wordColumns) add(at int, values []int64) {
+	w.at[w.n], w.values[w.n] = at, values
+	w.n++
+}
+
+func (w *wordColumns) scatter(cells []int64, stride int, slots, rows []int32) {
+	a, b, c := w.values[0], w.values[1], w.values[2]
+	b, c, w.n = b[:len(a)], c[:len(a)], 0
+	atB, atC, cells := w.at[1]-w.at[0], w.at[2]-w.at[0], cells[w.at[0]:]
+	for i, slot := range slots {
+		row, at := rowAt(rows, i), int(slot)*stride
+		cells[at], cells[at+atB], cells[at+atC] = a[row], b[row], c[row]
 	}
 }
 
@@ -165,7 +200,7 @@ func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
 	var words []int64
 	switch s.columns[c].typ {
 	case column.Double:
-		words = floatBits(dst.FillDoubles(len(slots)))
+		words = simd.Words(dst.FillDoubles(len(slots)))
 	case column.Long, column.Timestamp:
 		words = dst.FillLongs(len(slots))
 	default:

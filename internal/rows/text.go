@@ -2,7 +2,6 @@ package rows
 
 import (
 	"encoding/binary"
-	"unsafe"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -77,8 +76,4 @@ func (f *field) addString(text []byte) int64 {
 func (f *field) stringAt(cell int64) []byte {
 	length, n := binary.Uvarint(f.arena[cell:])
 	return f.arena[int(cell)+n:][:length]
-}
-
-func floatBits(values []float64) []int64 {
-	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
 }

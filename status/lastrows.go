@@ -1,0 +1,35 @@
+package status
+
+import (
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
+)
+
+// lastRows finds the last row of each key in a batch. Where keys repeat, those
+// are all that the state needs.
+type lastRows struct {
+	byKey, everyRow, rows, keys []int32
+	mask                        column.Bitmap
+}
+
+// find takes a number below limit for each row, and returns the last row that has
+// each number, with that number. The rows rise, so reading their values is one
+// pass through memory.
+func (l *lastRows) find(numbers []int32, limit int) (rows, keys []int32) {
+	n := len(numbers)
+	l.byKey = grow.Scratch(l.byKey, limit)
+	clear(l.byKey) // a number that does not occur picks row 0, which does no harm
+	simd.LastPositions(l.byKey, numbers)
+	l.mask = grow.Scratch(l.mask, (n+7)/8)
+	mask := l.mask
+	clear(mask)
+	for _, row := range l.byKey {
+		mask[row>>3] |= 1 << (row & 7)
+	}
+	for len(l.everyRow) < n {
+		l.everyRow = append(l.everyRow, int32(len(l.everyRow)))
+	}
+	l.rows, l.keys = grow.Scratch(l.rows, n), grow.Scratch(l.keys, n)
+	return l.rows[:simd.Compact32(l.rows, l.everyRow[:n], mask)], l.keys[:simd.Compact32(l.keys, numbers, mask)]
+}
