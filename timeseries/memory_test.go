@@ -3,6 +3,7 @@ package timeseries_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -132,7 +133,8 @@ func TestFinalsChangeNothingInALargeEndlessWindow(t *testing.T) {
 			case random.IntN(4) > 0:
 				row[0], row[4] = revisable[i], "UPDATE"
 			default:
-				row[0], row[4], revisable = revisable[i], "DELETE", append(revisable[:i], revisable[i+1:]...)
+				row[0], row[4] = revisable[i], "DELETE"
+				revisable = slices.Delete(revisable, i, i+1)
 			}
 			rows = append(rows, row)
 		}
@@ -142,7 +144,7 @@ func TestFinalsChangeNothingInALargeEndlessWindow(t *testing.T) {
 		to := max(len(revisable)-100, from)
 		final, err := table.NewBatch(table.MustSchema("id LONG"), column.Longs(revisable[from:to]).Clone())
 		require.NoError(t, err)
-		event.Signal, revisable = operator.Final{Keys: final}, append(revisable[:from], revisable[to:]...)
+		event.Signal, revisable = operator.Final{Keys: final}, slices.Delete(revisable, from, to)
 		with = append(with, event)
 	}
 	want := optest.Once(t, optest.Case{Config: config, Events: without})
@@ -163,7 +165,7 @@ func TestFinalsChangeNothingInALargeEndlessWindow(t *testing.T) {
 	keeping := mustRun(t, config, revised(t))
 	_, err := keeping.Push(0, optest.Batch(t, revised(t), all))
 	require.NoError(t, err)
-	require.Less(t, len(mustSave(t, restored)), len(mustSave(t, keeping))*2/3, "final rows are let go")
+	require.Less(t, len(mustSave(t, restored)), len(mustSave(t, keeping))/3, "final rows are let go")
 	rows, err := table.Concat(sent)
 	require.NoError(t, err)
 	optest.Identical(t, want.Rows, rows, "through checkpoints")
