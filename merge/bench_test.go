@@ -95,11 +95,11 @@ const benchRows = 2_000_000
 
 func BenchmarkMerge(b *testing.B) {
 	for _, inputs := range []int{2, 10, 100} {
-		d := deal(b, benchRows, inputs, 1000, 4096)
-		b.Run(fmt.Sprintf("inputs=%d/weir", inputs), func(b *testing.B) {
-			d.measure(b, d.rows, func() int { return d.run(b, merge.Config{Using: "time"}) })
+		b.Run(fmt.Sprint("inputs=", inputs), func(b *testing.B) {
+			d := deal(b, 10_000_000, inputs, 1000, 4096)
+			b.Run("weir", func(b *testing.B) { d.measure(b, d.rows, func() int { return d.run(b, merge.Config{Using: "time"}) }) })
+			b.Run("heap", func(b *testing.B) { d.measure(b, d.rows, d.mergeByHeap) })
 		})
-		b.Run(fmt.Sprintf("inputs=%d/heap", inputs), func(b *testing.B) { d.measure(b, d.rows, d.mergeByHeap) })
 	}
 }
 

@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -234,7 +235,7 @@ func TestAFullInputIsRefusedUntilTheOtherCatchesUp(t *testing.T) {
 	}
 }
 
-func TestBatchesOfEverySizeMergeInOrder(t *testing.T) {
+func TestManyInputsMergeInOrder(t *testing.T) {
 	for _, inputs := range []int{2, 7, 100} {
 		d := deal(t, 60_000, inputs, 50, 1+4095*2/inputs)
 		var events []optest.Event
@@ -257,6 +258,21 @@ func TestBatchesOfEverySizeMergeInOrder(t *testing.T) {
 		want, err := sorted.Batch()
 		require.NoError(t, err)
 		optest.Identical(t, want, optest.Once(t, optest.Case{Config: onTime, Inputs: d.inputs, Events: events}).Rows, "rows")
+	}
+}
+
+// One early row that stays held keeps the pool from dropping only its oldest rows.
+func TestHeldRowsSurviveCompaction(t *testing.T) {
+	s := plain(t)
+	for _, ties := range []merge.Ties{merge.TiesInput, merge.TiesArrival} {
+		events, want := []optest.Event{s.rows(b, "1000 held"), watermark(b, 1000)}, []string{}
+		for i := range 40 {
+			want = append(want, fmt.Sprint(strings.Repeat("x", 10_000), i))
+			events = append(events, s.rows(a, fmt.Sprint(i, " ", want[i])))
+		}
+		got := s.once(merge.Config{Using: "time", Ties: ties}, append(events, end(a))...)
+		require.Equal(t, append(want, "held"), texts(t, got.Rows, "v"))
+		require.Equal(t, []optest.Watermark{{After: 41, Watermark: at(1000)}}, got.Watermarks)
 	}
 }
 

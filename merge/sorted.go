@@ -207,17 +207,11 @@ func (s *sorted[K]) release(out operator.Output) error {
 			q.drop(n)
 		}
 	}
-	if values := s.pool.batch.Columns()[s.using].Longs(); plain && len(s.runs) == 2 && values != nil {
-		a, okA := spanOf(s.runs[0])
-		b, okB := spanOf(s.runs[1])
-		if okA && okB {
-			s.rows = grow.Scratch(s.rows, len(s.runs[0])+len(s.runs[1]))
-			mergeSpans(s.rows, values, a, b)
-			if err := s.emit(s.rows, out); err != nil {
-				return err
-			}
-			return s.compact()
+	if plain && s.orderSpans() {
+		if err := s.emit(s.rows, out); err != nil {
+			return err
 		}
+		return s.compact()
 	}
 	items := s.runMerger.merge(s.runs)
 	if s.arrival {
@@ -236,6 +230,22 @@ func (s *sorted[K]) release(out operator.Output) error {
 		}
 	}
 	return s.compact()
+}
+
+// orderSpans is the short cut for two long runs of rows that are ranked by their
+// values and lie side by side in the pool. If it applies, s.rows is their order.
+func (s *sorted[K]) orderSpans() bool {
+	values := s.pool.batch.Columns()[s.using].Longs()
+	if len(s.runs) != 2 || values == nil || len(s.runs[0])+len(s.runs[1]) < longRun {
+		return false
+	}
+	a, okA := spanOf(s.runs[0])
+	b, okB := spanOf(s.runs[1])
+	if okA && okB {
+		s.rows = grow.Scratch(s.rows, len(s.runs[0])+len(s.runs[1]))
+		mergeSpans(s.rows, values, a, b)
+	}
+	return okA && okB
 }
 
 // leadingRows returns the rows of items, up to the first mark.
@@ -318,78 +328,6 @@ func (s *sorted[K]) announce(place K, input int, out operator.Output) error {
 		}
 	}
 	return nil
-}
-
-// heldRows lists the rows of the pool that are queued. It also gives the place
-// of each in that list, by row.
-func (s *sorted[K]) heldRows() (rows, place []int32) {
-	rows = s.rows[:0]
-	for i := range s.queues {
-		for _, it := range s.queues[i].items() {
-			if it.row >= 0 {
-				rows = append(rows, it.row)
-			}
-		}
-	}
-	if s.arrival {
-		slices.Sort(rows)
-	}
-	s.rows, s.renumber = rows, grow.Scratch(s.renumber, s.pool.batch.Len())
-	for i, row := range rows {
-		s.renumber[row] = int32(i)
-	}
-	return rows, s.renumber
-}
-
-func (s *sorted[K]) compact() error {
-	held := s.held()
-	if !s.pool.crowded(held) {
-		return nil
-	}
-	if first := s.firstHeld(); 2*(s.pool.batch.Len()-first) <= 3*held {
-		return s.dropBefore(first)
-	}
-	rows, place := s.heldRows()
-	for i := range s.queues {
-		items := s.queues[i].items()
-		for j := range items {
-			if row := items[j].row; row >= 0 {
-				items[j].row = place[row]
-			}
-		}
-		for j, marks := 0, s.queues[i].marks.items(); s.arrival && j < len(marks); j++ {
-			marks[j].pooled, _ = slices.BinarySearch(rows, int32(marks[j].pooled))
-		}
-	}
-	return s.pool.keep(rows)
-}
-
-// firstHeld returns the first row of the pool that is queued, or its length.
-func (s *sorted[K]) firstHeld() int {
-	first := s.pool.batch.Len()
-	for i := range s.queues {
-		items := s.queues[i].items()
-		if at := slices.IndexFunc(items, func(it item[K]) bool { return it.row >= 0 }); at >= 0 {
-			first = min(first, int(items[at].row))
-		}
-	}
-	return first
-}
-
-// dropBefore is the cheap way to compact, when the held rows are the newest.
-func (s *sorted[K]) dropBefore(first int) error {
-	for i := range s.queues {
-		items, marks := s.queues[i].items(), s.queues[i].marks.items()
-		for j := range items {
-			if items[j].row >= 0 {
-				items[j].row -= int32(first)
-			}
-		}
-		for j := range marks {
-			marks[j].pooled = max(marks[j].pooled-first, 0)
-		}
-	}
-	return s.pool.keepFrom(first)
 }
 
 func (s *sorted[K]) State() (table.Batch, error) {

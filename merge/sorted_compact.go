@@ -1,0 +1,79 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/grow"
+)
+
+// heldRows lists the rows of the pool that are queued. It also gives the place
+// of each in that list, by row.
+func (s *sorted[K]) heldRows() (rows, place []int32) {
+	rows = s.rows[:0]
+	for i := range s.queues {
+		for _, it := range s.queues[i].items() {
+			if it.row >= 0 {
+				rows = append(rows, it.row)
+			}
+		}
+	}
+	if s.arrival {
+		slices.Sort(rows)
+	}
+	s.rows, s.renumber = rows, grow.Scratch(s.renumber, s.pool.batch.Len())
+	for i, row := range rows {
+		s.renumber[row] = int32(i)
+	}
+	return rows, s.renumber
+}
+
+func (s *sorted[K]) compact() error {
+	held := s.held()
+	if !s.pool.crowded(held) {
+		return nil
+	}
+	if first := s.firstHeld(); 2*(s.pool.batch.Len()-first) <= 3*held {
+		return s.dropBefore(first)
+	}
+	rows, place := s.heldRows()
+	for i := range s.queues {
+		items := s.queues[i].items()
+		for j := range items {
+			if row := items[j].row; row >= 0 {
+				items[j].row = place[row]
+			}
+		}
+		for j, marks := 0, s.queues[i].marks.items(); s.arrival && j < len(marks); j++ {
+			marks[j].pooled, _ = slices.BinarySearch(rows, int32(marks[j].pooled))
+		}
+	}
+	return s.pool.keep(rows)
+}
+
+// firstHeld returns the first row of the pool that is queued, or its length.
+func (s *sorted[K]) firstHeld() int {
+	first := s.pool.batch.Len()
+	for i := range s.queues {
+		items := s.queues[i].items()
+		if at := slices.IndexFunc(items, func(it item[K]) bool { return it.row >= 0 }); at >= 0 {
+			first = min(first, int(items[at].row))
+		}
+	}
+	return first
+}
+
+// dropBefore is the cheap way to compact, when the held rows are the newest.
+func (s *sorted[K]) dropBefore(first int) error {
+	for i := range s.queues {
+		items, marks := s.queues[i].items(), s.queues[i].marks.items()
+		for j := range items {
+			if items[j].row >= 0 {
+				items[j].row -= int32(first)
+			}
+		}
+		for j := range marks {
+			marks[j].pooled = max(marks[j].pooled-first, 0)
+		}
+	}
+	return s.pool.keepFrom(first)
+}
