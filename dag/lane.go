@@ -18,7 +18,8 @@ const laneDepth = 16
 // why results and checkpoints do not depend on their number. First, stages
 // overlap: nodes are dealt to lanes by their distance from the sources. Lane 0 is
 // whichever goroutine is appending; each other has its own, and a bounded queue.
-// Events only go to later lanes, so lanes cannot wait for each other in a circle.
+// An event only goes to the next lane, even if it is for a later one. So lanes cannot
+// wait for each other in a circle, and no append overtakes an earlier one.
 // Second, the workers left over help an operator with one batch at a time, through
 // operator.Output.Parallel.
 type lane struct {
@@ -59,8 +60,10 @@ func (r *Run) planLanes() {
 		l.ctx = context.WithValue(r.ctx, laneKey{r}, l)
 		if r.lanes = append(r.lanes, l); index > 0 {
 			l.queue, l.reached = make(chan parcel, laneDepth), make(chan struct{}, 1)
-			r.goroutines.Go(l.work)
 		}
+	}
+	for _, l := range r.lanes[1:] {
+		r.goroutines.Go(l.work)
 	}
 	for _, n := range nodes {
 		n.lane = r.lanes[max(depths[n]-1, 0)*len(r.lanes)/deepest]
@@ -96,7 +99,7 @@ func (e *edge) send(from *lane, ev event) (err error) {
 	if err != nil {
 		return err
 	}
-	return e.node.lane.post(p)
+	return from.next().post(p)
 }
 
 func (p *parcel) copy(b table.Batch, spare chan *table.Builder) (table.Batch, error) {
@@ -110,6 +113,8 @@ func (p *parcel) copy(b table.Batch, spare chan *table.Builder) (table.Batch, er
 	p.builder.AppendRange(b, 0, b.Len())
 	return p.builder.Batch()
 }
+
+func (l *lane) next() *lane { return l.run.lanes[l.index+1] }
 
 func (l *lane) post(p parcel) error {
 	forkjoin.Spin(func() bool { return len(l.queue) < laneDepth })
@@ -139,19 +144,27 @@ func (l *lane) work() {
 		forkjoin.Spin(func() bool { return len(l.queue) > 0 })
 		select {
 		case p := <-l.queue:
-			if p.node == nil {
-				l.reached <- struct{}{}
-				continue
-			}
-			l.generation.Store(p.generation)
-			if p.node.apply(p.input, p.event) != nil {
+			if l.handle(p) != nil {
 				return
-			}
-			select {
-			case p.home <- p.builder:
-			default:
 			}
 		case <-l.run.Done():
 		}
 	}
+}
+
+func (l *lane) handle(p parcel) error {
+	if p.node == nil {
+		l.reached <- struct{}{}
+		return nil
+	}
+	if p.node.lane != l {
+		return l.next().post(p)
+	}
+	l.generation.Store(p.generation)
+	err := p.node.apply(p.input, p.event)
+	select {
+	case p.home <- p.builder:
+	default:
+	}
+	return err
 }

@@ -184,3 +184,20 @@ func TestMemoryBudget(t *testing.T) {
 	require.ErrorIs(t, err, dag.ErrMemoryBudget)
 	require.ErrorContains(t, err, "hoarder: ")
 }
+
+func TestNoAppendOvertakesAnEarlierOne(t *testing.T) {
+	g, pass := newGraph(4), operator.Filter{Where: "true"}
+	feed, values := g.Source("feed", table.MustSchema("id LONG")), g.Source("values", table.MustSchema("id LONG, v LONG"))
+	slow := values.Then("a", pass).Then("b", pass).Then("c", pass)
+	out := g.Add("joined", merge.Lookup{Key: []string{"id"}}, feed, slow).Table()
+	run, want := start(t, g), make([]int, 200)
+	for v := range want {
+		want[v] = v
+		require.NoError(t, values.AppendRow(t.Context(), 1, v))
+		require.NoError(t, feed.AppendRow(t.Context(), 1))
+	}
+	require.NoError(t, run.Finish(t.Context()))
+	got, err := table.Values[int](out, "v")
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}

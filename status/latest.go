@@ -99,9 +99,6 @@ func (l *latest) overwrite(b table.Batch) bool {
 // admit applies the ttl to a row of an operator that announces no finals. It
 // rejects the row and returns false if it cannot be applied.
 func (l *latest) admit(b table.Batch, row int, id int32, out operator.Output) bool {
-	if l.keys.TTL == nil {
-		return true
-	}
 	if l.keys.Lapses(row, id) {
 		l.keys.Drop(id)
 	}

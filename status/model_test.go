@@ -2,6 +2,7 @@ package status_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -58,6 +59,9 @@ func TestTaggerAgainstTheModel(t *testing.T) {
 		config := status.Config{Key: h.key, Time: "time", TTL: h.model.TTL}
 		if seed%2 == 0 {
 			config.DeleteWhen = "bust"
+		}
+		if seed%4 == 1 { // a batch with no null time takes a short cut
+			h.rows = slices.DeleteFunc(h.rows, func(row model.Row) bool { return row[0] == nil })
 		}
 		for _, row := range h.rows {
 			h.model.Tag(row, seed%2 == 0 && row[5] == true)

@@ -3,6 +3,7 @@ package status
 import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/grow"
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/operator"
@@ -79,8 +80,15 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 		deletes = results[0].Bools()
 	}
 	keys := t.keys
-	for row, id := range ids {
-		if keys.TTL != nil && keys.Lapses(row, id) {
+	t.flags = grow.Scratch(t.flags, len(ids))[:0]
+	for row := 0; row < len(ids); row++ {
+		if deletes == nil {
+			if row = t.tagInTime(ids, row); row == len(ids) {
+				break
+			}
+		}
+		id := ids[row]
+		if keys.Lapses(row, id) {
 			// Downstream must hear that the old row is final before its key returns.
 			if err := t.flush(b, ids, out, id); err != nil {
 				return err
@@ -88,15 +96,8 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 		}
 		flag, reason := flags.Delete, ""
 		if deletes != nil && deletes.Get(row) {
-			if !keys.Has(id) {
-				reason = reasonUnknownKey
-			}
-			keys.Drop(id)
-		} else if keys.TTL != nil {
-			if reason = keys.Admit(row, id); reason == "" {
-				flag = t.tag(id)
-			}
-		} else {
+			reason = t.cancel(id)
+		} else if reason = keys.Admit(row, id); reason == "" {
 			flag = t.tag(id)
 		}
 		if reason != "" {
@@ -106,6 +107,26 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 		t.accepted.Rows, t.flags = append(t.accepted.Rows, int32(row)), append(t.flags, flag)
 	}
 	return t.flush(b, ids, out)
+}
+
+// tagInTime accepts rows for as long as the ttl has nothing to say about them, and
+// returns the first that needs judging.
+func (t *tagger) tagInTime(ids []int32, from int) int {
+	to, at := t.keys.TouchInTime(ids, from), len(t.flags)
+	t.flags = t.flags[:at+to-from]
+	for i, id := range ids[from:to] {
+		t.flags[at+i] = t.tag(id)
+	}
+	t.accepted.AddRange(from, to)
+	return to
+}
+
+func (t *tagger) cancel(id int32) (reason string) {
+	if !t.keys.Has(id) {
+		reason = reasonUnknownKey
+	}
+	t.keys.Drop(id)
+	return reason
 }
 
 func (t *tagger) flush(b table.Batch, ids []int32, out operator.Output, lapsed ...int32) error {

@@ -201,7 +201,10 @@ func (s *Schema) Find(name string, types ...column.Type) (int, error) {
 		return -1, suggest.Missing("column", name, s.Names())
 	}
 	if len(types) > 0 && !slices.Contains(types, s.fields[i].Type) {
-		want := strings.ReplaceAll(strings.Trim(fmt.Sprint(types), "[]"), " ", " or ")
+		want := types[0].String()
+		for _, t := range types[1:] {
+			want += " or " + t.String()
+		}
 		return -1, fmt.Errorf("column %q is %v, but must be %s", name, s.fields[i].Type, want)
 	}
 	return i, nil

@@ -89,6 +89,27 @@ func (t *Tracker) Touch(id int32, time int64) {
 	}
 }
 
+// TouchInTime calls See and Touch for each row, up to the first whose time is too
+// old or whose id may have expired, and returns how many rows that was.
+func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
+	newest, queue, latest := t.newest, t.queue, t.times
+	queued, n := t.queued[:len(latest)], 0
+	for times = times[:len(ids)]; n < len(ids); n++ {
+		id, time := ids[n], times[n]
+		newest = max(newest, time)
+		horizon := max(newest, math.MinInt64+t.ttl) - t.ttl
+		if time <= horizon || queued[id] && latest[id] <= horizon {
+			break
+		}
+		if latest[id] = time; !queued[id] {
+			queued[id], queue = true, append(queue, entry{newest, id})
+		}
+	}
+	t.queue = queue
+	t.See(newest)
+	return n
+}
+
 // Sweep returns ids that have expired, valid until the next Sweep. The caller
 // skips those whose keys it has removed already.
 func (t *Tracker) Sweep() []int32 {

@@ -81,10 +81,25 @@ func (s *Set) Drop(id int32) {
 	s.dropped = append(s.dropped, id)
 }
 
+// TouchInTime admits the rows of the current batch from the given one on, up to the
+// first that may lapse or be rejected, and returns that one.
+func (s *Set) TouchInTime(ids []int32, from int) int {
+	if s.TTL == nil {
+		return len(ids)
+	}
+	if s.times.Validity() != nil {
+		return from
+	}
+	return from + s.TTL.TouchInTime(ids[from:], s.times.Longs()[from:])
+}
+
 // Lapses moves the ttl's clock to a row of the current batch, and reports
 // whether the row's key is live but has expired. The caller must then drop it,
 // by Drop or Finalize, before it applies the row.
 func (s *Set) Lapses(row int, id int32) bool {
+	if s.TTL == nil {
+		return false
+	}
 	if !s.times.IsNull(row) {
 		s.TTL.See(s.times.Longs()[row])
 	}
@@ -94,6 +109,9 @@ func (s *Set) Lapses(row int, id int32) bool {
 // Admit records a row as the latest of its key under the ttl, or returns why it
 // must be rejected.
 func (s *Set) Admit(row int, id int32) (reason string) {
+	if s.TTL == nil {
+		return ""
+	}
 	switch time := s.times.Longs()[row]; {
 	case s.times.IsNull(row):
 		reason = expiry.ReasonNullTime

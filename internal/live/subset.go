@@ -9,6 +9,15 @@ type Subset struct {
 	builder *table.Builder
 }
 
+// AddRange lists rows [from, to).
+func (s *Subset) AddRange(from, to int) {
+	rows := s.Rows
+	for row := int32(from); row < int32(to); row++ {
+		rows = append(rows, row)
+	}
+	s.Rows = rows
+}
+
 // Take returns the listed rows of b, borrowed until the next Take, and empties
 // the list. If they are all of b's rows, it copies nothing.
 func (s *Subset) Take(b table.Batch) (table.Batch, error) {
