@@ -160,7 +160,7 @@ func newUnsent(schema *table.Schema, key []string) (*unsent, error) {
 	switch r := schema.Revision(); {
 	case r.StatusColumn == "":
 		return nil, nil
-	case len(r.RowKey) > 0:
+	case r.Keyed():
 		key = r.RowKey
 	case len(r.Group) > 0:
 		key = r.Group

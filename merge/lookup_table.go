@@ -55,7 +55,7 @@ func newFolded(schema *table.Schema, key []string, joinKey joinKey) (*folded, er
 	f := &folded{schema: schema, key: joinKey, status: newStatusReader(schema), index: keys.New(joinKey.types), rows: rows.New(schema.Types())}
 	f.status.deletes = true // without a row key, the lookup's key says which row
 	f.status.retract = flags.Delete
-	if r := schema.Revision(); r.StatusColumn != "" && len(r.RowKey) > 0 && !sameSet(r.RowKey, key) {
+	if r := schema.Revision(); r.StatusColumn != "" && r.Keyed() && !sameSet(r.RowKey, key) {
 		at, types, err := schema.FindAll(r.RowKey)
 		if err != nil {
 			return nil, err

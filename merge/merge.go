@@ -182,7 +182,7 @@ func (c Config) outputSchema(inputs []operator.Input) (*table.Schema, error) {
 		return nil, err
 	}
 	label, fields := c.Label, inputs[0].Schema.Fields()
-	if label == "" && slices.ContainsFunc(inputs, func(in operator.Input) bool { return len(in.Schema.Revision().RowKey) > 0 }) {
+	if label == "" && slices.ContainsFunc(inputs, func(in operator.Input) bool { return in.Schema.Revision().Keyed() }) {
 		label = defaultLabel
 	}
 	if label != "" {
@@ -192,7 +192,7 @@ func (c Config) outputSchema(inputs []operator.Input) (*table.Schema, error) {
 		fields = append(fields, table.Field{Name: label, Type: column.Symbol})
 	}
 	switch {
-	case len(revision.RowKey) > 0:
+	case revision.Keyed():
 		revision.RowKey, revision.Group = append(revision.RowKey, label), nil
 	case revision.StatusColumn == "":
 		revision.Group = nil
@@ -221,13 +221,13 @@ func commonRevision(inputs []operator.Input) (table.Revision, error) {
 		differ := func(what string, a, b any) error {
 			return fmt.Errorf("inputs must be corrected in the same way, but %s is %v in %q and %v in %q", what, a, inputs[0].Name, b, input.Name)
 		}
-		switch sameKey := sameSet(r.RowKey, common.RowKey); {
+		switch sameKey := sameSet(r.RowKey, common.RowKey) && r.Single == common.Single; {
 		case r.StatusColumn != common.StatusColumn:
 			return common, differ("the status column", common.StatusColumn, r.StatusColumn)
 		case r.Changelog != common.Changelog:
 			return common, differ("changelog", common.Changelog, r.Changelog)
 		case !sameKey && r.StatusColumn == "":
-			common.RowKey = nil
+			common.RowKey, common.Single = nil, false
 		case !sameKey:
 			return common, differ("the row key", common.RowKey, r.RowKey)
 		case r.StatusColumn != "" && len(r.RowKey) == 0 && !sameSet(r.Group, common.Group):

@@ -20,7 +20,7 @@ type statusReader struct {
 
 func newStatusReader(schema *table.Schema) statusReader {
 	r := schema.Revision()
-	return statusReader{changelog: r.Changelog, deletes: len(r.RowKey) > 0, retract: flags.Update}
+	return statusReader{changelog: r.Changelog, deletes: r.Keyed(), retract: flags.Update}
 }
 
 // read returns each row's flag, or nil for an append-only batch.

@@ -44,7 +44,7 @@ func (f Filter) Build(inputs ...Input) (Operator, error) {
 	case readsStatus:
 		return nil, fmt.Errorf("the condition reads the status column %q, which says what happens to a row and is not part of it: "+
 			"to pick changes by kind, put a changelog step first and test its op", revision.StatusColumn)
-	case len(revision.RowKey) > 0:
+	case revision.Keyed():
 		return newRetractingFilter(base)
 	case slices.ContainsFunc(reads, func(name string) bool { return !slices.Contains(revision.Group, name) }):
 		return nil, errors.New("its input has a status column but no row key, so a row that is corrected and stops passing " +

@@ -32,7 +32,7 @@ func newScreen(schema *table.Schema) *screen {
 		return nil
 	}
 	s := &screen{firstBad: flags.Unknown, rows: table.NewBuilder(schema)}
-	if len(revision.RowKey) == 0 {
+	if !revision.Keyed() {
 		s.firstBad = flags.Delete
 	}
 	return s

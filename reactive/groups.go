@@ -36,7 +36,7 @@ func newGroups(p *plan) groups {
 func (g *groups) Schema() *table.Schema { return g.output }
 
 func (g *groups) Partition(by []string) ([]string, error) {
-	if _, err := partition.Within(by, "key", g.key); err != nil || !g.revised || len(g.revision.RowKey) == 0 {
+	if _, err := partition.Within(by, "key", g.key); err != nil || !g.revised || !g.revision.Keyed() {
 		return by, err
 	}
 	return partition.Within(by, "rowKey", g.revision.RowKey)

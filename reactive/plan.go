@@ -162,7 +162,7 @@ func (p *plan) chooseHorizon(c Config) error {
 		return fmt.Errorf("history is %d, but must be from 1 to %d", c.History, maxHistory)
 	}
 	r, timed := p.revision, p.timeAt >= 0
-	keyed := len(r.RowKey) > 0
+	keyed := r.Keyed()
 	// Each key here gets the windows of one key upstream, which start and are sealed in order.
 	inOrder := keyed && p.timeName() == r.Time && within(r.RowKey, append(slices.Clone(c.Key), r.Time))
 	// Rows are in order of arrival, and none can move in from another key.
@@ -214,7 +214,7 @@ func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompil
 		return err
 	}
 	wholeKeys := within(p.filter.Reads(), c.Key) && len(term.Calls(p.filter)) == 0
-	if p.statusAt >= 0 && len(p.revision.RowKey) == 0 && !wholeKeys {
+	if p.statusAt >= 0 && !p.revision.Keyed() && !wholeKeys {
 		return errors.New("its input has a status column but no row key, so a row that is corrected and no longer " +
 			"meets the condition could not be withdrawn: set rowKey")
 	}
@@ -253,7 +253,7 @@ func (p *plan) shapeOutput(c Config) (err error) {
 	case p.revised:
 		fields, r.StatusColumn = append(fields, table.Field{Name: addedStatus, Type: column.Symbol}), addedStatus
 	}
-	if p.revised && len(r.RowKey) == 0 {
+	if p.revised && !r.Keyed() {
 		r.Group = c.Key
 	}
 	if p.output, err = table.NewSchema(fields...); err != nil {

@@ -50,7 +50,7 @@ type reviser struct {
 func newReviser(p *plan) *reviser {
 	r := &reviser{groups: newGroups(p), ledger: newLedger(), sender: newSender(p), status: column.NewBuilder(column.Symbol)}
 	r.lane = r.machine.NewLane()
-	if len(p.revision.RowKey) > 0 {
+	if p.revision.Keyed() {
 		at, types, _ := p.data.FindAll(p.revision.RowKey) // the schema has checked them
 		r.rowKeyAt, r.rowIndex = at, keys.New(types)
 	}

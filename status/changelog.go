@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/partition"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -29,7 +30,7 @@ func (Changelog) Build(inputs ...operator.Input) (operator.Operator, error) {
 	switch {
 	case revision.Changelog:
 		return nil, errors.New("its input is a changelog already")
-	case len(revision.RowKey) == 0:
+	case !revision.Keyed():
 		return nil, errors.New("its input has no row key; tag it with a status step, or declare rowKey on its source")
 	case input.Index(opColumn) >= 0 && input.Index(opColumn) != op:
 		return nil, fmt.Errorf("the input already has a column %q; rename it with select", opColumn)
@@ -46,7 +47,12 @@ func (Changelog) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if c.schema, err = schema.WithRevision(revision); err != nil {
 		return nil, err
 	}
-	if c.latest, err = newLatest(input, revision.RowKey, "", 0); err != nil {
+	if revision.Single {
+		c.latest, err = latestOf(input, nil, live.Single())
+	} else {
+		c.latest, err = newLatest(input, revision.RowKey, "", 0)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -35,13 +35,17 @@ func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Du
 	if err != nil {
 		return nil, err
 	}
+	return latestOf(input, key, keys)
+}
+
+func latestOf(input *table.Schema, key []string, keys *live.Set) (*latest, error) {
 	state, err := input.WithRevision(table.Revision{RowKey: key})
 	if err != nil {
 		return nil, err
 	}
 	l := &latest{key: state.Revision().RowKey, state: state, keys: keys, rows: rows.New(input.Types()), symbolAt: -1}
-	if at := input.Index(key[0]); len(key) == 1 && input.Field(at).Type == column.Symbol {
-		l.symbolAt, l.symbols = at, column.NewBuilder(column.Symbol)
+	if len(key) == 1 && input.Field(input.Index(key[0])).Type == column.Symbol {
+		l.symbolAt, l.symbols = input.Index(key[0]), column.NewBuilder(column.Symbol)
 	}
 	return l, nil
 }

@@ -17,7 +17,7 @@ func Fold(rows Rows) (Batch, error) {
 	if rows == nil || rows.Schema() == nil || rows.Schema().status < 0 {
 		return Concat(rows)
 	}
-	if len(rows.Schema().revision.RowKey) == 0 {
+	if !rows.Schema().revision.Keyed() {
 		return foldNewest(rows)
 	}
 	k, err := NewKeyed(rows.Schema())
@@ -72,7 +72,7 @@ func withoutStatus(s *Schema, rowKey []string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data.WithRevision(Revision{RowKey: rowKey, Time: s.revision.Time})
+	return data.WithRevision(Revision{RowKey: rowKey, Single: s.revision.Single, Time: s.revision.Time})
 }
 
 func dataColumns(scratch []*column.Vector, b Batch) []*column.Vector {

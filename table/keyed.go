@@ -53,7 +53,7 @@ func NewKeyed(schema *Schema, key ...string) (*Keyed, error) {
 	if len(key) == 0 {
 		key = schema.revision.RowKey
 	}
-	if len(key) == 0 {
+	if len(key) == 0 && !schema.revision.Single {
 		return nil, errors.New("a keyed table needs a key: the schema has no row key, and none was given")
 	}
 	k := &Keyed{input: schema, binder: NewBinder(schema), row: NewBuilder(schema)}
@@ -61,7 +61,9 @@ func NewKeyed(schema *Schema, key ...string) (*Keyed, error) {
 	if k.schema, err = withoutStatus(schema, key); err != nil {
 		return nil, err
 	}
-	if k.key, err = k.schema.Select(key...); err != nil {
+	if len(key) == 0 {
+		k.key = &Schema{status: -1}
+	} else if k.key, err = k.schema.Select(key...); err != nil {
 		return nil, err
 	}
 	if k.keyAt, k.keyTypes, err = k.schema.FindAll(key); err != nil {
@@ -151,7 +153,7 @@ func (k *Keyed) apply(b Batch, err error) error {
 func (k *Keyed) Get(key ...any) (Batch, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ids, err := k.find(oneRow(k.keyRow, key))
+	ids, err := k.findOne(key)
 	if err != nil {
 		return Batch{}, err
 	}
@@ -165,7 +167,7 @@ func (k *Keyed) Get(key ...any) (Batch, error) {
 func (k *Keyed) Delete(key ...any) (bool, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ids, err := k.find(oneRow(k.keyRow, key))
+	ids, err := k.findOne(key)
 	if err != nil || ids[0] == keys.Absent {
 		return false, err
 	}
@@ -182,11 +184,25 @@ func (k *Keyed) Lookup(dst *Builder, b Batch) error {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if len(k.keyAt) == 0 {
+		k.rows.Append(dst.builders, slices.Repeat(k.only(), b.Len()))
+		return nil
+	}
 	ids, err := k.find(k.keyBinder.Bind(b))
 	if err == nil {
 		k.rows.Append(dst.builders, ids)
 	}
 	return err
+}
+
+// only finds the key of no columns.
+func (k *Keyed) only() []int32 { return append(k.index.IDs(), keys.Absent)[:1] }
+
+func (k *Keyed) findOne(key []any) ([]int32, error) {
+	if len(k.keyAt) == 0 && len(key) == 0 {
+		return k.only(), nil
+	}
+	return k.find(oneRow(k.keyRow, key))
 }
 
 func (k *Keyed) find(key Batch, err error) ([]int32, error) {

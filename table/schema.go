@@ -38,7 +38,10 @@ type Revision struct {
 	StatusColumn string `json:"statusColumn,omitempty"`
 	// RowKey names the columns that say which earlier row is meant.
 	RowKey []string `json:"rowKey,omitempty"`
-	// Group applies when there is no RowKey: an UPDATE then replaces the most
+	// Single says that the row key has no columns, because the stream is the
+	// versions of one row, such as a live aggregate over everything.
+	Single bool `json:"single,omitempty"`
+	// Group applies when there is no row key: an UPDATE then replaces the most
 	// recently arrived row that agrees with it on these columns.
 	Group []string `json:"group,omitempty"`
 	// Time names the Timestamp column that puts the rows in order, where an
@@ -50,6 +53,9 @@ type Revision struct {
 	// Changelog says that StatusColumn holds +I, -U, +U and -D instead.
 	Changelog bool `json:"changelog,omitempty"`
 }
+
+// Keyed reports whether there is a row key, even one of no columns.
+func (r Revision) Keyed() bool { return r.Single || len(r.RowKey) > 0 }
 
 func (r Revision) clone() Revision {
 	r.RowKey, r.Group = slices.Clone(r.RowKey), slices.Clone(r.Group)
@@ -125,6 +131,7 @@ func MustSchema(text string) *Schema {
 // A status column of type String becomes a Symbol.
 func (s *Schema) WithRevision(r Revision) (*Schema, error) {
 	out := &Schema{fields: s.fields, byName: s.byName, revision: r.clone(), status: -1}
+	out.revision.Single = r.Single && len(r.RowKey) == 0
 	if r.StatusColumn != "" {
 		i, err := s.Find(r.StatusColumn, column.Symbol, column.String)
 		if err != nil {

@@ -60,7 +60,7 @@ type record struct {
 func (r *record) inUse() bool { return r.pane != nil && r.pane.generation == r.generation }
 
 func newLedger(set *aggregate.Set, in *table.Schema, revision table.Revision) (*ledger, error) {
-	l := &ledger{set: set, byRowKey: len(revision.RowKey) > 0, identity: revision.Group}
+	l := &ledger{set: set, byRowKey: revision.Keyed(), identity: revision.Group}
 	if l.byRowKey {
 		l.identity, l.finals = revision.RowKey, slices.Equal(revision.RowKey, in.Revision().RowKey)
 	}

@@ -79,7 +79,7 @@ func newOutput(e *engine, m metrics) (*output, error) {
 // describe makes the schemas, given the columns up to the last metric.
 func (o *output) describe(e *engine, fields []table.Field) (err error) {
 	c, shown := e.config, len(fields)
-	revision := table.Revision{RowKey: c.Key}
+	revision := table.Revision{RowKey: c.Key, Single: len(c.Key) == 0}
 	if !c.endless() {
 		o.start, o.end = column.NewBuilder(column.Timestamp), column.NewBuilder(column.Timestamp)
 		revision = table.Revision{RowKey: append(slices.Clone(c.Key), startColumn), Time: startColumn, Windowed: e.revisable()}

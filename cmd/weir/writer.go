@@ -85,7 +85,7 @@ type folder struct {
 func newFolder(schema *table.Schema, open func(*table.Schema) (writer, error)) (writer, error) {
 	f := &folder{rows: table.New(schema)}
 	empty, err := table.Fold(f.rows)
-	if err == nil && len(schema.Revision().RowKey) > 0 {
+	if err == nil && schema.Revision().Keyed() {
 		f.rows, err = table.NewKeyed(schema)
 	}
 	if err != nil {

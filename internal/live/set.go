@@ -54,6 +54,9 @@ func New(schema *table.Schema, key []string, timeColumn string, ttl time.Duratio
 	return s, err
 }
 
+// Single returns a set for the one key of no columns, which never expires.
+func Single() *Set { return &Set{Index: keys.New(nil)} }
+
 // Begin returns the id of each row's key, valid until the next Begin. A row that
 // neither finds its key live nor Adds it must Drop it.
 func (s *Set) Begin(b table.Batch) []int32 {

@@ -16,7 +16,7 @@ type form struct {
 
 func newForm(schema *table.Schema) *form {
 	revision := schema.Revision()
-	if revision.StatusColumn == "" || len(revision.RowKey) == 0 || revision.Changelog {
+	if revision.StatusColumn == "" || !revision.Keyed() || revision.Changelog {
 		return nil
 	}
 	return &form{revision.RowKey, map[string]bool{}}
