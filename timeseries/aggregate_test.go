@@ -34,8 +34,10 @@ type squares struct {
 var ownAggregates = map[string]timeseries.Aggregate{
 	"drawdown": timeseries.Collect{Result: drawdown},
 	"rmse": timeseries.Fold[squares]{
-		Args:   2,
-		Add:    func(s squares, args []float64) squares { return squares{s.sum + math.Pow(args[0]-args[1], 2), s.n + 1} },
+		Args: 2,
+		Add: func(s squares, args []float64) squares {
+			return squares{s.sum + (args[0]-args[1])*(args[0]-args[1]), s.n + 1}
+		},
 		Merge:  func(a, b squares) squares { return squares{a.sum + b.sum, a.n + b.n} },
 		Result: func(s squares) (float64, bool) { return math.Sqrt(s.sum / float64(s.n)), true },
 	},

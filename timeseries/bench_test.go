@@ -103,9 +103,9 @@ func measure(b *testing.B, config timeseries.Config, batchRows int, corrections 
 
 // BenchmarkSliding keeps the step, and so the number of windows sent, the same.
 func BenchmarkSliding(b *testing.B) {
-	for _, ratio := range []time.Duration{1, 2, 100} {
+	for _, ratio := range []int{1, 2, 100} {
 		config := bars()
-		config.Size, config.Step = ratio*time.Minute, time.Minute
+		config.Size, config.Step = time.Duration(ratio)*time.Minute, time.Minute
 		b.Run(fmt.Sprintf("ratio=%d", ratio), func(b *testing.B) { measure(b, config, 4096, false) })
 	}
 }

@@ -60,7 +60,10 @@ func (l *ledger) fold(p *pane, n int) {
 // foldAged folds a row of each pane that took one agingRows or more ago. Most
 // corrections come sooner than that, and so cost no refolding; and the rows are
 // still in the cache, as they would not be when their windows close.
-func (l *ledger) foldAged() {
+func (l *ledger) foldAged(allFolded bool) {
+	if allFolded {
+		l.aging = l.aging[:0]
+	}
 	if len(l.aging) < agingRows+agingRows/4 {
 		return
 	}
@@ -145,23 +148,22 @@ func (l *ledger) locate(row int32) int {
 
 // before returns how many of a pane's rows arrived before the given one.
 func (l *ledger) before(p *pane, arrival int64) int {
-	if n := len(p.rows); n == 0 || l.records[p.rows[n-1]].arrival < arrival {
-		return n
-	}
 	i, _ := slices.BinarySearchFunc(p.rows, arrival, func(row int32, arrival int64) int {
 		return cmp.Compare(l.records[row].arrival, arrival)
 	})
 	return i
 }
 
-// insert puts a row in the pane that its record names.
-func (l *ledger) insert(row int32, r record) {
+// insert puts a row in the pane that its record names. One that has moved there
+// may have arrived before others.
+func (l *ledger) insert(row int32, r record, moved bool) {
 	p, i := r.pane, len(r.pane.rows)
-	if !l.shedding {
-		i = l.before(p, r.arrival)
-	} else if i >= 2*markRows && i&(i-1) == 0 {
+	switch {
+	case l.shedding && i >= 2*markRows && i&(i-1) == 0:
 		l.shed(p)
 		i = len(p.rows)
+	case moved && !l.shedding:
+		i = l.before(p, r.arrival)
 	}
 	l.rewind(p, i)
 	l.keep(row, r.id, p, r.time, r.arrival)
@@ -181,8 +183,17 @@ func (l *ledger) replace(old, row int32, t int64) {
 func (l *ledger) remove(row int32) {
 	p, i := l.records[row].pane, l.locate(row)
 	l.rewind(p, i)
-	p.rows = slices.Delete(p.rows, i, i+1)
+	p.rows, l.removed = slices.Delete(p.rows, i, i+1), row
 	l.release(row)
+}
+
+// emitRemoved asks for the aggregates of the row that was just removed, alone.
+func (l *ledger) emitRemoved() {
+	slot := l.set.New()
+	l.set.Add(slot, 1)
+	l.queue = append(l.queue, l.removed)
+	l.set.Emit(slot)
+	l.set.Release(slot)
 }
 
 // shed folds a pane's leading final rows for good, if they are most of it.

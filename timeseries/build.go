@@ -170,7 +170,8 @@ func (e *engine) readInput(in *table.Schema, revision table.Revision, graph *ter
 }
 
 func (e *engine) chooseShape(keepsValues bool) error {
-	c, margin := e.config, int64(0)
+	c := e.config
+	var margin int64 // how far a row's windows can reach
 	switch {
 	case c.endless():
 		e.shape = endless{engine: e, split: e.ledger != nil && !keepsValues}

@@ -90,7 +90,11 @@ func (e *engine) send(w *window) {
 	switch {
 	case w.gone:
 		if w.sent {
-			o.repeat(w.memo)
+			if o.remembering {
+				o.repeat(w.memo)
+			} else {
+				e.ledger.emitRemoved() // it was the window's only row when that was last sent
+			}
 			o.add(w, w.sentEnd, flags.Delete, w.sentClosed)
 		}
 		i := g.gone.search(w.start)

@@ -33,7 +33,8 @@ func (e *engine) closeLane(g *group) { e.lanes[g.id].width = 0 }
 // takeLanes applies the rows from i on for as long as they fit their keys'
 // lanes, and returns the first that does not.
 func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
-	limit, n := int64(never), 0
+	var n int
+	limit := int64(never)
 	if e.oneClock {
 		if limit = e.nextEvent(); e.config.MaxJump > 0 {
 			limit = min(limit, plus(e.newest, int64(e.config.MaxJump)))

@@ -40,6 +40,7 @@ type ledger struct {
 	arguments  *rows.Store // by row
 	records    []record
 	live, hand int
+	removed    int32
 
 	// Of the rows in the batch:
 	flags   flags.Reader

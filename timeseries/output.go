@@ -19,8 +19,8 @@ const fillMemo = 0
 
 // output gathers the windows to be sent, and computes their metrics in bulk.
 //
-// A DELETE or a filled window repeats metrics that were sent before. Where there
-// can be such rows, each result is kept in a numbered memo.
+// A DELETE or a filled window repeats metrics that were sent before. Where those
+// could not be computed again, each result is kept in a numbered memo.
 type output struct {
 	schema, stateSchema *table.Schema
 	finalSchema         *table.Schema // nil if windows are not revised, or never sealed
@@ -54,8 +54,9 @@ func newOutput(e *engine, m metrics) (*output, error) {
 	c := e.config
 	o := &output{
 		set: e.set, index: e.index, shift: e.shift, made: fillMemo + 1,
-		metrics:     term.NewProgram(slices.Concat(m.graph.GroupColumns(), m.calls), m.terms),
-		remembering: c.Fill != "" && c.Fill != FillEmpty || e.revisable() && (c.Gap > 0 || e.ledger != nil),
+		metrics: term.NewProgram(slices.Concat(m.graph.GroupColumns(), m.calls), m.terms),
+		remembering: c.Fill != "" && c.Fill != FillEmpty || e.revisable() && c.Gap > 0 ||
+			e.ledger != nil && !e.immediate && !e.onClose,
 	}
 	for _, f := range m.groupColumns[:len(c.Key)] {
 		o.keys = append(o.keys, column.NewBuilder(f.Type))
@@ -164,8 +165,9 @@ func (o *output) compute() ([]*column.Vector, error) {
 	if o.start != nil {
 		vectors = append(vectors, o.start.Vector(), o.end.Vector())
 	}
-	o.vectors = append(vectors, o.set.Results()...)
-	metrics, err := o.metrics.Eval(len(o.groups), o.vectors)
+	shown := len(vectors)
+	vectors = append(vectors, o.set.Results()...)
+	metrics, err := o.metrics.Eval(len(o.groups), vectors)
 	if err != nil {
 		return nil, fmt.Errorf("metrics: %w", err)
 	}
@@ -173,7 +175,7 @@ func (o *output) compute() ([]*column.Vector, error) {
 		o.memos.Grow(int(o.made))
 		o.memos.Put(o.fresh, metrics, o.freshRows)
 	}
-	o.vectors = o.vectors[:len(vectors)]
+	o.vectors = vectors[:shown]
 	if len(o.fresh) == len(o.rowMemos) {
 		o.vectors = append(o.vectors, metrics...)
 		return o.vectors, nil

@@ -80,7 +80,7 @@ func (e *engine) push(b table.Batch, now int64) error {
 		}
 	}
 	if e.arrived += int64(b.Len()); e.ledger != nil {
-		e.ledger.foldAged()
+		e.ledger.foldAged(e.immediate)
 	}
 	return nil
 }
@@ -172,7 +172,7 @@ func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group 
 			e.unmatchedUpdates++
 		}
 		if p != nil {
-			l.insert(l.numbers[i], r)
+			l.insert(l.numbers[i], r, false)
 			e.shape.changed(g, p)
 		}
 		return g
@@ -187,7 +187,7 @@ func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group 
 	}
 	l.remove(old)
 	if r.arrival = was.arrival; p != nil {
-		l.insert(l.numbers[i], r)
+		l.insert(l.numbers[i], r, true)
 		e.shape.changed(g, p)
 	}
 	return e.vacate(was)

@@ -83,7 +83,8 @@ func (w *Windows) sealed(b Bar) bool { return w.reached(w.key(b.Key).clock, b.En
 
 // grid returns the windows that start from about a size before from, up to to.
 func (w *Windows) grid(key string, from, to time.Duration) (all []Bar) {
-	for start := ((from-w.Size-w.Offset)/w.Step-2)*w.Step + w.Offset; start <= to; start += w.Step {
+	from -= w.Size + w.Step
+	for start := from - (from-w.Offset)%w.Step - w.Step; start <= to; start += w.Step {
 		all = append(all, Bar{Key: key, Start: start, End: start + w.Size})
 	}
 	return all
@@ -178,7 +179,8 @@ func (w *Windows) review(key string) {
 			for _, b := range w.windowsOf(r, w.rows) {
 				if (r.Key == key) == first && (w.Gap > 0 || !w.sealed(b)) {
 					f := w.frame(b)
-					b.Rows = append(now[f].Rows, r)
+					b.Rows = now[f].Rows
+					b.Rows = append(b.Rows, r)
 					now[f] = b
 				}
 			}
