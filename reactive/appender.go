@@ -163,9 +163,9 @@ func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Outp
 }
 
 func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if len(ids) >= minSplitRows && len(a.born) > keysPerStripe && out.Workers() > 1 {
+	if len(ids) >= minSplitRows && len(a.born) > keyGrain && out.Workers() > 1 {
 		if a.crew == nil {
-			a.crew = newCrew(a, min(out.Workers(), stripes))
+			a.crew = newCrew(a, out.Workers())
 		}
 		return a.crew.run(ids, data, out)
 	}

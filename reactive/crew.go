@@ -1,6 +1,7 @@
 package reactive
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weir/weir/column"
@@ -11,10 +12,10 @@ import (
 
 const (
 	minSplitRows = 512 // fewer are not worth waking a worker for
-	// Keys are dealt to workers in stripes of consecutive ids, so that no two
-	// workers write to one cache line of state.
-	keysPerStripe = 16
-	stripes       = 64
+	// A worker has one range of keys, so that its state stays in its own cache. Ranges
+	// are multiples of keyGrain, and are dealt again after so many runs.
+	keyGrain    = 16
+	runsPerDeal = 256
 )
 
 // A crew computes a run on several workers, in two rounds. In the first, each
@@ -26,6 +27,8 @@ type crew struct {
 	reads        []int // the data columns that expressions read
 	split, merge func(worker int)
 
+	runs   int
+	sample []int32
 	ids    []int32
 	data   []*column.Vector
 	merged []*column.Vector
@@ -33,7 +36,7 @@ type crew struct {
 
 type worker struct {
 	share
-	owns       uint64 // a bit for each of its stripes
+	from, to   int32 // its keys
 	rows, keys []int32
 	gathered   []*column.Builder // by crew.reads
 	data       []*column.Vector
@@ -57,9 +60,6 @@ func newCrew(a *appender, size int) *crew {
 	}
 	for i := range size {
 		w := &worker{share: share{lane: a.machine.NewLane()}, data: make([]*column.Vector, len(a.inputs))}
-		for stripe := i; stripe < stripes; stripe += size {
-			w.owns |= 1 << stripe
-		}
 		for _, at := range c.reads {
 			w.gathered = append(w.gathered, column.NewBuilder(a.inputs[at].Type))
 		}
@@ -72,7 +72,10 @@ func newCrew(a *appender, size int) *crew {
 }
 
 func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	c.ids, c.data = ids, data
+	if c.ids, c.data = ids, data; c.runs%runsPerDeal == 0 {
+		c.deal()
+	}
+	c.runs++
 	out.Parallel(len(c.workers), c.split)
 	for _, w := range c.workers {
 		if w.err != nil {
@@ -83,12 +86,25 @@ func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*
 	return c.merged, nil
 }
 
+// deal gives each worker about as many rows, going by the end of this run.
+func (c *crew) deal() {
+	c.sample = append(c.sample[:0], c.ids[max(0, len(c.ids)-4*minSplitRows):]...)
+	slices.Sort(c.sample)
+	to := int32(math.MaxInt32)
+	for i, w := range slices.Backward(c.workers) {
+		from := (c.sample[i*len(c.sample)/len(c.workers)] + keyGrain/2) / keyGrain * keyGrain
+		w.from, w.to, to = from, to, from
+	}
+	c.workers[0].from = 0
+}
+
 func (c *crew) compute(i int) {
 	w := c.workers[i]
-	rows, keys, n, owns := grow.Scratch(w.rows, len(c.ids)), grow.Scratch(w.keys, len(c.ids)), 0, w.owns
+	rows, keys, n := grow.Scratch(w.rows, len(c.ids)), grow.Scratch(w.keys, len(c.ids)), 0
+	from, count := w.from, uint32(w.to-w.from)
 	for row, key := range c.ids {
 		rows[n], keys[n] = int32(row), key
-		n += int(owns >> (uint32(key) / keysPerStripe % stripes) & 1)
+		n += oneIf(uint32(key-from) < count)
 	}
 	if w.rows, w.keys = rows[:n], keys[:n]; n == 0 {
 		return
