@@ -81,7 +81,7 @@ func (a *appender) makeRoom() {
 func (a *appender) admit(ids []int32, b table.Batch, out operator.Output) error {
 	times := b.Columns()[a.timeAt]
 	for row, key := range ids {
-		time, reason := times.Longs()[row], ""
+		time := times.Longs()[row]
 		if a.ttl != nil && !times.IsNull(row) {
 			if a.ttl.See(time); a.expired(key) {
 				if err := a.restart(key, b, out); err != nil {
@@ -89,6 +89,7 @@ func (a *appender) admit(ids []int32, b table.Batch, out operator.Output) error 
 				}
 			}
 		}
+		var reason string
 		switch {
 		case times.IsNull(row):
 			reason = expiry.ReasonNullTime

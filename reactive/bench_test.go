@@ -83,10 +83,8 @@ func BenchmarkUpdate(b *testing.B) {
 					feed = append(feed, []any{"A", id, id % 97, "NEW"})
 				}
 				require.NoError(b, op.Push(0, optest.Batch(b, schema, feed), operator.Discard{}))
-				var updates [2]table.Batch
-				for i := range updates {
-					updates[i] = optest.Batch(b, schema, [][]any{{"A", rows - 1 - back, i, "UPDATE"}})
-				}
+				both := optest.Batch(b, schema, [][]any{{"A", rows - 1 - back, 0, "UPDATE"}, {"A", rows - 1 - back, 1, "UPDATE"}})
+				updates := [2]table.Batch{both.Slice(0, 1), both.Slice(1, 2)}
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {
 					if err := op.Push(0, updates[i%2], operator.Discard{}); err != nil {

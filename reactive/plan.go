@@ -104,16 +104,18 @@ func declare(c Config, inputs []operator.Input) (*table.Schema, error) {
 		return nil, errors.New("its input is a changelog, but it needs NEW, UPDATE and DELETE: put it before the changelog step")
 	case c.StatusColumn != "" && r.StatusColumn != "" && c.StatusColumn != r.StatusColumn:
 		return nil, fmt.Errorf("statusColumn is %q, but the input's status is already in %q", c.StatusColumn, r.StatusColumn)
-	case len(c.RowKey) > 0 && !(within(c.RowKey, r.RowKey) && within(r.RowKey, c.RowKey)):
+	case len(c.RowKey) > 0 && !sameNames(c.RowKey, r.RowKey):
 		r.RowKey, r.Group, r.Windowed = c.RowKey, nil, false
 	}
-	if len(r.RowKey) == 0 && len(r.Group) > 0 && !(within(r.Group, c.Key) && within(c.Key, r.Group)) {
+	if len(r.RowKey) == 0 && len(r.Group) > 0 && !sameNames(r.Group, c.Key) {
 		return nil, fmt.Errorf("an UPDATE in its input replaces the newest row with the same %v, but key is %v: "+
 			"use the same key, or give the source a rowKey", r.Group, c.Key)
 	}
 	r.StatusColumn = cmp.Or(c.StatusColumn, r.StatusColumn)
 	return input.WithRevision(r)
 }
+
+func sameNames(a, b []string) bool { return within(a, b) && within(b, a) }
 
 func within(some, all []string) bool {
 	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })

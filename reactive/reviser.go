@@ -302,7 +302,8 @@ func (r *reviser) trim(l *line) {
 	newest := r.versions[l.newest].rank
 	for l.barrier = max(l.barrier, newest-r.slack); l.holds(); r.retire(l) {
 		oldest := &r.versions[l.oldest]
-		if newest-oldest.rank < r.history && !(oldest.sealed && r.slack >= 0 && oldest.rank <= l.barrier) {
+		settled := oldest.sealed && r.slack >= 0 && oldest.rank <= l.barrier
+		if !settled && newest-oldest.rank < r.history {
 			return
 		}
 	}

@@ -78,6 +78,9 @@ func (f *sliding[X, A, R]) run(s *Steps, c *call) {
 	times, timed := f.times(c)
 	out := begin[R](c.results[0], len(xs))
 	for i, x := range xs {
+		if i%warmRows == 0 {
+			c.warmed = f.warm(s, i)
+		}
 		l, floor := &f.logs[s.Keys[i]], f.states[s.Base[i]].floor
 		state, ok := f.next(s, i), isSet(timed, i)
 		if ok {

@@ -27,6 +27,7 @@ type call struct {
 	texts      []string
 	pairs      []pair
 	conditions []timedCondition
+	warmed     int64
 	stretch    *stretch
 	copies     *textCopies
 }

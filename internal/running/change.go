@@ -33,7 +33,7 @@ func differs[T value]() func() function {
 		Seen bool
 		Last cell[T]
 	}
-	isNaN := func(x T) bool { return x != x } //nolint:gocritic,staticcheck // T may be a float
+	isNaN := func(x T) bool { return x != x } //nolint:gocritic // T may be a float
 	return recur(values[T], func(s *state, x T, ok bool) (int64, bool) {
 		now := cellOf(x, ok)
 		same := s.Seen && (now == s.Last || isNaN(now.X) && isNaN(s.Last.X))

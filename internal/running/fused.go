@@ -95,10 +95,11 @@ const (
 // A stretch is some rows that a fused window is going over, and their windows'
 // tallies. Divisions and roots come afterwards, where vector kernels can do them.
 type stretch struct {
-	keys  []int32
-	xs    []float64
-	valid column.Bitmap
-	later []int32 // the keys from lookAhead rows on, and as many more; or nil
+	keys      []int32
+	xs        []float64
+	valid     column.Bitmap
+	later     []int32 // the keys from lookAhead rows on, and as many more; or nil
+	nextChunk int     // how far ahead in a block to prefetch values: a chunk, if it has several
 
 	counts                             [stretchRows]float64 // -Inf during warm-up
 	sums, extremes, scatters, divisors [stretchRows]float64
@@ -107,7 +108,7 @@ type stretch struct {
 
 func (f *fused) run(s *Steps, c *call) {
 	if c.stretch == nil {
-		c.stretch = new(stretch)
+		c.stretch = &stretch{nextChunk: chunk * int(oneIf(f.rows > chunk))}
 	}
 	xs, valid := values[float64](c)
 	for _, r := range c.results {

@@ -57,6 +57,8 @@ next:
 	PREFETCHT0 summary_extreme(DX)
 	MOVQ       block_values(BX), DX
 	PREFETCHT0 (DX)(CX*8)
+	ADDQ       stretch_nextChunk(SI), CX
+	PREFETCHT1 (DX)(CX*8)
 
 row:
 	MOVL (R8)(AX*4), BX

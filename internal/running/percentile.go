@@ -49,6 +49,9 @@ func (f *ranked) run(s *Steps, c *call) {
 	times, timed := f.times(c)
 	out := begin[float64](c.results[0], len(xs))
 	for i, x := range xs {
+		if i%warmRows == 0 {
+			c.warmed = f.warm(s, i)
+		}
 		l, floor := &f.logs[s.Keys[i]], f.states[s.Base[i]].floor
 		at, ok := &f.next(s, i).cursor, isSet(timed, i)
 		if ok {

@@ -102,6 +102,9 @@ func (f *lagged[T]) run(s *Steps, c *call) {
 	xs, valid := values[T](c)
 	out := begin[T](c.results[0], len(xs))
 	for i, x := range xs {
+		if i%warmRows == 0 {
+			c.warmed = f.warm(s, i)
+		}
 		log, floor := &f.logs[s.Keys[i]], f.states[s.Base[i]].floor
 		at, now, then := &f.next(s, i).cursor, cellOf(x, isSet(valid, i)), cell[T]{}
 		if f.push(log, at, floor, now, 0); at.end >= f.rows {

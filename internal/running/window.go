@@ -90,6 +90,28 @@ func (f *frame) times(c *call) (times []int64, valid []byte) {
 	return v.Longs(), v.Validity()
 }
 
+// warmRows is how many steps warm prepares at a time.
+const warmRows = 64
+
+// warm reads both ends of the long windows that the steps from i on will move.
+// In so short a loop the cache misses overlap, as they would not in the steps.
+// The caller keeps the result only so that the reads are made.
+func (w *window[X, S, E, K]) warm(s *Steps, i int) (read int64) {
+	const long = 128
+	if w.span == 0 && w.rows < long {
+		return 0
+	}
+	for end := min(i+warmRows, len(s.Keys)); i < end; i++ {
+		if l, at := &w.logs[s.Keys[i]], &w.states[s.From[i]].cursor; len(l.ring) >= long {
+			read += oneIf(l.at(at.head+1).OK) + oneIf(l.at(at.head).OK) + oneIf(l.at(at.end).OK)
+			if w.span > 0 {
+				read += l.stamps.at(at.head).time + l.stamps.at(at.floor).time + l.stamps.at(at.end).time
+			}
+		}
+	}
+	return read
+}
+
 // push logs a row and moves the cursor over it. It keeps the rows from floor on.
 func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, floor int64, x cell[X], time int64) {
 	if at.end-floor >= int64(len(l.ring)) {
