@@ -115,7 +115,7 @@ func (s endless) subtree(panes []entry[pane]) aggregate.Slot {
 	i := fork(panes)
 	node := &panes[i].item.joined
 	if *node == aggregate.None {
-		*node = s.join(s.subtree(panes[:i]), s.subtree(panes[i:]))
+		*node = s.set.Joined(s.subtree(panes[:i]), s.subtree(panes[i:]))
 	}
 	return *node
 }

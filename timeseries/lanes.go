@@ -121,13 +121,13 @@ func (e *engine) scout(ids []int32, times []int64) {
 		sum += g.due + g.filling.next.start
 		if windows := g.windows.all(); len(windows) > 0 {
 			w := windows[0].item
-			if sum += w.end + windows[len(windows)-1].start; w.pane != nil {
+			if sum += w.start + int64(w.pending) + windows[len(windows)-1].start; w.pane != nil {
 				sum += int64(w.pane.slot + w.pane.joined)
 			}
 		}
 		if panes := g.panes.all(); len(panes) > 0 {
 			oldest, newest := panes[0].item, panes[len(panes)-1].item
-			sum += int64(oldest.slot + oldest.joined + newest.slot + newest.joined)
+			sum += int64(oldest.slot+oldest.joined+newest.slot+newest.joined) + oldest.start + newest.start
 		}
 	}
 	e.scouted = sum

@@ -108,7 +108,7 @@ func (s sliding) vacate(g *group, p *pane, _ int64) {
 }
 
 func (s sliding) lane(g *group, p *pane) span {
-	if p.end <= g.clock && s.after(p.start).end <= g.clock {
+	if s.after(p.start).end <= g.clock {
 		return span{}
 	}
 	return p.span
@@ -138,7 +138,7 @@ func (s sliding) prefix(g *group, panes []entry[pane]) aggregate.Slot {
 	i, last, p := len(panes), panes[len(panes)-1].item, &g.prefix
 	if p.slot == aggregate.None || p.block != last.block || p.end > last.end {
 		s.dropPrefix(g)
-		p.block, p.end, p.slot = last.block, dawn, s.join(aggregate.Empty, aggregate.Empty)
+		p.block, p.end, p.slot = last.block, dawn, s.set.Joined(aggregate.Empty, aggregate.Empty)
 	}
 	for i > 0 && panes[i-1].start >= p.end && panes[i-1].item.block == p.block {
 		i--
@@ -168,16 +168,10 @@ func (s sliding) suffix(panes []entry[pane]) aggregate.Slot {
 		p.joined = s.slotOf(p)
 	}
 	for i--; i >= 0; i-- {
-		panes[i].item.joined = s.join(s.slotOf(panes[i].item), p.joined)
+		panes[i].item.joined = s.set.Joined(s.slotOf(panes[i].item), p.joined)
 		p = panes[i].item
 	}
 	return p.joined
-}
-
-func (e *engine) join(a, b aggregate.Slot) aggregate.Slot {
-	slot := e.set.New()
-	e.set.Join(slot, a, b)
-	return slot
 }
 
 func (s sliding) seal(g *group, w *window) {

@@ -45,6 +45,7 @@ type folds[S any, R Value] struct {
 	Fold[S, R]
 	states  []S
 	outlets []outlet[S, R]
+	scouted byte // keeps the compiler from dropping the reads
 	put     func(*column.Builder, R)
 }
 
@@ -59,6 +60,9 @@ func (f *folds[S, R]) add(rows *Rows) { f.Add(f.states, rows) }
 
 func (f *folds[S, R]) apply(ops []op) {
 	states := f.states
+	if len(ops) > 1 && f.size() > cacheBytes {
+		f.scout(ops)
+	}
 	for _, o := range ops {
 		switch o.kind {
 		case opEmit:
@@ -78,6 +82,18 @@ func (f *folds[S, R]) apply(ops []op) {
 			states[o.to] = states[o.a]
 		}
 	}
+}
+
+// cacheBytes is about what a core's own cache holds.
+const cacheBytes = 1 << 20
+
+// scout reads a byte of each state that ops will, so that the cache misses overlap.
+func (f *folds[S, R]) scout(ops []op) {
+	var sum byte
+	for _, o := range ops {
+		sum += *(*byte)(unsafe.Pointer(&f.states[o.to])) + *(*byte)(unsafe.Pointer(&f.states[o.a]))
+	}
+	f.scouted = sum
 }
 
 func (f *folds[S, R]) clear(slots []Slot) {

@@ -43,9 +43,17 @@ type Set struct {
 	usedIn   []uint32 // by slot: the last segment with an operation on it
 	segment  uint32
 
-	free, released []Slot
-	fitted         int // how many slots the members have room for
+	uses     []use     // by slot
+	free     [2][]Slot // by use
+	released []Slot
+	fitted   int // how many slots the members have room for
 }
+
+// A slot is always reused for the same thing. Those that take rows at one time
+// then stay near each other, instead of being strewn over many pages.
+type use uint8
+
+const forRows, forCopies use = 0, 1
 
 type member struct {
 	accumulator
@@ -95,7 +103,7 @@ type segment struct{ rows, ops int }
 
 // NewSet returns a set of the given aggregate calls.
 func NewSet(calls []*term.Term) *Set {
-	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots)}
+	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots), uses: make([]use, reservedSlots)}
 	for _, call := range calls {
 		d, out := call.Data.(definition), column.NewBuilder(call.Type)
 		s.outlets = append(s.outlets, out)
@@ -130,14 +138,23 @@ func KeepsValues(calls []*term.Term) bool {
 // Arguments returns the distinct arguments of the calls.
 func (s *Set) Arguments() []*term.Term { return s.arguments }
 
-// New returns an empty slot.
-func (s *Set) New() Slot {
-	if last := len(s.free) - 1; last >= 0 {
-		slot := s.free[last]
-		s.free = s.free[:last]
+// New returns an empty slot for rows.
+func (s *Set) New() Slot { return s.take(forRows) }
+
+// Joined returns a new slot that is a Join of a and b.
+func (s *Set) Joined(a, b Slot) Slot {
+	slot := s.take(forCopies)
+	s.Join(slot, a, b)
+	return slot
+}
+
+func (s *Set) take(u use) Slot {
+	if last := len(s.free[u]) - 1; last >= 0 {
+		slot := s.free[u][last]
+		s.free[u] = s.free[u][:last]
 		return slot
 	}
-	s.usedIn = append(s.usedIn, 0)
+	s.usedIn, s.uses = append(s.usedIn, 0), append(s.uses, u)
 	return Slot(len(s.usedIn) - 1)
 }
 
@@ -190,7 +207,7 @@ func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
 
 // Mark returns a new slot that notes the present state of slot, for Rewind.
 func (s *Set) Mark(slot Slot) Slot {
-	mark := s.New()
+	mark := s.take(forCopies)
 	s.record(op{opMark, mark, slot, slot})
 	return mark
 }
@@ -238,7 +255,9 @@ func (s *Set) Run() {
 			m.clear(s.released)
 		}
 	}
-	s.free = append(s.free, s.released...)
+	for _, slot := range s.released {
+		s.free[s.uses[slot]] = append(s.free[s.uses[slot]], slot)
+	}
 	s.done, s.ops, s.segments, s.released = len(s.targets), s.ops[:0], s.segments[:0], s.released[:0]
 }
 
@@ -304,7 +323,7 @@ func (s *Set) fit() {
 
 // Size returns the bytes that the set holds.
 func (s *Set) Size() int {
-	size := 4*(cap(s.targets)+cap(s.usedIn)+cap(s.free)+cap(s.released)) + 16*(cap(s.ops)+cap(s.segments))
+	size := 4*(cap(s.targets)+cap(s.usedIn)+cap(s.free[forRows])+cap(s.free[forCopies])+cap(s.released)) + 16*(cap(s.ops)+cap(s.segments))
 	for i := range s.members {
 		size += s.members[i].size()
 	}
