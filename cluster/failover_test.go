@@ -41,8 +41,10 @@ func newScene(t *testing.T, partitions int) *scene {
 	feeding, stop := context.WithCancel(ctx)
 	go func() {
 		var err error
-		for err == nil && natslog.Sleep(feeding, 20*time.Millisecond) {
-			err = publisher.Publish(ctx, "trades", s.market.next(40))
+		for took := time.Duration(0); err == nil && natslog.Sleep(feeding, max(took, 20*time.Millisecond)); {
+			start := time.Now() // a busy machine gets a slower feed
+			err = publisher.Publish(ctx, "trades", s.market.next(100))
+			took = time.Since(start)
 			s.batches.Add(1)
 		}
 		result <- err
@@ -63,7 +65,7 @@ func (s *scene) addWorker() *process { return startProcess(s, s.url, "trades") }
 
 // waitForResults waits until more has been published, and has been through the workers.
 func (s *scene) waitForResults() {
-	enough := s.batches.Load() + 8
+	enough := s.batches.Load() + 4
 	waitFor(s, "more is published", func() bool { return s.batches.Load() >= enough })
 	require.NoError(s, s.job.Publisher().Wait(bounded(s)))
 }

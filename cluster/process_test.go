@@ -55,7 +55,7 @@ func work(url string) error {
 		return err
 	}
 	config := tradesConfig()
-	config.Lease, config.CheckpointEvery = testLease, 400*time.Millisecond
+	config.Lease, config.CheckpointEvery = 2*testLease, 700*time.Millisecond
 	if os.Getenv(graphVariable) == "bars" {
 		config = barsConfig()
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	loopback = "127.0.0.1"
 	// patience bounds every test. Nothing waits for it unless something is wrong.
-	patience  = 2 * time.Minute
+	patience  = 3 * time.Minute
 	testLease = time.Second
 )
 

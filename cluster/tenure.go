@@ -15,11 +15,12 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// Results are stored when the input pauses, and otherwise in messages that are as
-// large as a short wait allows.
+// Results wait for others to share their message: twice as long as the last ones took to
+// store, within these bounds. So when JetStream is slow, time still goes to the input,
+// and a partition that has fallen behind catches up.
 const (
-	inputPause = time.Millisecond
-	longestLag = 20 * time.Millisecond
+	shortestLinger = 5 * time.Millisecond
+	longestLinger  = time.Second
 )
 
 // bookmark is what a checkpoint holds besides the graph's state.
@@ -124,23 +125,29 @@ func (t *tenure) serve(ctx context.Context, leave <-chan struct{}, checkpointEve
 	entries := make(chan natslog.Entry)
 	following.Go(func() { stop(t.log.Follow(ctx, "", t.saved.Position+1, entries)) })
 
-	checkpointDue, paused := time.NewTimer(checkpointEvery), time.NewTimer(inputPause)
-	defer checkpointDue.Stop()
-	defer paused.Stop()
-	for flushed := time.Now(); ; {
+	checkpointDue, linger := time.After(checkpointEvery), shortestLinger
+	var flushDue <-chan time.Time
+	flush := func() error {
+		start := time.Now()
+		err := t.outbox.flush(ctx)
+		flushDue, linger = nil, min(max(shortestLinger, 2*time.Since(start)), longestLinger)
+		return err
+	}
+	for {
 		var err error
 		select {
 		case m := <-entries:
 			err = t.apply(ctx, m)
-			if err == nil && (t.outbox.bytes.Load() > largestMessage/2 || time.Since(flushed) > longestLag) {
-				err, flushed = t.outbox.flush(ctx), time.Now()
+			if queued := t.outbox.bytes.Load(); err == nil && queued > largestMessage/2 {
+				err = flush()
+			} else if queued > 0 && flushDue == nil {
+				flushDue = time.After(linger)
 			}
-			paused.Reset(inputPause)
-		case <-paused.C:
-			err, flushed = t.outbox.flush(ctx), time.Now()
-		case <-checkpointDue.C:
+		case <-flushDue:
+			err = flush()
+		case <-checkpointDue:
 			err = t.checkpoint(ctx)
-			checkpointDue.Reset(checkpointEvery)
+			checkpointDue = time.After(checkpointEvery)
 		case <-leave:
 			return t.checkpoint(ctx)
 		case <-ctx.Done():
