@@ -38,6 +38,7 @@ type worker struct {
 	share
 	from, to   int32 // its keys
 	rows, keys []int32
+	picked     []int32           // rows as they are found: memory that others read is slow to write bit by bit
 	gathered   []*column.Builder // by crew.reads
 	data       []*column.Vector
 
@@ -100,13 +101,13 @@ func (c *crew) deal() {
 
 func (c *crew) compute(i int) {
 	w := c.workers[i]
-	rows, keys, n := grow.Scratch(w.rows, len(c.ids)), grow.Scratch(w.keys, len(c.ids)), 0
+	rows, keys, n := grow.Scratch(w.picked, len(c.ids)), grow.Scratch(w.keys, len(c.ids)), 0
 	from, count := w.from, uint32(w.to-w.from)
 	for row, key := range c.ids {
 		rows[n], keys[n] = int32(row), key
 		n += oneIf(uint32(key-from) < count)
 	}
-	if w.rows, w.keys = rows[:n], keys[:n]; n == 0 {
+	if w.picked, w.rows, w.keys = rows, append(w.rows[:0], rows[:n]...), keys[:n]; n == 0 {
 		return
 	}
 	for g, at := range c.reads {

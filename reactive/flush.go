@@ -50,6 +50,7 @@ func newSender(p *plan) sender {
 	s := sender{
 		dataStore: rows.New(types[:p.data.Len()]), metricStore: rows.New(types[p.data.Len():]),
 		gathered: table.NewBuilder(p.data), outRows: table.NewBuilder(p.state), outStatus: column.NewBuilder(column.Symbol),
+		outColumns: make([]*column.Vector, p.output.Len()),
 	}
 	if rowKey, err := p.data.Select(p.revision.RowKey...); err == nil {
 		s.finalKeys = table.NewBuilder(rowKey)
@@ -91,19 +92,31 @@ func (r *reviser) sendRows(out operator.Output) error {
 	s.Keys, s.From, s.To, s.Base = s.Keys[:0], s.From[:0], s.To[:0], s.Base[:0]
 	r.arrived, r.arrivedAt, r.notices = r.arrived[:0], r.arrivedAt[:0], r.notices[:0]
 
-	columns := r.outColumns[:0]
-	if asArrived {
-		columns = append(append(columns, r.input...), results...)
-	} else {
+	data := r.input
+	if !asArrived {
 		r.outRows.Reset()
 		r.dataStore.Append(r.outRows.Columns(), r.outSlots)
-		r.metricStore.Append(r.outRows.Columns()[len(r.input):], r.outSlots)
-		for _, b := range r.outRows.Columns() {
-			columns = append(columns, b.Vector())
+		r.metricStore.Append(r.outRows.Columns()[len(data):], r.outSlots)
+		stored, err := r.outRows.Batch()
+		if err != nil {
+			return err
+		}
+		data, results = stored.Columns(), nil
+	}
+	return r.emit(data, results, out)
+}
+
+// emit sends the given columns, with outFlags in the status column's place among them.
+func (r *reviser) emit(data, metrics []*column.Vector, out operator.Output) error {
+	at, statusAt := 0, r.output.StatusIndex()
+	for _, part := range [...][]*column.Vector{data, metrics} {
+		for _, v := range part {
+			r.outColumns[at+oneIf(at >= statusAt)] = v
+			at++
 		}
 	}
 	flags.Fill(r.outStatus, r.outFlags)
-	r.outColumns = slices.Insert(columns, r.output.StatusIndex(), r.outStatus.Vector())
+	r.outColumns[statusAt] = r.outStatus.Vector()
 	b, err := table.NewBatch(r.output, r.outColumns...)
 	if err != nil {
 		return err
