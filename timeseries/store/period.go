@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/column"
@@ -13,8 +14,8 @@ const (
 	segmentText = 1 << 26
 )
 
-// period holds the entries of one time bucket. Their columns lie in segments, in
-// the order in which they were written, and its source buckets point into those.
+// period holds the entries of one time bucket. Their columns lie in segments,
+// filled one after the other, and its source buckets point into those.
 // An entry that is overwritten or deleted leaves a dead row behind, until the
 // dead outnumber the living and the period is copied afresh.
 type period struct {
@@ -26,6 +27,7 @@ type period struct {
 	segments []table.Batch  // the last is open, and up to date only after refresh
 	open     *table.Builder // of the last segment
 	text     int            // bytes of strings in it
+	written  []int64        // its rows, each under its source's id in the high half
 	rows     int
 	live     int
 	dirty    bool // the write under way has changed it
@@ -65,7 +67,7 @@ func (p *period) find(t int64, source string) (address, bool) {
 // put stores a row of an entry's columns, and reports whether its key is new.
 func (p *period) put(columns []*column.Vector, row int) bool {
 	t, id := columns[timestampAt].Longs()[row], p.idOf(columns[sourceAt].Text(row))
-	stored := p.write(columns, row)
+	stored := p.write(columns, row, id)
 	b, at, old := p.seek(t, id)
 	if old != nil {
 		old.address = stored
@@ -98,20 +100,39 @@ func textSize(columns []*column.Vector, row int) (size int) {
 	return size
 }
 
-func (p *period) write(columns []*column.Vector, row int) address {
+func (p *period) write(columns []*column.Vector, row int, source int32) address {
 	text := textSize(columns, row)
 	if p.open == nil || p.open.Len() == segmentRows || p.text+text > segmentText {
 		if p.open != nil {
-			p.segments[len(p.segments)-1] = p.refresh().Clone() // without the builder's spare room
+			p.closeSegment()
 		}
 		p.open, p.text, p.segments = table.NewBuilder(p.schema), 0, append(p.segments, table.Batch{})
 	}
 	for c, b := range p.open.Columns() {
 		b.AppendRow(columns[c], row)
 	}
+	p.written = append(p.written, int64(source)<<32|int64(len(p.written)))
 	p.rows++
 	p.text += text
 	return address{int32(len(p.segments) - 1), int32(p.open.Len() - 1)}
+}
+
+// closeSegment puts each source's rows in the open segment side by side, so that
+// a query for one reads a few cache lines of each column, not one for each entry.
+func (p *period) closeSegment() {
+	old, last := p.refresh(), int32(len(p.segments)-1)
+	times, order := old.Columns()[timestampAt].Longs(), make([]int32, len(p.written))
+	slices.Sort(p.written)
+	for i, w := range p.written {
+		order[i] = int32(w)
+		// Of the versions of an entry, the live one comes last, so none is moved twice.
+		if _, _, r := p.seek(times[order[i]], int32(w>>32)); r != nil && r.address == (address{last, order[i]}) {
+			r.row = int32(i)
+		}
+	}
+	p.open, p.written = table.NewBuilder(p.schema), p.written[:0]
+	p.open.AppendRows(old, order)
+	p.refresh()
 }
 
 // refresh brings the open segment up to date, and returns it.

@@ -196,12 +196,21 @@ func TestTimesAtAndBeyondTheEndsOfTheRange(t *testing.T) {
 	require.Equal(t, []int{0, 0, 1, 1}, []int{s.Purge(time.Time{}), s.Purge(first), s.Purge(last), s.Purge(remote)})
 }
 
-func TestEntriesSpanSegments(t *testing.T) {
+func TestEntriesSurviveTheClosingOfTheirSegment(t *testing.T) {
 	s := newStore(t, store.Config{})
-	require.NoError(t, s.Add(t.Context(), series(t, "a", 0, 70_000, 1)))
-	require.NoError(t, s.Add(t.Context(), series(t, "a", 2, 2, 5)))
-	optest.Equal(t, "timestamp temp \n 1 1 \n 2 5 \n 3 5 \n 4 1", query(t, s, store.Query{From: time.Unix(1, 0), Limit: 4}))
-	require.Equal(t, 70_000, concat(t, s).Len())
+	for _, b := range []table.Batch{
+		series(t, "b", 0, 4, 1), series(t, "a", 0, 4, 2), series(t, "b", 1, 2, 3), series(t, "c", 9, 70_000, 4), series(t, "a", 2, 1, 5),
+	} {
+		require.NoError(t, s.Add(t.Context(), b))
+	}
+	optest.Equal(t, "source temp \n a 2 \n b 1 \n a 2 \n b 3 \n a 5 \n b 3 \n a 2 \n b 1 \n c 4", query(t, s, store.Query{Limit: 9}))
+	optest.Identical(t, series(t, "c", 9, 70_000, 4), must(table.NewBinder(table.MustSchema(reading)).Bind(query(t, s, store.Query{Source: "c"}))), "c")
+	require.Equal(t, 70_008, concat(t, s).Len())
+}
+
+func must(b table.Batch, err error) table.Batch {
+	check(err)
+	return b
 }
 
 func TestOverwritingAndPurgingKeepMemoryFlat(t *testing.T) {
