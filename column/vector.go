@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 	"unsafe"
+
+	"github.com/weir/weir/internal/cell"
 )
 
 // Vector is a read-only sequence of values of one type.
@@ -101,13 +103,9 @@ func (v *Vector) Text(i int) string {
 	case Symbol:
 		return v.dict.Value(v.ints[i])
 	case Timestamp:
-		return v.Time(i).Format(time.RFC3339Nano)
+		return string(cell.AppendTime(make([]byte, 0, 32), v.longs[i]))
 	case Double:
-		x := v.doubles[i]
-		if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
-			return strconv.FormatFloat(x, 'e', -1, 64)
-		}
-		return strconv.FormatFloat(x, 'f', -1, 64)
+		return string(cell.AppendFloat(make([]byte, 0, 32), v.doubles[i]))
 	case Long:
 		return strconv.FormatInt(v.longs[i], 10)
 	case Bool:

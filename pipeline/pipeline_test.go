@@ -166,6 +166,7 @@ func mistakes() []struct{ text, want string } {
 		{"sources:\n\ta:", "line 2: this is not valid YAML"},
 		{"sources: {a: {file: caf\xe9.csv}}", "save it as UTF-8"},
 		{feed + "---\nsources:", "line 5: a second YAML document"},
+		{feed + "- name: s\n  select: [k, x, volume]", `no column "volume" (there are: k, t, x)`},
 		{feed + "- filter: x > 0", "line 4: step: it needs a name"},
 		{feed + "- name: s", "line 4: s: it needs one of asof, changelog, dedup, filter,"},
 		{feed + "- name: s\n  filter: x > 0\n  select: x", "line 6: s: select: the step is already a filter"},

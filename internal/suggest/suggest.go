@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -11,10 +12,15 @@ const (
 	maxNameLength = 128 // longer names are not compared: the distance is quadratic
 )
 
+// MissingError says that there is no thing of a kind, such as "column", by a name.
+type MissingError struct{ Kind, Name, hint string }
+
+func (e *MissingError) Error() string { return fmt.Sprintf("no %s %q%s", e.Kind, e.Name, e.hint) }
+
 // Missing returns an error such as `no column "prise" (did you mean "price"?)`.
 // If no known name is near, it lists them.
 func Missing(kind, name string, known []string) error {
-	return fmt.Errorf("no %s %q%s", kind, name, Hint(name, known))
+	return &MissingError{kind, name, Hint(name, known)}
 }
 
 // Hint returns the parenthesis of Missing with a space before it, or "".
@@ -22,10 +28,19 @@ func Hint(name string, known []string) string {
 	if near, ok := Nearest(name, known); ok {
 		return fmt.Sprintf(" (did you mean %q?)", near)
 	}
-	if len(known) == 0 || len(known) > maxListed {
+	var listed []string
+	for _, k := range known {
+		if !slices.Contains(listed, k) {
+			listed = append(listed, k)
+		}
+		if len(listed) > maxListed {
+			return ""
+		}
+	}
+	if len(listed) == 0 {
 		return ""
 	}
-	return " (there are: " + strings.Join(known, ", ") + ")"
+	return " (there are: " + strings.Join(listed, ", ") + ")"
 }
 
 // Nearest returns the known name that name is most likely a slip for.
