@@ -64,3 +64,11 @@ func TestSealedWindowsAreForgotten(t *testing.T) {
 	})
 	optest.Equal(t, "window_start\n0\n1", result.Finals)
 }
+
+func TestEveryLiveAggregateCanStillChange(t *testing.T) {
+	live := timeseries.Config{Key: bySym, Metrics: expr.List("x = sum(y)")}
+	feed := optest.Rows(t, table.MustSchema("sym SYMBOL, y DOUBLE"), "a 1\nb 2\na 4")
+	result := optest.Feed(t, live, feed, reactive.Config{Metrics: expr.List("all = cumsum(x)")})
+	requireReasons(t, result)
+	optest.Equal(t, "sym all status\na 1 NEW\nb 3 NEW\na 5 UPDATE\nb 7 UPDATE", result.Rows)
+}

@@ -47,8 +47,8 @@ type Revision struct {
 	// Time names the Timestamp column that puts the rows in order, where an
 	// operator knows one, such as a window's start.
 	Time string `json:"time,omitempty"`
-	// Windowed says that the rows are windows: each stays open to revision for
-	// a bounded time, after which an operator.Final signal names it.
+	// Windowed says that the rows are windows: each stays open to revision until
+	// an operator.Final signal names it, which for an endless window is never.
 	Windowed bool `json:"windowed,omitempty"`
 	// Changelog says that StatusColumn holds +I, -U, +U and -D instead.
 	Changelog bool `json:"changelog,omitempty"`

@@ -80,7 +80,7 @@ func newOutput(e *engine, m metrics) (*output, error) {
 // describe makes the schemas, given the columns up to the last metric.
 func (o *output) describe(e *engine, fields []table.Field) (err error) {
 	c, shown := e.config, len(fields)
-	revision := table.Revision{RowKey: c.Key, Single: len(c.Key) == 0}
+	revision := table.Revision{RowKey: c.Key, Single: len(c.Key) == 0, Windowed: true}
 	if !c.endless() {
 		o.start, o.end = column.NewBuilder(column.Timestamp), column.NewBuilder(column.Timestamp)
 		revision = table.Revision{RowKey: append(slices.Clone(c.Key), startColumn), Time: startColumn, Windowed: e.revisable()}
@@ -98,7 +98,7 @@ func (o *output) describe(e *engine, fields []table.Field) (err error) {
 	if o.schema, err = o.schema.WithRevision(revision); err != nil {
 		return err
 	}
-	if revision.Windowed {
+	if revision.Windowed && !c.endless() {
 		if o.finalSchema, err = o.schema.Select(revision.RowKey...); err != nil {
 			return err
 		}
