@@ -28,7 +28,8 @@ type AsOf struct {
 	Time string
 	// Key names the columns that must be equal, if any.
 	Key []string
-	// Within is how much older than the left row a match may be. Zero is no limit.
+	// Within is how much older than the left row a match may be. Zero is no
+	// limit, and [SameTime] allows none.
 	Within time.Duration
 	// Retain is how far behind the newest left time a left row is sure to get
 	// its match. One that is older is rejected, unless its match is still the
@@ -39,6 +40,10 @@ type AsOf struct {
 	// IdleAfter is as in [Config].
 	IdleAfter time.Duration `checkpoint:"-"`
 }
+
+// SameTime as [AsOf.Within] matches only a right row with the left row's own time.
+// A pipeline file spells it 0s.
+const SameTime time.Duration = math.MinInt64
 
 // Build implements [operator.Config].
 func (c AsOf) Build(inputs ...operator.Input) (operator.Operator, error) {
@@ -88,13 +93,13 @@ func (c AsOf) check(inputs []operator.Input) (timeAt [2]int, err error) {
 		return timeAt, errors.New("time is missing: name the column that both inputs are matched on")
 	case slices.Contains(c.Key, c.Time):
 		return timeAt, fmt.Errorf("key includes %q, the column in time; use lookup to match it exactly", c.Time)
-	case c.Within < 0:
-		return timeAt, fmt.Errorf("within is %v, but must be positive, or 0 for no limit", c.Within)
+	case c.Within < 0 && c.Within != SameTime:
+		return timeAt, fmt.Errorf("within is %v, but must not be negative", c.Within)
 	case c.Retain < 0:
 		return timeAt, fmt.Errorf("retain is %v, but must not be negative", c.Retain)
 	}
 	types := []column.Type{column.Timestamp, column.Long}
-	if c.Within > 0 || c.Retain > 0 {
+	if c.Within != 0 || c.Retain > 0 {
 		types = types[:1]
 	}
 	for side, input := range inputs {
@@ -299,7 +304,7 @@ func (a *asOf) expiry(newest int64) int64 {
 	if a.config.Within == 0 {
 		return math.MinInt64
 	}
-	return before(min(a.horizon(newest), a.watermark), a.config.Within)
+	return before(min(a.horizon(newest), a.watermark), max(a.config.Within, 0))
 }
 
 // before is t - d, or the earliest time if that is out of range.

@@ -72,7 +72,7 @@ func (a *asOf) joinChunk(b table.Batch, late bool, out operator.Output) error {
 		a.review(b, ids, out)
 		kept = len(a.kept)
 	}
-	if within := a.config.Within; within > 0 {
+	if within := max(a.config.Within, 0); a.config.Within != 0 {
 		leftTimes, rightTimes := b.Columns()[a.timeAt[left]].Longs(), a.history.times()
 		for i, match := range a.matches {
 			if match != none && rightTimes[match] < before(leftTimes[i], within) {

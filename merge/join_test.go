@@ -45,6 +45,12 @@ func TestAsOfWithin(t *testing.T) {
 	optest.Equal(t, "v b_g b_v \n t1 x q1 \n t2 - -", got.Rows)
 }
 
+func TestAsOfAtTheSameTime(t *testing.T) {
+	s := quoted(t)
+	got := s.run(merge.AsOf{Time: "time", Within: merge.SameTime}, s.rows(b, "1 x q1"), s.rows(a, "y 1 t1 \n y 1.000000001 t2"))
+	optest.Equal(t, "v b_v \n t1 q1 \n t2 -", got.Rows)
+}
+
 func TestAsOfOnALong(t *testing.T) {
 	s := pair(t, table.MustSchema("seq LONG, v STRING"))
 	optest.Equal(t, "b_v \n - \n q1", s.run(merge.AsOf{Time: "seq"}, s.rows(a, "-5 t1 \n 7 t2"), s.rows(b, "0 q1 \n 8 q2")).Rows)

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -50,6 +51,9 @@ func addStep(g *dag.Graph, s Step, r *report) {
 			return
 		}
 		input, err := g.Stream(from)
+		if node, isState := strings.CutSuffix(from, ".state"); isState && err != nil {
+			err = fmt.Errorf("a step cannot read %s: write %s, whose rows a lookup folds into their current state", from, node)
+		}
 		if err != nil {
 			r.addf(s.Line, "%s: from: %w", s.Name, err)
 			return

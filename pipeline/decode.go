@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/duration"
 	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )
@@ -131,10 +132,26 @@ func fieldsOf(config reflect.Value) setters {
 			continue
 		}
 		if set := setterOf(target.Addr().Interface()); set != nil {
-			s[keyOf(field.Name)] = set
+			s[keyOf(field.Name)] = func(v value) {
+				before := len(v.report.mistakes)
+				if set(v); target.IsZero() && len(v.report.mistakes) == before {
+					v.writtenZero(target)
+				}
+			}
 		}
 	}
 	return s
+}
+
+// writtenZero keeps a zero in the file from passing for a setting that is left out,
+// where that means something else, such as no limit.
+func (v value) writtenZero(target reflect.Value) {
+	switch v.key {
+	case "within":
+		target.SetInt(int64(merge.SameTime))
+	case "size", "step", "gap", "every", "maxJump", "history", "ttl", "idleAfter":
+		v.failf("it must be above 0, or be left out")
+	}
 }
 
 func keyOf(field string) string {

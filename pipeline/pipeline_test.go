@@ -167,6 +167,10 @@ func mistakes() []struct{ text, want string } {
 		{"sources: {a: {file: caf\xe9.csv}}", "save it as UTF-8"},
 		{feed + "---\nsources:", "line 5: a second YAML document"},
 		{feed + "- name: s\n  select: [k, x, volume]", `no column "volume" (there are: k, t, x)`},
+		{feed + "- name: s\n  reactive: {filter: x > 0, history: 0}", "line 5: s: reactive: history: it must be above 0, or be left out"},
+		{feed + "- name: s\n  status: {key: k, time: t, ttl: 0s}", "line 5: s: status: ttl: it must be above 0"},
+		{feed + "- name: s\n  timeseries: {size: 0s, metrics: {n: count()}}", "line 5: s: timeseries: size: it must be above 0"},
+		{feed + "- {name: s, from: [feed, feed.state], lookup: {key: k}}", "line 4: s: from: a step cannot read feed.state: write feed,"},
 		{feed + "- filter: x > 0", "line 4: step: it needs a name"},
 		{feed + "- name: s", "line 4: s: it needs one of asof, changelog, dedup, filter,"},
 		{feed + "- name: s\n  filter: x > 0\n  select: x", "line 6: s: select: the step is already a filter"},
@@ -248,4 +252,9 @@ func FuzzPipelineFile(f *testing.F) {
 		defer run.Close()
 		require.NoError(t, run.Finish(t.Context()))
 	})
+}
+
+func TestWithinZeroIsALimit(t *testing.T) {
+	p := parse(t, feed+"- {name: s, from: [feed, feed], asof: {time: t, within: 0s, retain: 0s}}")
+	require.Equal(t, merge.AsOf{Time: "t", Within: merge.SameTime}, p.Steps[0].Config)
 }
