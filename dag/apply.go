@@ -149,9 +149,11 @@ func (o *output) Emit(b table.Batch) error {
 }
 
 func (o *output) Signal(s operator.Signal) error {
-	switch s.(type) {
-	case operator.Watermark, operator.Final:
+	switch signal := s.(type) {
+	case operator.Watermark:
 		return o.node.forward(event{signal: s})
+	case operator.Final:
+		return o.node.finalize(signal)
 	}
 	return errors.New("an operator can send only a Watermark or a Final")
 }

@@ -18,6 +18,7 @@ type Stream struct {
 	schema *table.Schema
 	edges  list[*edge]
 	sinks  list[*sink]
+	finals list[*sink] // take the keys of Final signals
 	ended  atomic.Bool
 }
 
@@ -55,6 +56,19 @@ func (s *Stream) Each(f func(ctx context.Context, b table.Batch) error) {
 		return
 	}
 	s.addSink(&sink{take: f})
+}
+
+// EachFinal calls f with the row keys of rows that will never change again, in
+// their place among the batches of [Stream.Each], and also while the run is muted.
+// If such a key comes again, it is a different row: see [operator.Final].
+func (s *Stream) EachFinal(f func(ctx context.Context, keys table.Batch) error) {
+	if f == nil {
+		s.refuse(errors.New("the callback is nil"))
+		return
+	}
+	s.node.graph.mu.Lock()
+	defer s.node.graph.mu.Unlock()
+	s.finals.add(&sink{take: f})
 }
 
 // Into appends every batch to dst: a table of the caller's, or a file.
@@ -165,6 +179,17 @@ func (s *Stream) emit(b table.Batch) (err error) {
 		}
 	}
 	return s.forward(event{rows: b})
+}
+
+func (s *Stream) finalize(final operator.Final) error {
+	if lane := s.node.lane; final.Keys.Len() > 0 {
+		for _, k := range s.finals.all() {
+			if err := k.take(lane.ctx, final.Keys); err != nil {
+				return lane.run.fail(s.node.wrap(err))
+			}
+		}
+	}
+	return s.forward(event{signal: final})
 }
 
 func (s *Stream) forward(e event) error {

@@ -66,6 +66,9 @@ func (j *job) openOutputs() error {
 			return err
 		}
 		stream.Each(func(_ context.Context, b table.Batch) error { return out.append(b) })
+		if folder, ok := out.writer.(*keyedFolder); ok {
+			stream.EachFinal(folder.finalize)
+		}
 	}
 	return nil
 }
