@@ -24,10 +24,11 @@ A source's file is opened only if its columns are not declared.`,
 			if err != nil {
 				return err
 			}
+			speller := newSpeller(p)
 			if err := inferColumns(cmd, p); err != nil {
 				return err
 			}
-			g, err := p.Build(dag.Config{})
+			g, err := speller.build(dag.Config{})
 			if err != nil {
 				return err
 			}

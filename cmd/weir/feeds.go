@@ -34,8 +34,9 @@ func (j *job) planFeeds() [][]dag.Feed {
 	}
 
 	var groups [][]dag.Feed
-	for _, in := range j.inputs {
-		feed := dag.Feed{Source: in.source, Reader: in.reader, Turn: turnRows, KeepOpen: j.keepOpen || watched[in.source.Node]}
+	for i, in := range j.inputs {
+		reader := respelled{in.reader, j.pipeline.Sources[i].Options.Schema}
+		feed := dag.Feed{Source: in.source, Reader: reader, Turn: turnRows, KeepOpen: j.keepOpen || watched[in.source.Node]}
 		if in.live || len(j.inputs) == 1 {
 			feed.Turn = dag.TurnBatch
 		}

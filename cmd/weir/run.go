@@ -150,6 +150,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	speller := newSpeller(j.pipeline)
 	for i := range j.pipeline.Sources {
 		source := &j.pipeline.Sources[i]
 		source.Options.BatchRows = j.batchRows
@@ -160,7 +161,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		j.inputs = append(j.inputs, in)
 	}
 	config := dag.Config{Workers: j.workers, MemoryBudget: int64(j.memory), Logger: slog.New(slog.DiscardHandler)}
-	if j.graph, err = j.pipeline.Build(config); err != nil {
+	if j.graph, err = speller.build(config); err != nil {
 		return err
 	}
 	for i, in := range j.inputs {
