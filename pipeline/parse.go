@@ -54,16 +54,20 @@ func parse(path string, text []byte) (*Pipeline, error) {
 	return p, nil
 }
 
-func parseSource(v value) Source {
-	s := Source{Name: v.key, Line: v.line}
-	v.path = s.Name + ": "
+func (s *Source) setters() setters {
 	keys := fieldsOf(reflect.ValueOf(&s.Options).Elem())
 	maps.Copy(keys, fieldsOf(reflect.ValueOf(&s.Config).Elem()))
 	keys["file"], keys["badRows"], keys["columns"] = setterOf(&s.File), setterOf(&s.BadRows), keys["schema"]
 	for _, notTheFiles := range []string{"schema", "name", "batchRows"} {
 		delete(keys, notTheFiles)
 	}
-	keys.read(v)
+	return keys
+}
+
+func parseSource(v value) Source {
+	s := Source{Name: v.key, Line: v.line}
+	v.path = s.Name + ": "
+	s.setters().read(v)
 	if err := s.Options.Validate(); err != nil {
 		v.failf("%w", err)
 	}
