@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -91,6 +92,8 @@ type job struct {
 	inputs  []*input // by source
 	outputs []*output
 	graph   *dag.Graph
+
+	inferred []string // the sources that declare no columns
 }
 
 func (j *job) execute(ctx context.Context) error {
@@ -151,6 +154,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		}
 	}
 	speller := newSpeller(j.pipeline)
+	j.inferred = speller.inferred
 	for i := range j.pipeline.Sources {
 		source := &j.pipeline.Sources[i]
 		source.Options.BatchRows = j.batchRows
@@ -181,6 +185,9 @@ func (j *job) restore(ctx context.Context, run *dag.Run) error {
 	}
 	err := run.LoadFile(ctx, j.load, j.startEmpty...)
 	if mismatch, ok := errors.AsType[*dag.MismatchError](err); ok {
+		if slices.ContainsFunc(mismatch.Nodes, func(node string) bool { return slices.Contains(j.inferred, node) }) {
+			err = fmt.Errorf("%w\ninferred columns can differ from file to file: to keep the state, declare them as they were", err)
+		}
 		empty := strings.Join(append(j.startEmpty, mismatch.Nodes...), ",")
 		return fmt.Errorf("%w\nto go on without that state, use --start-empty %s", err, empty)
 	}
