@@ -73,7 +73,7 @@ func reportSyntax(err error, r *report) {
 		line, _ = strconv.Atoi(match[1])
 		problem = match[2]
 	}
-	advice := "indent with spaces, and if a value has a colon, comma, bracket or quote in it, " + quoteAdvice
+	advice := "indent with spaces, and if a value has a colon, comma, question mark, bracket or quote in it, " + quoteAdvice
 	if strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters") {
 		advice = "save it as UTF-8 text"
 	}
