@@ -48,6 +48,8 @@ type ledger struct {
 	ids     []int32
 	numbers []int32
 
+	forgotten []int32
+
 	folder
 }
 
@@ -93,8 +95,9 @@ func (l *ledger) number(n int) {
 		l.arguments.Grow(len(l.records))
 	}
 	l.numbers = grow.Scratch(l.numbers, n)
-	records, hand := l.records, l.hand
-	for i := 0; i < n; hand++ {
+	l.forgotten = grow.Scratch(l.forgotten, n)
+	records, holder, numbers, forgotten, hand, count := l.records, l.holder, l.numbers, l.forgotten, l.hand, 0
+	for i := 0; i < len(numbers); hand++ {
 		if hand == len(records) {
 			hand = 0
 		}
@@ -102,13 +105,15 @@ func (l *ledger) number(n int) {
 		if r.inUse() {
 			continue
 		}
-		if r.id != none && (l.holder[r.id] == int32(hand) || l.holder[r.id] == none) {
-			l.forget(r.id)
+		if id := r.id; id != none && (holder[id] == int32(hand) || holder[id] == none) {
+			holder[id], forgotten[count] = none, id
+			count++
 		}
-		l.numbers[i] = int32(hand)
+		numbers[i] = int32(hand)
 		i++
 	}
 	l.hand = hand
+	l.identities.Remove(forgotten[:count]...)
 }
 
 func (l *ledger) forget(id int32) {

@@ -113,15 +113,19 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 // Sweep returns ids that have expired, valid until the next Sweep. The caller
 // skips those whose keys it has removed already.
 func (t *Tracker) Sweep() []int32 {
-	t.expired = t.expired[:0]
-	for end := len(t.queue); t.head < end && t.queue[t.head].stamp <= t.horizon; t.head++ {
-		if id := t.queue[t.head].id; t.Expired(id) {
-			t.queued[id] = false
-			t.expired = append(t.expired, id)
+	expired, times, horizon := t.expired[:0], t.times, t.horizon
+	queued, swept := t.queued[:len(times)], 0
+	for _, e := range t.queue[t.head:] {
+		if e.stamp > horizon {
+			break
+		}
+		if swept++; times[e.id] <= horizon {
+			queued[e.id], expired = false, append(expired, e.id)
 		} else {
-			t.queue = append(t.queue, entry{t.newest, id})
+			t.queue = append(t.queue, entry{t.newest, e.id})
 		}
 	}
+	t.expired, t.head = expired, t.head+swept
 	if t.head > len(t.queue)/2 {
 		t.queue, t.head = t.queue[:copy(t.queue, t.queue[t.head:])], 0
 	}

@@ -163,12 +163,18 @@ func (x *Index) Has(id int32) bool {
 	return *x.words.next(id) != vacant
 }
 
-// Remove forgets the key of id, if it has one, and frees id for another.
-func (x *Index) Remove(id int32) {
-	if t := x.words; t != nil && t.width == 1 && id != t.null {
-		t.removeSingle(id)
+// Remove forgets the key of each id that has one, and frees the id for another.
+func (x *Index) Remove(ids ...int32) {
+	if t := x.words; t != nil && t.width == 1 && t.null == Absent {
+		t.removeSingles(ids)
 		return
 	}
+	for _, id := range ids {
+		x.remove(id)
+	}
+}
+
+func (x *Index) remove(id int32) {
 	if !x.Has(id) {
 		return
 	}

@@ -15,10 +15,14 @@ type vacancies struct {
 	ready uint64 // the bits of the word at the hand that are being handed out
 }
 
-func (v *vacancies) put(id int32) {
-	for int(id>>6) >= len(v.words) {
+// cover makes room for ids below n.
+func (v *vacancies) cover(n int) {
+	for n > 64*len(v.words) {
 		v.words = append(v.words, 0)
 	}
+}
+
+func (v *vacancies) put(id int32) {
 	v.words[id>>6] |= 1 << (id & 63)
 	v.count++
 }

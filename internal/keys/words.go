@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
 )
 
@@ -60,12 +59,6 @@ func (t *wordTable) bucket(key []int64) *int32 {
 	return &t.buckets[(int64(h)+serial)&mask]
 }
 
-// bucketOfSingle is bucket for a key of one word.
-func (t *wordTable) bucketOfSingle(value int64) *int32 {
-	mask := int64(len(t.buckets) - 1)
-	return &t.buckets[(int64(mix(t.seed, value&^mask))+value)&mask]
-}
-
 func (t *wordTable) find(key []int64, add bool) int32 {
 	bucket := t.bucket(key)
 	for id := *bucket; id != chainEnd; id = int32(*t.next(id)) {
@@ -82,45 +75,13 @@ func (t *wordTable) find(key []int64, add bool) int32 {
 	return id
 }
 
-// resolveSingles is find for a column of keys of one word.
-func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bitmap, add bool) {
-	ids = ids[:len(values)]
-	for i, value := range values {
-		if valid != nil && !valid.Get(i) {
-			if t.null == Absent && add {
-				t.null = t.take()
-				*t.next(t.null) = chainEnd
-			}
-			ids[i] = t.null
-			continue
-		}
-		bucket := t.bucketOfSingle(value)
-		id := *bucket
-		for id != chainEnd && t.cells[2*int(id)] != value {
-			id = int32(t.cells[2*int(id)+1])
-		}
-		switch {
-		case id != chainEnd || !add:
-		case t.free.ready != 0 && 2*t.live < len(t.buckets): // the steady state, without calls
-			id = t.free.take()
-			cell := t.cells[2*int(id):][:2]
-			cell[0], cell[1], *bucket = value, int64(*bucket), id
-			t.live++
-		default:
-			id = t.take()
-			t.cells[2*int(id)] = value
-			t.link(id, bucket)
-		}
-		ids[i] = id
-	}
-}
-
 func (t *wordTable) take() int32 {
 	t.live++
 	if t.free.available() {
 		return t.free.take()
 	}
 	t.cells = grow.To(t.cells, len(t.cells)+t.width+1, 0)
+	t.free.cover(t.ids())
 	return int32(t.ids() - 1)
 }
 
@@ -139,26 +100,6 @@ func (t *wordTable) rehash() {
 			*t.next(id), *bucket = int64(*bucket), id
 		}
 	}
-}
-
-// removeSingle is remove for an id of one word, which may be vacant but is not null's.
-func (t *wordTable) removeSingle(id int32) {
-	cell := t.cells[2*int(id):][:2]
-	if cell[1] == vacant {
-		return
-	}
-	if bucket := t.bucketOfSingle(cell[0]); *bucket == id {
-		*bucket = int32(cell[1])
-	} else {
-		before := &t.cells[2*int(*bucket)+1]
-		for *before != int64(id) {
-			before = &t.cells[2**before+1]
-		}
-		*before = cell[1]
-	}
-	cell[1] = vacant
-	t.free.put(id)
-	t.live--
 }
 
 func (t *wordTable) remove(id int32) {

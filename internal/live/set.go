@@ -32,7 +32,6 @@ type Set struct {
 	born    []int64        // by id: the key's rank in order of appearance; 0 if not live
 	births  int64
 	dropped []int32
-	expired []int32
 	finals  *table.Builder
 }
 
@@ -130,33 +129,32 @@ func (s *Set) Admit(row int, id int32) (reason string) {
 	return reason
 }
 
-// Expire drops keys that have expired, and returns their ids.
-func (s *Set) Expire() []int32 {
-	s.expired = s.expired[:0]
+// Expire drops keys that have expired.
+func (s *Set) Expire() {
 	if s.TTL == nil {
-		return nil
+		return
 	}
+	born, dropped := s.born, s.dropped
 	for _, id := range s.TTL.Sweep() {
-		if s.Has(id) {
-			s.Drop(id)
-			s.expired = append(s.expired, id)
+		if born[id] != 0 {
+			born[id], dropped = 0, append(dropped, id)
 		}
 	}
-	return s.expired
+	s.dropped = dropped
 }
 
 // Finalize drops the lapsed keys and others that have expired, and tells out
 // that they are final. Their rows must have been emitted.
 func (s *Set) Finalize(out operator.Output, lapsed ...int32) error {
+	before := len(s.dropped)
 	for _, id := range lapsed {
 		s.Drop(id)
 	}
-	s.expired = append(s.Expire(), lapsed...)
-	if len(s.expired) == 0 {
+	if s.Expire(); len(s.dropped) == before {
 		return nil
 	}
 	s.finals.Reset()
-	s.Index.AppendKeys(s.finals.Columns(), s.expired)
+	s.Index.AppendKeys(s.finals.Columns(), s.dropped[before:])
 	final, err := s.finals.Batch()
 	if err != nil {
 		return err
@@ -175,10 +173,14 @@ func (s *Set) Forget(final operator.Final) {
 
 // End frees the ids that are no longer live.
 func (s *Set) End() {
+	gone, born := s.dropped[:0], s.born
 	for _, id := range s.dropped {
-		if !s.Has(id) {
-			s.Index.Remove(id)
+		if born[id] == 0 {
+			gone = append(gone, id)
 		}
+	}
+	if len(gone) > 0 {
+		s.Index.Remove(gone...)
 	}
 	s.dropped, s.times = s.dropped[:0], nil
 }
@@ -196,7 +198,7 @@ func (s *Set) inOrder() []int32 {
 
 // Stats returns the number of keys and the bytes that the set holds.
 func (s *Set) Stats() operator.Stats {
-	size := s.Index.Size() + 8*cap(s.born) + 4*(cap(s.dropped)+cap(s.expired))
+	size := s.Index.Size() + 8*cap(s.born) + 4*cap(s.dropped)
 	if s.TTL != nil {
 		size += s.TTL.Size()
 	}
