@@ -46,7 +46,7 @@ func newSpeller(p *pipeline.Pipeline) *speller {
 func (s *speller) build(config dag.Config) (*dag.Graph, error) {
 	for {
 		g, err := s.pipeline.Build(config)
-		all, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // the list itself is wanted
+		all, ok := err.(interface{ Unwrap() []error })
 		if !ok || len(s.inferred) == 0 || !slices.ContainsFunc(all.Unwrap(), s.mend) {
 			return g, err
 		}
