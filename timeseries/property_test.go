@@ -258,7 +258,9 @@ func checkAgainstModel(t *testing.T, h *history, c timeseries.Config, batches, m
 	require.NoError(t, err)
 	optest.Near(t, optest.Batch(t, gotRejected.Schema(), rejected), gotRejected)
 	require.EqualValues(t, m.Unmatched, got.Stats.Counts["unmatchedUpdates"])
-	if got.Rows.Schema().Revision().Windowed {
+	if isEndless(c) {
+		require.Zero(t, got.Finals.Len())
+	} else if got.Rows.Schema().Revision().Windowed {
 		require.Equal(t, m.Final, got.Finals.Len())
 	}
 }
