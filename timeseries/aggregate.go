@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/term"
 )
 
@@ -50,7 +51,7 @@ func (f Fold[S]) function() (term.Function, error) {
 	if f.Add == nil || f.Merge == nil || f.Result == nil {
 		return nil, errors.New("a Fold needs Add, Merge and Result")
 	}
-	if !aggregate.Plain[S]() {
+	if hasSlice, err := plain.Check[S](); hasSlice || err != nil {
 		return nil, fmt.Errorf("the state %T may hold only numbers, bools and strings, in structs and arrays; use a Collect to see all values", *new(S))
 	}
 	args := new([maxArgs]float64)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/internal/wire"
 )
@@ -150,13 +151,13 @@ func (b *bags[T, R]) clear(slots []Slot) {
 }
 
 func (b *bags[T, R]) save(w *wire.Writer, slot Slot) {
-	wire.PutSlice(w, b.slots[slot].values(), func(x T) { savePlain(w, &x) })
+	wire.PutSlice(w, b.slots[slot].values(), func(x T) { plain.Write(w, &x) })
 }
 
 func (b *bags[T, R]) load(r *wire.Reader, slot Slot) {
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
 		var x T
-		loadPlain(r, &x)
+		plain.Read(r, &x)
 		b.addTo(slot, x)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/internal/wire"
 )
@@ -102,6 +103,6 @@ func (f *folds[S, R]) clear(slots []Slot) {
 	}
 }
 
-func (f *folds[S, R]) save(w *wire.Writer, slot Slot) { savePlain(w, &f.states[slot]) }
-func (f *folds[S, R]) load(r *wire.Reader, slot Slot) { loadPlain(r, &f.states[slot]) }
+func (f *folds[S, R]) save(w *wire.Writer, slot Slot) { plain.Write(w, &f.states[slot]) }
+func (f *folds[S, R]) load(r *wire.Reader, slot Slot) { plain.Read(r, &f.states[slot]) }
 func (f *folds[S, R]) size() int                      { return cap(f.states) * int(unsafe.Sizeof(f.Empty)) }

@@ -2,11 +2,11 @@ package running
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/term"
 )
 
@@ -17,7 +17,7 @@ func Custom[S any](arity int, step func(state *S, args []float64) (float64, bool
 	if arity < 1 || arity > maxCustomArgs || step == nil {
 		return nil, fmt.Errorf("it needs a Step, and Args from 1 to %d", maxCustomArgs)
 	}
-	hasSlice, err := checkPlain(reflect.TypeFor[S](), map[reflect.Type]bool{})
+	hasSlice, err := plain.Check[S]()
 	if err != nil {
 		return nil, fmt.Errorf("its state holds %w, which cannot be copied and saved: "+
 			"use numbers, booleans and strings, and structs, arrays and slices of them", err)
@@ -47,7 +47,7 @@ func (f *custom[S]) run(s *Steps, c *call) {
 		state, ok := f.next(s, i), isSet(valid, i)
 		if ok {
 			if f.hasSlice && s.From[i] != s.To[i] {
-				unshare(reflect.ValueOf(state).Elem())
+				plain.Unshare(state)
 			}
 			for a, arg := range c.args {
 				c.doubles[a] = arg.Doubles()[i]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 )
@@ -224,7 +225,7 @@ func (f *fused) save(w *wire.Writer, key, _ int32) {
 	for _, part := range [][]float64{front, b.values[:b.at]} {
 		for _, x := range part {
 			row := cellOf(x, math.Float64bits(x) != missing)
-			encode(w, &row)
+			plain.Write(w, &row)
 		}
 	}
 	w.Int(int(b.at))
@@ -232,7 +233,7 @@ func (f *fused) save(w *wire.Writer, key, _ int32) {
 
 func (f *fused) load(r *wire.Reader, key, _ int32) {
 	rows := wire.GetSlice(r, func() (row cell[float64]) {
-		decode(r, &row)
+		plain.Read(r, &row)
 		return row
 	})
 	if back := r.Below(len(rows) + 1); int64(len(rows)) == f.rows {

@@ -1,10 +1,10 @@
 package running
 
 import (
-	"reflect"
 	"unsafe"
 
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -18,9 +18,9 @@ func (f *slots[S]) forget(_, slot int32) { f.states[slot] = *new(S) }
 
 func (f *slots[S]) size() int { return bytesOf(f.states) }
 
-func (f *slots[S]) save(w *wire.Writer, _, slot int32) { encode(w, &f.states[slot]) }
+func (f *slots[S]) save(w *wire.Writer, _, slot int32) { plain.Write(w, &f.states[slot]) }
 
-func (f *slots[S]) load(r *wire.Reader, _, slot int32) { decode(r, &f.states[slot]) }
+func (f *slots[S]) load(r *wire.Reader, _, slot int32) { plain.Read(r, &f.states[slot]) }
 
 // next starts step i, and returns the state for it to change.
 func (f *slots[S]) next(s *Steps, i int) *S {
@@ -30,10 +30,6 @@ func (f *slots[S]) next(s *Steps, i int) *S {
 }
 
 func bytesOf[T any](s []T) int { return cap(s) * int(unsafe.Sizeof(s[0])) }
-
-func encode[T any](w *wire.Writer, x *T) { writeValue(w, reflect.ValueOf(x).Elem()) }
-
-func decode[T any](r *wire.Reader, x *T) { readValue(r, reflect.ValueOf(x).Elem()) }
 
 // A recurrence is a function whose whole state fits in a slot. step folds in a
 // row, whose x means nothing unless ok, and returns the result or false for null.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/plain"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -183,7 +184,7 @@ func (w *window[X, S, E, K]) save(out *wire.Writer, key, slot int32) {
 	l, at := &w.logs[key], &w.states[slot].cursor
 	out.Int64(at.end - at.floor)
 	for p := at.floor; p < at.end; p++ {
-		if encode(out, &l.at(p).cell); w.span > 0 {
+		if plain.Write(out, &l.at(p).cell); w.span > 0 {
 			out.Int64(l.stamps.at(p).time)
 		}
 	}
@@ -193,7 +194,7 @@ func (w *window[X, S, E, K]) load(r *wire.Reader, key, slot int32) {
 	var x cell[X]
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
 		var time int64
-		if decode(r, &x); w.span > 0 {
+		if plain.Read(r, &x); w.span > 0 {
 			time = r.Int64()
 		}
 		w.push(&w.logs[key], &w.states[slot].cursor, 0, x, time)

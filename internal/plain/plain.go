@@ -1,4 +1,7 @@
-package running
+// Package plain saves and copies plain data: booleans, numbers and strings, and
+// structs, arrays and slices of them, exported or not. It serves the states of
+// aggregates and state functions, users' own included.
+package plain
 
 import (
 	"fmt"
@@ -7,12 +10,22 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// This file saves and copies plain data: booleans, numbers and strings, and
-// structs, arrays and slices of them, exported or not. Values are addressable.
+// Check says what keeps a T from being plain, and otherwise whether it has a
+// slice, so that assigning one does not copy all of it.
+func Check[T any]() (hasSlice bool, err error) {
+	return check(reflect.TypeFor[T](), map[reflect.Type]bool{})
+}
 
-// checkPlain says what keeps t from being plain, and otherwise whether it has a
-// slice, so that assigning a value does not copy all of it.
-func checkPlain(t reflect.Type, within map[reflect.Type]bool) (hasSlice bool, err error) {
+// Write saves x's parts in order. Stored checkpoints depend on that order.
+func Write[T any](w *wire.Writer, x *T) { writeValue(w, reflect.ValueOf(x).Elem()) }
+
+// Read loads what Write saved.
+func Read[T any](r *wire.Reader, x *T) { readValue(r, reflect.ValueOf(x).Elem()) }
+
+// Unshare gives each slice in x memory of its own.
+func Unshare[T any](x *T) { unshare(reflect.ValueOf(x).Elem()) }
+
+func check(t reflect.Type, within map[reflect.Type]bool) (hasSlice bool, err error) {
 	if within[t] {
 		return false, fmt.Errorf("a %v inside another", t)
 	}
@@ -21,16 +34,16 @@ func checkPlain(t reflect.Type, within map[reflect.Type]bool) (hasSlice bool, er
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.Struct:
 		for field := range t.Fields() {
-			inField, err := checkPlain(field.Type, within)
+			inField, err := check(field.Type, within)
 			if hasSlice = hasSlice || inField; err != nil {
 				return false, err
 			}
 		}
 		return hasSlice, nil
 	case t.Kind() == reflect.Array:
-		return checkPlain(t.Elem(), within)
+		return check(t.Elem(), within)
 	case t.Kind() == reflect.Slice && t.Elem().Size() > 0:
-		_, err := checkPlain(t.Elem(), within)
+		_, err := check(t.Elem(), within)
 		return true, err
 	case t.Kind() == reflect.Bool, t.Kind() == reflect.String, zero.CanInt(), zero.CanUint(), zero.CanFloat():
 		return false, nil
@@ -98,7 +111,6 @@ func readValue(r *wire.Reader, v reflect.Value) {
 	}
 }
 
-// unshare gives each slice in v memory of its own.
 func unshare(v reflect.Value) {
 	if v.Kind() == reflect.Slice && !v.IsNil() {
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()+1), v))
