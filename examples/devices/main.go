@@ -57,7 +57,7 @@ func run(ctx context.Context, w io.Writer) error {
 	readings.Subscribe(changes.Append)
 
 	read := func(minute int, device, tag string, temp float64) error {
-		return readings.AddEntry(ctx, store.Entry{Timestamp: at(minute), Source: device, Tags: []string{tag}, Values: []any{temp}})
+		return readings.AppendEntry(ctx, store.Entry{Timestamp: at(minute), Source: device, Tags: []string{tag}, Values: []any{temp}})
 	}
 	fmt.Fprint(w, "Made-up readings. A room should not be heated above 25 degrees.\n\n")
 	if err := errors.Join(

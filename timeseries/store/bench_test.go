@@ -26,7 +26,7 @@ func fill(b *testing.B, s *store.Store, entries int) {
 		for i := range times {
 			times[i] = int64(minute)*int64(time.Minute) + int64(i)
 		}
-		require.NoError(b, s.Add(b.Context(), batch))
+		require.NoError(b, s.Append(b.Context(), batch))
 	}
 }
 

@@ -33,12 +33,12 @@ func TestACallbackMayReadAndWriteTheStore(t *testing.T) {
 			return nil
 		}
 		count := query(t, s, store.Query{Source: "a"}).Len()
-		return s.AddEntry(ctx, store.Entry{Timestamp: time.Unix(0, 0), Source: "count", Values: []any{count}})
+		return s.AppendEntry(ctx, store.Entry{Timestamp: time.Unix(0, 0), Source: "count", Values: []any{count}})
 	})
 	start(t, g)
 	s.Subscribe(source.Append)
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "1 a 21")))
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "2 a 22")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "1 a 21")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "2 a 22")))
 	optest.Equal(t, "source temp status \n a 21 NEW \n count 1 NEW \n a 22 NEW \n count 2 UPDATE", concat(t, seen))
 }
 
@@ -47,11 +47,11 @@ func TestWritersInsideAndOutsideAGraphKeepItInStep(t *testing.T) {
 	s, g := newStore(t, store.Config{}), dag.New()
 	source, other := g.Source("changes", s.ChangeSchema()), g.Source("other", table.MustSchema(reading))
 	current := source.Keyed()
-	other.Each(s.Add)
+	other.Each(s.Append)
 	run := start(t, g)
 	s.Subscribe(source.Append)
 	var writers sync.WaitGroup
-	for w, write := range []func(context.Context, table.Batch) error{s.Add, s.Add, other.Append} {
+	for w, write := range []func(context.Context, table.Batch) error{s.Append, s.Append, other.Append} {
 		writers.Go(func() {
 			for i := range 200 {
 				assert.NoError(t, write(t.Context(), series(t, "a", i%7, 3, float64(3*i+w))))
@@ -69,10 +69,10 @@ func TestNoChangeIsLostWhileTheSubscriberFails(t *testing.T) {
 	changes, failure := table.New(s.ChangeSchema()), errors.New("disk is full")
 	s.Subscribe(func(context.Context, table.Batch) error { return failure })
 
-	err := s.Add(ctx, rows(t, reading, "1 a 21"))
+	err := s.Append(ctx, rows(t, reading, "1 a 21"))
 	require.ErrorIs(t, err, store.ErrUnsent)
 	require.ErrorIs(t, err, failure)
-	err = s.Add(ctx, rows(t, reading, "2 a 22"))
+	err = s.Append(ctx, rows(t, reading, "2 a 22"))
 	require.ErrorIs(t, err, failure)
 	require.NotErrorIs(t, err, store.ErrUnsent)
 	require.Equal(t, 1, s.Len())
@@ -81,16 +81,16 @@ func TestNoChangeIsLostWhileTheSubscriberFails(t *testing.T) {
 	require.ErrorContains(t, s.Flush(ctx), "the subscriber panicked: oops")
 
 	s.Subscribe(func(_ context.Context, b table.Batch) error { return changes.Append(b) })
-	require.NoError(t, s.Add(ctx, rows(t, reading, "3 a 23")))
+	require.NoError(t, s.Append(ctx, rows(t, reading, "3 a 23")))
 	optest.Equal(t, "temp status \n 21 NEW \n 23 NEW", concat(t, changes))
 }
 
 func TestUnsubscribingDiscardsUnsentChanges(t *testing.T) {
 	s := newStore(t, store.Config{})
 	s.Subscribe(func(context.Context, table.Batch) error { return dag.ErrClosed })
-	require.ErrorIs(t, s.Add(t.Context(), rows(t, reading, "1 a 21")), dag.ErrClosed)
+	require.ErrorIs(t, s.Append(t.Context(), rows(t, reading, "1 a 21")), dag.ErrClosed)
 	s.Subscribe(nil)
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "2 a 22")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "2 a 22")))
 	changes := subscribe(s)
 	require.NoError(t, s.Flush(t.Context()))
 	require.Zero(t, changes.Len())
@@ -104,13 +104,13 @@ func TestASlowSubscriberHoldsWritersUpButNotForEver(t *testing.T) {
 			sent += b.Len()
 			return nil
 		})
-		go func() { assert.NoError(t, s.Add(t.Context(), series(t, "a", 0, 70_000, 1))) }()
+		go func() { assert.NoError(t, s.Append(t.Context(), series(t, "a", 0, 70_000, 1))) }()
 		synctest.Wait()
 
 		hurried, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		require.ErrorIs(t, s.Add(hurried, series(t, "b", 0, 1, 1)), context.DeadlineExceeded)
-		require.NoError(t, s.Add(t.Context(), series(t, "c", 0, 1, 1)))
+		require.ErrorIs(t, s.Append(hurried, series(t, "b", 0, 1, 1)), context.DeadlineExceeded)
+		require.NoError(t, s.Append(t.Context(), series(t, "c", 0, 1, 1)))
 
 		close(proceed)
 		require.NoError(t, s.Flush(t.Context()))
@@ -125,8 +125,8 @@ func TestAnEndlessLoopEndsWithItsContext(t *testing.T) {
 		if calls++; calls == 100 {
 			cancel()
 		}
-		return s.Add(t.Context(), b)
+		return s.Append(t.Context(), b)
 	})
-	require.ErrorIs(t, s.Add(ctx, rows(t, reading, "1 a 21")), context.Canceled)
+	require.ErrorIs(t, s.Append(ctx, rows(t, reading, "1 a 21")), context.Canceled)
 	require.Equal(t, 100, calls)
 }

@@ -23,8 +23,8 @@ func Example() {
 	ctx, noon := context.Background(), time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC)
 	readings, err := store.New(store.Config{Fields: table.MustSchema("temp DOUBLE")})
 	check(err)
-	check(readings.AddEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Tags: []string{"indoor"}, Values: []any{20.5}}))
-	check(readings.AddEntry(ctx, store.Entry{Timestamp: noon, Source: "t2", Tags: []string{"outdoor"}, Values: []any{3.0}}))
+	check(readings.AppendEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Tags: []string{"indoor"}, Values: []any{20.5}}))
+	check(readings.AppendEntry(ctx, store.Entry{Timestamp: noon, Source: "t2", Tags: []string{"outdoor"}, Values: []any{3.0}}))
 
 	found, err := readings.Query(store.Query{From: noon, To: noon.Add(time.Hour), Tags: []string{"indoor"}, View: store.ViewFields})
 	check(err)
@@ -47,8 +47,8 @@ func ExampleStore_Subscribe() {
 	check(err)
 	defer run.Close()
 
-	check(readings.AddEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Values: []any{205}}))
-	check(readings.AddEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Values: []any{20.5}}))
+	check(readings.AppendEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Values: []any{205}}))
+	check(readings.AppendEntry(ctx, store.Entry{Timestamp: noon, Source: "t1", Values: []any{20.5}}))
 	found, err := readings.Query(store.Query{Source: "t1"})
 	check(err)
 	_, err = readings.Delete(ctx, found)

@@ -83,7 +83,7 @@ func TestStoreEqualsModel(t *testing.T) {
 				rows := h.rows(most)
 				switch dice := h.IntN(20); {
 				case dice < 10:
-					require.NoError(t, s.Add(t.Context(), optest.Batch(t, s.Schema(), rows)))
+					require.NoError(t, s.Append(t.Context(), optest.Batch(t, s.Schema(), rows)))
 					for _, row := range rows {
 						wantChanges = append(wantChanges, want.Put(row))
 					}

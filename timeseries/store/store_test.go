@@ -75,11 +75,11 @@ func series(t testing.TB, source string, from, n int, temp float64) table.Batch 
 func TestAddingAKeyAgainOverwritesTheWholeEntry(t *testing.T) {
 	s := newStore(t, store.Config{})
 	changes := subscribe(s)
-	require.NoError(t, s.AddEntry(t.Context(), store.Entry{
+	require.NoError(t, s.AppendEntry(t.Context(), store.Entry{
 		Timestamp: time.Unix(1, 0), Source: "a", SourceType: "probe", Location: &store.Location{Latitude: 1, Longitude: 2, Elevation: 3},
 		Tags: []string{"z", "b", "z"}, Values: []any{20},
 	}))
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "1 a 21 \n 1 - 5")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "1 a 21 \n 1 - 5")))
 	optest.Equal(t, `
 		timestamp sourceType latitude longitude elevation tags      temp status
 		1         probe      1        2         3         ["b","z"] 20   NEW
@@ -92,14 +92,14 @@ func TestAddingAKeyAgainOverwritesTheWholeEntry(t *testing.T) {
 
 func TestEntriesWithoutATimestampDoNotOverwriteEachOther(t *testing.T) {
 	s := newStore(t, store.Config{Now: func() time.Time { return time.Unix(9, 0) }})
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "- a 1 \n 5 a 2 \n - a 3")))
-	require.NoError(t, s.Add(t.Context(), rows(t, "source SYMBOL, temp LONG", "a 4")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "- a 1 \n 5 a 2 \n - a 3")))
+	require.NoError(t, s.Append(t.Context(), rows(t, "source SYMBOL, temp LONG", "a 4")))
 	optest.Equal(t, "timestamp temp \n 5 2 \n 9 1 \n 9.000000001 3 \n 9.000000002 4", concat(t, s))
 }
 
 func TestViews(t *testing.T) {
 	s := newStore(t, store.Config{})
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "1 a 21")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "1 a 21")))
 	builtIn := []string{"timestamp", "source", "sourceType", "latitude", "longitude", "elevation", "tags"}
 	require.Equal(t, builtIn, query(t, s, store.Query{View: store.ViewBuiltIn}).Schema().Names())
 	require.Equal(t, append(builtIn, "temp"), query(t, s, store.Query{View: store.ViewAll}).Schema().Names())
@@ -108,15 +108,15 @@ func TestViews(t *testing.T) {
 
 func TestArrowInAndOut(t *testing.T) {
 	s, other := newStore(t, store.Config{}), newStore(t, store.Config{})
-	require.NoError(t, s.AddArrow(t.Context(), rows(t, "temp DOUBLE, timestamp TIMESTAMP, source STRING, tags STRING, extra LONG", `21 1 a ["y","x"] 7`).Arrow()))
-	require.NoError(t, other.AddArrow(t.Context(), query(t, s, store.Query{}).Arrow()))
+	require.NoError(t, s.AppendArrow(t.Context(), rows(t, "temp DOUBLE, timestamp TIMESTAMP, source STRING, tags STRING, extra LONG", `21 1 a ["y","x"] 7`).Arrow()))
+	require.NoError(t, other.AppendArrow(t.Context(), query(t, s, store.Query{}).Arrow()))
 	optest.Equal(t, "timestamp source tags temp \n"+`1 a ["x","y"] 21`, concat(t, other))
 }
 
 func TestOneStoreCanFollowAnother(t *testing.T) {
 	s, follower := newStore(t, store.Config{}), newStore(t, store.Config{})
-	s.Subscribe(follower.Add)
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "1 a 1 \n 2 a 2 \n 1 a 3")))
+	s.Subscribe(follower.Append)
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "1 a 1 \n 2 a 2 \n 1 a 3")))
 	_, err := s.Delete(t.Context(), query(t, s, store.Query{NewestFirst: true, Limit: 1}))
 	require.NoError(t, err)
 	optest.Equal(t, "timestamp temp \n 1 3", concat(t, follower))
@@ -125,7 +125,7 @@ func TestOneStoreCanFollowAnother(t *testing.T) {
 func TestABadWriteChangesNothing(t *testing.T) {
 	s := newStore(t, store.Config{})
 	ctx := t.Context()
-	require.NoError(t, s.Add(ctx, rows(t, reading, "1 a 21")))
+	require.NoError(t, s.Append(ctx, rows(t, reading, "1 a 21")))
 	changes := subscribe(s)
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
@@ -135,18 +135,18 @@ func TestABadWriteChangesNothing(t *testing.T) {
 	for want, err := range map[string]error{
 		`row 1, source "b" at 1970-01-01T00:00:01Z`: missing,
 		`row 1 has no timestamp`:                    deleteErr,
-		`no column "temp" (did you mean "tmp"?)`:    s.Add(ctx, rows(t, "source SYMBOL, tmp DOUBLE", "a 1")),
+		`no column "temp" (did you mean "tmp"?)`:    s.Append(ctx, rows(t, "source SYMBOL, tmp DOUBLE", "a 1")),
 		`no column "tmp" (did you mean "temp"?)`:    s.Update(ctx, rows(t, "timestamp TIMESTAMP, source SYMBOL, tmp DOUBLE", "1 a 1")),
 		`no column "source"`:                        s.Update(ctx, rows(t, "timestamp TIMESTAMP, temp DOUBLE", "1 1")),
-		`"temp" is DOUBLE, but got STRING`:          s.Add(ctx, rows(t, "temp STRING", "warm")),
-		`row 1: "hot" is not a JSON array`:          s.Add(ctx, rows(t, "temp DOUBLE, tags STRING", "1 [] \n 2 hot")),
-		`has 2 values, but the store has 1 fields`:  s.AddEntry(ctx, store.Entry{Values: []any{1, 2}}),
-		`outside the range of a TIMESTAMP`:          s.AddEntry(ctx, store.Entry{Timestamp: time.Unix(1<<40, 0), Values: []any{1}}),
-		`its row key is [source]`:                   s.Add(ctx, optest.Rows(t, optest.Revised(t, reading+", op SYMBOL", "source"), "1 a 0 NEW")),
-		`unknown status "GONE"`:                     s.Add(ctx, optest.Rows(t, optest.Revised(t, reading+", op SYMBOL", "source", "timestamp"), "1 a 0 GONE")),
-		`no schema`:                                 s.Add(ctx, table.Batch{}),
-		`record is nil`:                             s.AddArrow(ctx, nil),
-		`context canceled`:                          s.Add(cancelled, rows(t, reading, "1 a 0")),
+		`"temp" is DOUBLE, but got STRING`:          s.Append(ctx, rows(t, "temp STRING", "warm")),
+		`row 1: "hot" is not a JSON array`:          s.Append(ctx, rows(t, "temp DOUBLE, tags STRING", "1 [] \n 2 hot")),
+		`has 2 values, but the store has 1 fields`:  s.AppendEntry(ctx, store.Entry{Values: []any{1, 2}}),
+		`outside the range of a TIMESTAMP`:          s.AppendEntry(ctx, store.Entry{Timestamp: time.Unix(1<<40, 0), Values: []any{1}}),
+		`its row key is [source]`:                   s.Append(ctx, optest.Rows(t, optest.Revised(t, reading+", op SYMBOL", "source"), "1 a 0 NEW")),
+		`unknown status "GONE"`:                     s.Append(ctx, optest.Rows(t, optest.Revised(t, reading+", op SYMBOL", "source", "timestamp"), "1 a 0 GONE")),
+		`no schema`:                                 s.Append(ctx, table.Batch{}),
+		`record is nil`:                             s.AppendArrow(ctx, nil),
+		`context canceled`:                          s.Append(cancelled, rows(t, reading, "1 a 0")),
 	} {
 		require.ErrorContains(t, err, want)
 	}
@@ -185,7 +185,7 @@ func TestTimesAtAndBeyondTheEndsOfTheRange(t *testing.T) {
 	first, last := time.Unix(0, math.MinInt64), time.Unix(0, math.MaxInt64)
 	ancient, remote := first.AddDate(-100, 0, 0), last.AddDate(100, 0, 0)
 	for _, at := range []time.Time{first, last} {
-		require.NoError(t, s.AddEntry(t.Context(), store.Entry{Timestamp: at, Values: []any{1}}))
+		require.NoError(t, s.AppendEntry(t.Context(), store.Entry{Timestamp: at, Values: []any{1}}))
 	}
 	for i, c := range []struct {
 		from, to time.Time
@@ -201,7 +201,7 @@ func TestEntriesSurviveTheClosingOfTheirSegment(t *testing.T) {
 	for _, b := range []table.Batch{
 		series(t, "b", 0, 4, 1), series(t, "a", 0, 4, 2), series(t, "b", 1, 2, 3), series(t, "c", 9, 70_000, 4), series(t, "a", 2, 1, 5),
 	} {
-		require.NoError(t, s.Add(t.Context(), b))
+		require.NoError(t, s.Append(t.Context(), b))
 	}
 	optest.Equal(t, "source temp \n a 2 \n b 1 \n a 2 \n b 3 \n a 5 \n b 3 \n a 2 \n b 1 \n c 4", query(t, s, store.Query{Limit: 9}))
 	optest.Identical(t, series(t, "c", 9, 70_000, 4), must(table.NewBinder(table.MustSchema(reading)).Bind(query(t, s, store.Query{Source: "c"}))), "c")
@@ -217,8 +217,8 @@ func TestOverwritingAndPurgingKeepMemoryFlat(t *testing.T) {
 	s := newStore(t, store.Config{TimeBucket: time.Hour})
 	heapAfter := func(from, to int) int64 {
 		for i := from; i < to; i++ {
-			require.NoError(t, s.Add(t.Context(), series(t, "moving", 1000*i, 1000, 1)))
-			require.NoError(t, s.Add(t.Context(), series(t, "fixed", 1e9, 1000, 1)))
+			require.NoError(t, s.Append(t.Context(), series(t, "moving", 1000*i, 1000, 1)))
+			require.NoError(t, s.Append(t.Context(), series(t, "fixed", 1e9, 1000, 1)))
 			s.Purge(time.Unix(int64(1000*i), 0))
 		}
 		var m runtime.MemStats
@@ -239,7 +239,7 @@ func TestReadersSeeWholeWrites(t *testing.T) {
 		all.Go(func() {
 			for i := range 100 {
 				b := series(t, "a", 0, n, float64(2*i+writer))
-				assert.NoError(t, s.Add(t.Context(), b))
+				assert.NoError(t, s.Append(t.Context(), b))
 				if i%10 == 0 {
 					_, err := s.Delete(t.Context(), b)
 					assert.NoError(t, err)
@@ -263,9 +263,9 @@ func TestReadersSeeWholeWrites(t *testing.T) {
 
 func TestAFailedLoadLeavesTheStoreAsItWas(t *testing.T) {
 	path, s := filepath.Join(t.TempDir(), "readings.weir"), newStore(t, store.Config{})
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "1 a 21")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "1 a 21")))
 	require.NoError(t, s.SaveFile(path))
-	require.NoError(t, s.Add(t.Context(), rows(t, reading, "2 b 22")))
+	require.NoError(t, s.Append(t.Context(), rows(t, reading, "2 b 22")))
 	saved, err := os.ReadFile(path)
 	require.NoError(t, err)
 

@@ -17,7 +17,7 @@ import (
 // ErrNotFound is wrapped by the error of an Update of an entry that is not there.
 var ErrNotFound = errors.New("there is no such entry")
 
-// Entry is one entry, for [Store.AddEntry].
+// Entry is one entry, for [Store.AppendEntry].
 type Entry struct {
 	Timestamp  time.Time // now, if it is zero
 	Source     string
@@ -30,14 +30,14 @@ type Entry struct {
 // Location is where an entry was made.
 type Location struct{ Latitude, Longitude, Elevation float64 }
 
-// Add stores the rows of b, each in place of any entry with its timestamp and
+// Append stores the rows of b, each in place of any entry with its timestamp and
 // source. Columns are found by name, as by a [table.Binder]. The user's fields
 // must all be there; the built-in columns may be missing or null. A row without
 // a source has the empty one. A row without a timestamp gets the present time,
 // made later by nanoseconds where two such rows would otherwise overwrite each other.
 //
 // If b has a status column, its row key must be the store's, and DELETE deletes.
-func (s *Store) Add(ctx context.Context, b table.Batch) error {
+func (s *Store) Append(ctx context.Context, b table.Batch) error {
 	columns, err := s.bind(b, s.schema.Names()[builtIns:])
 	if err != nil {
 		return err
@@ -67,17 +67,17 @@ func (s *Store) Add(ctx context.Context, b table.Batch) error {
 	})
 }
 
-// AddArrow is Add for an Arrow record.
-func (s *Store) AddArrow(ctx context.Context, record arrow.Record) error {
+// AppendArrow is Append for an Arrow record.
+func (s *Store) AppendArrow(ctx context.Context, record arrow.Record) error {
 	b, err := table.FromArrow(record)
 	if err != nil {
 		return err
 	}
-	return s.Add(ctx, b)
+	return s.Append(ctx, b)
 }
 
-// AddEntry is Add for one entry.
-func (s *Store) AddEntry(ctx context.Context, e Entry) error {
+// AppendEntry is Append for one entry.
+func (s *Store) AppendEntry(ctx context.Context, e Entry) error {
 	if fields := s.schema.Len() - builtIns; len(e.Values) != fields {
 		return fmt.Errorf("the entry has %d values, but the store has %d fields %v", len(e.Values), fields, s.schema.Names()[builtIns:])
 	}
@@ -97,7 +97,7 @@ func (s *Store) AddEntry(ctx context.Context, e Entry) error {
 	if err != nil {
 		return err
 	}
-	return s.Add(ctx, b)
+	return s.Append(ctx, b)
 }
 
 // Update changes some columns of entries that exist. b has timestamp and source,
