@@ -76,6 +76,9 @@ func (r *Run) Save(ctx context.Context, w io.Writer) error {
 		}
 		return nil
 	})
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		return fmt.Errorf("the run has stopped, so save before the context given to Start ends: %w", err)
+	}
 	if err != nil {
 		return err
 	}

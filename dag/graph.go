@@ -35,6 +35,7 @@ type Config struct {
 }
 
 // Graph is a set of named nodes. It can be changed before and while it runs.
+// Make one with [New] or [NewWith].
 type Graph struct {
 	config  Config
 	run     atomic.Pointer[Run]

@@ -29,7 +29,8 @@ type Run struct {
 }
 
 // Start checks the graph and starts it, once. It reports every error that was
-// made in building it. The run stops when ctx ends. Call Close in any case.
+// made in building it. The run stops when ctx ends, and cannot be saved after that.
+// Call Close in any case.
 func (g *Graph) Start(ctx context.Context) (*Run, error) {
 	r, err := g.newRun(ctx)
 	if err != nil {
@@ -199,8 +200,11 @@ func (r *Run) Edit(ctx context.Context, edit func() error) error {
 
 // Close stops the run, waits for its goroutines and frees its state. It emits
 // nothing: a half-built window is never sent as if it were complete. Stats stay
-// readable. Closing again does nothing.
+// readable. Closing again does nothing, nor does closing the nil Run of a failed Start.
 func (r *Run) Close() {
+	if r == nil {
+		return
+	}
 	r.closing.Do(func() {
 		r.cancel(ErrClosed)
 		r.turn <- struct{}{} // for good

@@ -192,7 +192,7 @@ func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*in
 
 func (s *Source) prepare(in *inlet, signal operator.Signal, bind func(*inlet) (table.Batch, error)) (event, error) {
 	if s.hasEnded() {
-		return event{}, s.wrap(ErrEnded)
+		return event{}, s.wrap(fmt.Errorf("%w (by End, Finish, Drop, or Replay without KeepOpen)", ErrEnded))
 	}
 	if signal != nil {
 		return event{signal: signal}, nil

@@ -1,0 +1,43 @@
+package dag_test
+
+import (
+	"bytes"
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/table"
+)
+
+func TestCloseAfterAFailedStart(t *testing.T) {
+	g := dag.New()
+	g.Source("ticks", nil)
+	run, err := g.Start(t.Context())
+	require.Error(t, err)
+	require.NotPanics(t, run.Close)
+}
+
+func TestAppendAfterReplayPointsToKeepOpen(t *testing.T) {
+	g, schema := dag.New(), table.MustSchema("n LONG")
+	ticks := g.Source("ticks", schema)
+	run, err := g.Start(t.Context())
+	require.NoError(t, err)
+	defer run.Close()
+	require.NoError(t, run.Replay(t.Context(), dag.Feed{Source: ticks, Reader: table.NewReader(table.New(schema))}))
+	err = ticks.AppendRow(t.Context(), 1)
+	require.ErrorIs(t, err, dag.ErrEnded)
+	require.ErrorContains(t, err, "KeepOpen")
+}
+
+func TestSaveAfterTheRunsContextSaysWhichContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	run, err := dag.New().Start(ctx)
+	cancel()
+	require.NoError(t, err)
+	defer run.Close()
+	err = run.Save(t.Context(), &bytes.Buffer{})
+	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorContains(t, err, "given to Start")
+}
