@@ -31,6 +31,7 @@ type Set struct {
 	times   *column.Vector // of the current batch
 	born    []int64        // by id: the key's rank in order of appearance; 0 if not live
 	births  int64
+	unswept int // rows since keys were last expired
 	dropped []int32
 	finals  *table.Builder
 }
@@ -63,7 +64,7 @@ func (s *Set) Begin(b table.Batch) []int32 {
 	s.born = grow.To(s.born, s.Index.Cap(), 0)
 	if s.TTL != nil {
 		s.TTL.Grow(s.Index.Cap())
-		s.times = b.Columns()[s.timeAt]
+		s.times, s.unswept = b.Columns()[s.timeAt], s.unswept+len(ids)
 	}
 	return ids
 }
@@ -129,11 +130,14 @@ func (s *Set) Admit(row int, id int32) (reason string) {
 	return reason
 }
 
-// Expire drops keys that have expired.
+// Expire drops keys that have expired. Among many keys it lets a few rows go by
+// first, so that single rows share the cost.
 func (s *Set) Expire() {
-	if s.TTL == nil {
+	const mostUnswept = 64
+	if s.TTL == nil || s.unswept < min(mostUnswept, s.Index.Len()/16) {
 		return
 	}
+	s.unswept = 0
 	born, dropped := s.born, s.dropped
 	for _, id := range s.TTL.Sweep() {
 		if born[id] != 0 {

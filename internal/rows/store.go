@@ -65,7 +65,11 @@ func (s *Store) Grow(n int) {
 // Put copies row rows[i] of columns to slots[i], in order; row i if rows is nil.
 // A column that is nil stays as it was.
 func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
-	if len(slots) == 0 {
+	switch len(slots) {
+	case 0:
+		return
+	case 1:
+		s.PutRow(slots[0], columns, rowAt(rows, 0))
 		return
 	}
 	stride := len(s.columns)
@@ -134,7 +138,33 @@ func (w *wordColumns) scatter(cells []int64, stride int, slots, rows []int32) {
 
 // PutRow is Put for one row.
 func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
-	s.Put([]int32{slot}, columns, []int32{int32(row)})
+	cells := s.cells[int(slot)*len(s.columns):][:len(s.columns)]
+	for c := range s.columns {
+		f, v := &s.columns[c], columns[c]
+		if v == nil {
+			continue
+		}
+		if null := v.IsNull(row); null || f.nulls != nil {
+			f.nulls = grow.To(f.nulls, s.slots, false)
+			f.nulls[slot] = null
+		}
+		switch f.typ {
+		case column.Long, column.Timestamp:
+			cells[c] = v.Longs()[row]
+		case column.Double:
+			cells[c] = int64(math.Float64bits(v.Doubles()[row]))
+		case column.Bool:
+			cells[c] = int64(v.Bools()[row>>3] >> (row & 7) & 1)
+		case column.Symbol:
+			code := [1]int32{v.Codes()[row]}
+			f.symbols.Recode(code[:], v.Dictionary())
+			cells[c] = int64(code[0])
+			s.tidySymbols(c)
+		case column.String:
+			cells[c] = f.addString(v.Bytes(row))
+			s.tidyStrings(c)
+		}
+	}
 }
 
 func rowAt(rows []int32, i int) int {

@@ -23,6 +23,11 @@ func (s *Store) putSymbols(c int, slots []int32, v *column.Vector, rows []int32)
 	}
 	f.symbols.Recode(s.codes, v.Dictionary())
 	scatter(s.cells[c:], len(s.columns), slots, s.codes, nil)
+	s.tidySymbols(c)
+}
+
+func (s *Store) tidySymbols(c int) {
+	f := &s.columns[c]
 	if f.symbols.Len() <= 2*f.tidy+s.slots+slack {
 		return
 	}
@@ -53,6 +58,11 @@ func (s *Store) putStrings(c int, slots []int32, v *column.Vector, rows []int32)
 	for i, slot := range slots {
 		s.cells[int(slot)*len(s.columns)+c] = f.addString(v.Bytes(rowAt(rows, i)))
 	}
+	s.tidyStrings(c)
+}
+
+func (s *Store) tidyStrings(c int) {
+	f := &s.columns[c]
 	if len(f.arena) <= 2*f.tidy+8*s.slots+64*slack {
 		return
 	}
