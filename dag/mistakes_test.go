@@ -8,7 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/operator/expr"
+	"github.com/weir/weir/reactive"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/timeseries"
 )
 
 func TestCloseAfterAFailedStart(t *testing.T) {
@@ -40,4 +43,11 @@ func TestSaveAfterTheRunsContextSaysWhichContext(t *testing.T) {
 	err = run.Save(t.Context(), &bytes.Buffer{})
 	require.ErrorIs(t, err, context.Canceled)
 	require.ErrorContains(t, err, "given to Start")
+}
+
+func TestOtherNamesForTheMeanSuggestTheMean(t *testing.T) {
+	g := dag.New()
+	ticks := g.Source("ticks", table.MustSchema("price DOUBLE"))
+	require.ErrorContains(t, ticks.Then("a", timeseries.Config{Metrics: expr.List("m = mean(price)")}).Err(), `did you mean "avg"`)
+	require.ErrorContains(t, ticks.Then("b", reactive.Config{Metrics: expr.List("m = sma(price, 3)")}).Err(), `did you mean "mavg"`)
 }

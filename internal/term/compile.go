@@ -170,6 +170,12 @@ func (c *compiler) unknownFunction(name string) error {
 	if instead, ok := map[string]string{"min": "least", "max": "greatest"}[name]; ok {
 		return fmt.Errorf("no function %q here (to choose among values in one row, use %s)", name, instead)
 	}
+	// The nearest spelling of these common names is a different statistic.
+	for _, instead := range map[string][]string{"mean": {"avg", "mavg"}, "median": {"med", "mmed"}, "sma": {"mavg"}}[name] {
+		if _, ok := c.scope.Functions[instead]; ok {
+			return fmt.Errorf("no function %q (did you mean %q?)", name, instead)
+		}
+	}
 	known := slices.Sorted(maps.Keys(c.scope.Functions))
 	for _, builtin := range slices.Sorted(maps.Keys(c.builtins)) {
 		if IsIdentifier(builtin) {
