@@ -51,3 +51,10 @@ func TestOtherNamesForTheMeanSuggestTheMean(t *testing.T) {
 	require.ErrorContains(t, ticks.Then("a", timeseries.Config{Metrics: expr.List("m = mean(price)")}).Err(), `did you mean "avg"`)
 	require.ErrorContains(t, ticks.Then("b", reactive.Config{Metrics: expr.List("m = sma(price, 3)")}).Err(), `did you mean "mavg"`)
 }
+
+func TestStructsRefusesAStructThatItCannotFill(t *testing.T) {
+	rows := dag.New().Source("ticks", table.MustSchema("price DOUBLE")).Table()
+	require.NoError(t, rows.AppendRow(1.5))
+	_, err := table.Structs[struct{ _ float64 }](rows)
+	require.ErrorContains(t, err, "no exported field")
+}

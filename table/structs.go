@@ -136,6 +136,9 @@ func Structs[T any](rows Rows) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(members) == 0 {
+		return nil, fmt.Errorf("%v has no exported field to read a column into", reflect.TypeFor[T]())
+	}
 	columns := make([]int, len(members))
 	for i, m := range members {
 		if columns[i] = m.find(schema); columns[i] < 0 {
