@@ -94,7 +94,8 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 				return err
 			}
 		}
-		flag, reason := flags.Delete, ""
+		var reason string
+		flag := flags.Delete
 		if deletes != nil && deletes.Get(row) {
 			reason = t.cancel(id)
 		} else if reason = keys.Admit(row, id); reason == "" {

@@ -108,7 +108,7 @@ func ParseSchema(text string) (*Schema, error) {
 		if space < 0 {
 			return nil, fmt.Errorf("schema: want a name and a type, such as \"price DOUBLE\", but got %q", part)
 		}
-		name := strings.TrimSpace(part[:space])
+		name := strings.TrimSuffix(strings.TrimSpace(part[:space]), ":") // as a pipeline file spells it
 		t, err := column.ParseType(part[space+1:])
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", name, err)

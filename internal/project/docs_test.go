@@ -1,0 +1,85 @@
+package project
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/pipeline"
+)
+
+// files returns the text of every file with the extension, by path.
+func files(t *testing.T, extension string) map[string]string {
+	t.Helper()
+	texts := map[string]string{}
+	require.NoError(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != extension {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		texts[path] = string(text)
+		return err
+	}))
+	require.NotEmpty(t, texts)
+	return texts
+}
+
+func blocks(page, language string) (found []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func squeeze(code string) string { return strings.Join(strings.Fields(code), " ") }
+
+// Every Go block is an excerpt of a file that is compiled, so none can go stale.
+func TestGoInTheDocsIsCompiled(t *testing.T) {
+	var code strings.Builder
+	for _, text := range files(t, ".go") {
+		code.WriteString(squeeze(text))
+	}
+	for path, page := range files(t, ".md") {
+		for _, block := range blocks(page, "go") {
+			if !strings.Contains(code.String(), squeeze(block)) {
+				t.Errorf("%s: this is not an excerpt of any Go file:\n%s", path, block)
+			}
+		}
+	}
+}
+
+func TestPipelinesInTheDocsBuild(t *testing.T) {
+	built := 0
+	for path, page := range files(t, ".md") {
+		for _, block := range blocks(page, "yaml") {
+			if !strings.HasPrefix(block, "sources:") {
+				continue
+			}
+			file, err := pipeline.Parse([]byte(block))
+			require.NoError(t, err, path)
+			_, err = file.Build(dag.Config{})
+			require.NoError(t, err, path)
+			built++
+		}
+	}
+	require.NotZero(t, built)
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages := files(t, ".md")
+	for path, page := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^):#\s]+)[#)]`).FindAllStringSubmatch(regexp.MustCompile("(?s)```.*?```|`[^`]*`").ReplaceAllString(page, ""), -1) {
+			_, err := os.Stat(filepath.Join(filepath.Dir(path), link[1]))
+			require.NoError(t, err, path)
+		}
+		if name, ok := strings.CutPrefix(filepath.ToSlash(path), root+"/docs/"); ok {
+			require.Contains(t, pages[filepath.Join(root, "README.md")], "(docs/"+name+")", "the README lists every page")
+		}
+	}
+}
