@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -77,4 +78,39 @@ func TestWhatACallbackCanRead(t *testing.T) {
 	send(t, others, "7 1 1")
 	require.NoError(t, feed.AppendRow(t.Context(), 1, time.Unix(1, 0), 1.0))
 	require.EqualValues(t, 1, upstream.Stats().Out)
+}
+
+func TestACallbackWithTheWrongContextFailsInsteadOfHanging(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := dag.New()
+		feed, alerts := g.Source("feed", readings), g.Source("alerts", readings)
+		feed.Each(func(_ context.Context, b table.Batch) error { return alerts.Append(t.Context(), b) })
+		start(t, g)
+		require.ErrorContains(t, feed.AppendRow(t.Context(), 1, nil, nil), "with another context")
+	})
+}
+
+func TestASlowCallbackOnlyDelaysOtherAppends(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := dag.New()
+		feed := g.Source("feed", readings)
+		feed.Each(func(context.Context, table.Batch) error { time.Sleep(time.Minute); return nil })
+		start(t, g)
+		other := make(chan error)
+		go func() { other <- feed.AppendRow(t.Context(), 1, nil, nil) }()
+		require.NoError(t, errors.Join(feed.AppendRow(t.Context(), 2, nil, nil), <-other))
+	})
+}
+
+func TestACallbackCanCloseTheRun(t *testing.T) {
+	eachWorkerCount(t, func(t *testing.T, g *dag.Graph) {
+		var run *dag.Run
+		feed := g.Source("feed", readings)
+		feed.Then("tagged", byID).Then("all", operator.Filter{Where: "true"}).Each(func(context.Context, table.Batch) error {
+			run.Close()
+			return nil
+		})
+		run = start(t, g)
+		require.ErrorIs(t, errors.Join(feed.AppendRow(t.Context(), 1, nil, nil), run.Flush(t.Context())), dag.ErrClosed)
+	})
 }

@@ -16,9 +16,9 @@
 //
 // A callback runs in the middle of an append. With the context that it was given
 // it may append to any source, which is queued, and read the state of a node that
-// is not upstream of it. It must not call into the graph with another context, nor
-// call Close: those would wait for the callback itself. To stop the run, it
-// returns an error.
+// is not upstream of it. It must not call into the graph with another context: that
+// call would wait for the callback itself, and fails after two seconds. To stop the
+// run, it returns an error.
 //
 // # Errors
 //

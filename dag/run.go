@@ -98,12 +98,8 @@ func (r *Run) enter(ctx context.Context) error {
 	select {
 	case r.turn <- struct{}{}:
 	default:
-		select {
-		case r.turn <- struct{}{}:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-r.ctx.Done():
-			return r.Err()
+		if err := r.awaitTurn(ctx); err != nil {
+			return err
 		}
 	}
 	err := r.Err()
@@ -201,12 +197,16 @@ func (r *Run) Edit(ctx context.Context, edit func() error) error {
 // Close stops the run, waits for its goroutines and frees its state. It emits
 // nothing: a half-built window is never sent as if it were complete. Stats stay
 // readable. Closing again does nothing, nor does closing the nil Run of a failed Start.
+// In a callback it cannot wait, and the run is freed once the callback has returned.
 func (r *Run) Close() {
 	if r == nil {
 		return
 	}
+	if r.cancel(ErrClosed); insideOperator() {
+		go r.Close()
+		return
+	}
 	r.closing.Do(func() {
-		r.cancel(ErrClosed)
 		r.turn <- struct{}{} // for good
 		r.goroutines.Wait()
 		r.pool.Close()
