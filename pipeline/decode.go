@@ -150,7 +150,7 @@ func (v value) writtenZero(target reflect.Value) {
 	case "within":
 		target.SetInt(int64(merge.SameTime))
 	case "size", "step", "gap", "every", "maxJump", "history", "ttl", "idleAfter":
-		v.failf("it must be above 0, or be left out")
+		v.failf("it must be more than 0, or be left out")
 	}
 }
 
@@ -196,16 +196,8 @@ func (v value) duration() time.Duration {
 	d, err := duration.Parse(text)
 	if ok && err != nil {
 		v.failf("%w", err)
-	} else if ok && d == 0 && zeroMeansUnset(v.key) {
-		v.failf("it must be more than 0, or be left out")
 	}
 	return d
-}
-
-// zeroMeansUnset reports whether a config would take a duration of 0 for a setting
-// that is not there, and so do something other than what the file says.
-func zeroMeansUnset(key string) bool {
-	return slices.Contains([]string{"size", "step", "gap", "every", "maxJump", "ttl", "within"}, key)
 }
 
 func (v value) integer() int {
