@@ -47,12 +47,13 @@ func (Changelog) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if c.schema, err = schema.WithRevision(revision); err != nil {
 		return nil, err
 	}
-	if revision.Single {
-		c.latest, err = latestOf(input, nil, live.Single())
-	} else {
-		c.latest, err = newLatest(input, revision.RowKey, "", 0)
+	keys := live.Single()
+	if !revision.Single {
+		if keys, err = live.New(input, revision.RowKey, "", 0); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
+	if c.latest, err = latestOf(input, revision.RowKey, keys, nil); err != nil { // it sends whole rows again
 		return nil, err
 	}
 	return c, nil

@@ -3,8 +3,10 @@ package status
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -39,8 +41,14 @@ func (c Dedup) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if d.latest, err = newLatest(input, c.Key, c.Time, c.TTL); err != nil {
 		return nil, err
 	}
-	if d.compare, _, err = input.FindAll(c.Compare); err != nil {
+	compared, _, err := input.FindAll(c.Compare)
+	if err != nil {
 		return nil, fmt.Errorf("compare: %w", err)
+	}
+	for k, at := range d.stored {
+		if slices.Contains(compared, at) {
+			d.compare = append(d.compare, k)
+		}
 	}
 	return d, nil
 }
@@ -48,7 +56,7 @@ func (c Dedup) Build(inputs ...operator.Input) (operator.Operator, error) {
 type dedup struct {
 	*latest
 	schema     *table.Schema
-	compare    []int
+	compare    []int // among the stored columns; a key's own never differ
 	duplicates int64
 
 	passed, repeated live.Subset
@@ -63,18 +71,19 @@ func (d *dedup) Sides() map[string]*table.Schema {
 func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	ids := d.begin(b)
 	defer d.keys.End()
+	stored := d.storedOf(b)
 	for row, id := range ids {
 		switch {
 		case !d.admit(b, row, id, out):
 			continue
 		case !d.keys.Has(id):
 			d.keys.Add(id)
-		case d.same(id, b, row):
+		case d.same(id, stored, row):
 			d.repeated.Rows = append(d.repeated.Rows, int32(row))
 			continue
 		}
 		if d.passed.Rows = append(d.passed.Rows, int32(row)); len(d.compare) > 0 {
-			d.rows.PutRow(id, b.Columns(), row) // the next row may be compared with it
+			d.rows.PutRow(id, stored, row) // the next row may be compared with it
 		}
 	}
 	if len(d.compare) == 0 {
@@ -96,9 +105,9 @@ func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	return out.Divert(Duplicates, repeated)
 }
 
-func (d *dedup) same(id int32, b table.Batch, row int) bool {
+func (d *dedup) same(id int32, stored []*column.Vector, row int) bool {
 	for _, c := range d.compare {
-		if !d.rows.Same(id, c, b.Columns()[c], row) {
+		if !d.rows.Same(id, c, stored[c], row) {
 			return false
 		}
 	}

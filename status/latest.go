@@ -2,6 +2,7 @@ package status
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/column"
@@ -21,7 +22,9 @@ type latest struct {
 	key   []string
 	state *table.Schema
 	keys  *live.Set
-	rows  *rows.Store
+	// rows has the columns listed in stored. Those of the key are in the keys' index.
+	rows   *rows.Store
+	stored []int
 
 	symbolAt int // the key's position if it is one Symbol column, or else -1
 	symbols  *column.Builder
@@ -35,15 +38,22 @@ func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Du
 	if err != nil {
 		return nil, err
 	}
-	return latestOf(input, key, keys)
+	return latestOf(input, key, keys, key)
 }
 
-func latestOf(input *table.Schema, key []string, keys *live.Set) (*latest, error) {
+func latestOf(input *table.Schema, key []string, keys *live.Set, unstored []string) (*latest, error) {
 	state, err := input.WithRevision(table.Revision{RowKey: key})
 	if err != nil {
 		return nil, err
 	}
-	l := &latest{key: state.Revision().RowKey, state: state, keys: keys, rows: rows.New(input.Types()), symbolAt: -1}
+	l := &latest{key: state.Revision().RowKey, state: state, keys: keys, symbolAt: -1}
+	var types []column.Type
+	for c, f := range input.Fields() {
+		if !slices.Contains(unstored, f.Name) {
+			l.stored, types = append(l.stored, c), append(types, f.Type)
+		}
+	}
+	l.rows = rows.New(types)
 	if len(key) == 1 && input.Field(input.Index(key[0])).Type == column.Symbol {
 		l.symbolAt, l.symbols = input.Index(key[0]), column.NewBuilder(column.Symbol)
 	}
@@ -56,6 +66,15 @@ func (l *latest) begin(b table.Batch) []int32 {
 	return ids
 }
 
+// storedOf returns the columns of b that go to l.rows.
+func (l *latest) storedOf(b table.Batch) []*column.Vector {
+	l.columns = l.columns[:0]
+	for _, c := range l.stored {
+		l.columns = append(l.columns, b.Columns()[c])
+	}
+	return l.columns
+}
+
 // remember stores the listed rows of b, which rise, under their ids.
 func (l *latest) remember(b table.Batch, ids, listed []int32) {
 	if len(listed) == b.Len() {
@@ -66,7 +85,7 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 	for _, row := range listed {
 		l.slots = append(l.slots, ids[row])
 	}
-	l.rows.Put(l.slots, b.Columns(), listed)
+	l.rows.Put(l.slots, l.storedOf(b), listed)
 }
 
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
@@ -74,7 +93,7 @@ func (l *latest) rememberAll(b table.Batch, ids []int32) {
 	if keys := l.keys.Index.Cap(); 2*keys <= len(ids) {
 		picked, ids = l.last.find(ids, keys)
 	}
-	l.rows.Put(ids, b.Columns(), picked)
+	l.rows.Put(ids, l.storedOf(b), picked)
 }
 
 // overwrite is a short cut for a batch of repeating symbols that are all known: it
@@ -89,14 +108,11 @@ func (l *latest) overwrite(b table.Batch) bool {
 	}
 	picked, codes := l.last.find(v.Codes(), v.Dictionary().Len())
 	copy(l.symbols.FillCodes(len(codes), v.Dictionary()), codes)
-	l.columns = append(l.columns[:0], b.Columns()...)
-	l.columns[l.symbolAt] = l.symbols.Vector()
-	ids := l.keys.Index.Find(l.columns[l.symbolAt:][:1], nil)
+	ids := l.keys.Index.Find([]*column.Vector{l.symbols.Vector()}, nil)
 	if !simd.InRange32(ids, math.MaxInt32) {
 		return false
 	}
-	l.columns[l.symbolAt] = nil // it is stored already
-	l.rows.Put(ids, l.columns, picked)
+	l.rows.Put(ids, l.storedOf(b), picked)
 	return true
 }
 
@@ -114,8 +130,17 @@ func (l *latest) admit(b table.Batch, row int, id int32, out operator.Output) bo
 }
 
 func (l *latest) State() (table.Batch, error) {
-	state := table.NewBuilder(l.state)
-	l.rows.Append(state.Columns(), l.keys.Current())
+	state, ids := table.NewBuilder(l.state), l.keys.Current()
+	var key []*column.Builder
+	for _, name := range l.key {
+		key = append(key, state.Columns()[l.state.Index(name)])
+	}
+	l.keys.Index.AppendKeys(key, ids)
+	for k, c := range l.stored {
+		if b := state.Columns()[c]; b.Len() == 0 {
+			l.rows.AppendColumn(b, k, ids)
+		}
+	}
 	return state.Batch()
 }
 

@@ -63,7 +63,6 @@ func (s *Store) Grow(n int) {
 }
 
 // Put copies row rows[i] of columns to slots[i], in order; row i if rows is nil.
-// A column that is nil stays as it was.
 func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 	switch len(slots) {
 	case 0:
@@ -76,9 +75,6 @@ func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 	var words wordColumns
 	for c := range s.columns {
 		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
-		if v == nil {
-			continue
-		}
 		if valid := v.Validity(); valid != nil {
 			f.nulls = grow.To(f.nulls, s.slots, false)
 			for i, slot := range slots {
@@ -141,9 +137,6 @@ func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
 	cells := s.cells[int(slot)*len(s.columns):][:len(s.columns)]
 	for c := range s.columns {
 		f, v := &s.columns[c], columns[c]
-		if v == nil {
-			continue
-		}
 		if null := v.IsNull(row); null || f.nulls != nil {
 			f.nulls = grow.To(f.nulls, s.slots, false)
 			f.nulls[slot] = null
