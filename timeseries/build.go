@@ -191,6 +191,8 @@ func (e *engine) chooseShape(keepsValues bool) error {
 			e.shape = sliding{e, grid, (grid.size + grid.step - 1) / grid.step}
 		}
 	}
+	_, ownPanes := e.shape.(tumbling)
+	e.rolling = ownPanes && !e.revisable() && e.delay == 0 && c.Fill == ""
 	e.earliest, e.latest = dawn+margin+2, never-margin-2
 	if e.grid != nil {
 		e.announceAt = dawn + 1

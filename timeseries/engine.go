@@ -37,6 +37,7 @@ type engine struct {
 	immediate, onClose bool
 	byArrival          bool // rows are placed by the wall clock
 	oneClock           bool // the stream's newest time is every key's
+	rolling            bool // see roll
 	timeAt             int
 	keyAt              []int
 

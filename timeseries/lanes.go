@@ -46,10 +46,45 @@ func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
 	case e.oneClock:
 		n, e.newest = takeByOneClock(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:], limit, e.newest)
 	default:
-		n = takeByOwnClocks(e.set.Room(len(ids)-i), e.lanes, ids[i:], times[i:])
+		return i + e.takeAndRoll(ids[i:], times[i:])
 	}
 	e.set.Added(n)
 	return i + n
+}
+
+// takeAndRoll is takeLanes for keys with clocks of their own.
+func (e *engine) takeAndRoll(ids []int32, times []int64) int {
+	slots, n := e.set.Room(len(ids)), 0
+	for {
+		n += takeByOwnClocks(slots[n:], e.lanes, ids[n:], times[n:])
+		if n == len(ids) || !e.rolling || e.scheduling || !e.roll(ids[n], times[n]) {
+			e.set.Added(n)
+			return n
+		}
+	}
+}
+
+// roll moves a key's lane on to the window of time t, if that is later, and reports
+// whether it did. It is the short way through ripen, send, settle and place for
+// plain bars: a key has one window, which the next closes, seals and replaces.
+func (e *engine) roll(id int32, t int64) bool {
+	lane, p := &e.lanes[id], e.current[id]
+	if lane.width == 0 || t < lane.from || t > e.latest || len(e.output.groups) >= batchRows {
+		return false
+	}
+	next := e.grid.after(t)
+	if t < next.start {
+		return false
+	}
+	g, w := &e.groups[id], p.window
+	e.set.Emit(lane.slot)
+	e.set.Release(lane.slot)
+	e.output.add(w, w.end, flags.New, true)
+	lane.from, lane.width, lane.slot = next.start, uint64(next.end-next.start), e.set.New()
+	p.span, p.slot, w.span, w.opened = next, lane.slot, next, e.opened
+	g.windows.all()[0].start, g.clock, g.due = next.start, t, next.end
+	e.opened++
+	return true
 }
 
 //go:noinline

@@ -3,11 +3,13 @@ package keys
 import (
 	"bytes"
 	"hash/maphash"
+	"math"
 	"unsafe"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/codemap"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
 )
 
 // textTable maps texts to ids. A symbol is hashed once per dictionary.
@@ -79,6 +81,11 @@ func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
 
 // lookUp translates codes, and reports whether all were known.
 func lookUp(ids, known, codes []int32) bool {
+	const worthAKernel = 64
+	if len(codes) >= worthAKernel {
+		simd.Gather32(ids, known, codes)
+		return simd.InRange32(ids, math.MaxInt32)
+	}
 	var all int32
 	for i, code := range codes {
 		id := known[code]
