@@ -11,7 +11,7 @@ import (
 )
 
 // Fold is an aggregate whose state is a small value of type S, which must be
-// [Plain]. Checkpoints hold S field by field, so its fields must never change.
+// plain, without slices. Checkpoints hold S field by field, so its fields must never change.
 type Fold[S any, R Value] struct {
 	// Family, if set, lets calls with the same arguments share their states. The
 	// folds of one family differ only in Result.

@@ -145,3 +145,11 @@ func operand[T int64 | float64](values []T, n int, repeated *[block]T) (first *T
 	}
 	return &repeated[0], 0
 }
+
+func (l level) candlesBlocks(candles []Candle, slots []int32, xs []float64, times, arrivals []int64) int {
+	n := l.gatherBlocks(slots, len(candles))
+	if n > 0 {
+		candlesAVX2(&candles[0].First.Time, &slots[0], &xs[0], &times[0], &arrivals[0], n)
+	}
+	return n
+}

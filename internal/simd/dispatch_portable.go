@@ -15,3 +15,5 @@ func (level) sqrtBlocks(_, _ []float64) int                                  { r
 func (level) longsBlocks(_ Operation, _, _, _ []int64) (done int, over bool) { return 0, false }
 func (level) compareDoublesBlocks(_ Relation, _ []byte, _, _ []float64) int  { return 0 }
 func (level) compareLongsBlocks(_ Relation, _ []byte, _, _ []int64) int      { return 0 }
+
+func (level) candlesBlocks(_ []Candle, _ []int32, _ []float64, _, _ []int64) int { return 0 }

@@ -68,3 +68,8 @@ func maxUint32AVX2(values *int32, n int) uint32
 //
 //go:noescape
 func minMax64AVX2(lows *[4]int64, highs *[4]int64, values *int64, n int)
+
+// candlesAVX2 adds rows to candles.
+//
+//go:noescape
+func candlesAVX2(candles *int64, slots *int32, xs *float64, times *int64, arrivals *int64, n int)

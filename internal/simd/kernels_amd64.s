@@ -1081,3 +1081,392 @@ loop:
 	VMOVDQU    Y1, (AX)
 	VZEROUPPER
 	RET
+
+// func candlesAVX2(candles *int64, slots *int32, xs *float64, times *int64, arrivals *int64, n int)
+// Requires: AVX, MMX+
+TEXT ·candlesAVX2(SB), NOSPLIT, $0-48
+	MOVQ     candles+0(FP), AX
+	MOVQ     slots+8(FP), CX
+	MOVQ     xs+16(FP), DX
+	MOVQ     times+24(FP), BX
+	MOVQ     arrivals+32(FP), SI
+	MOVQ     n+40(FP), DI
+	VPCMPEQQ X0, X0, X0
+	VPSLLQ   $0x3f, X0, X0
+	VPSLLDQ  $0x08, X0, X0
+	XORQ     R8, R8
+
+loop:
+	PREFETCHT0 1024(DX)(R8*8)
+	MOVL       (CX)(R8*4), R9
+	SHLQ       $0x06, R9
+	ADDQ       AX, R9
+	VMOVDDUP   (DX)(R8*8), X1
+	MOVQ       (BX)(R8*8), R10
+	MOVQ       (SI)(R8*8), R11
+	ADDQ       R11, R11
+	VXORPD     X0, X1, X2
+	VMOVUPD    48(R9), X4
+	VMINPD     X2, X4, X3
+	VMINPD     X4, X3, X2
+	VORPD      X3, X2, X2
+	VMOVUPD    X2, 48(R9)
+	CMPQ       (R9), R10
+	JGE        maybeFirst0
+
+last0:
+	CMPQ 24(R9), R10
+	JGE  maybeLast0
+
+isLast0:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next0:
+	MOVL     4(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 8(DX)(R8*8), X1
+	MOVQ     8(BX)(R8*8), R10
+	MOVQ     8(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst1
+
+last1:
+	CMPQ 24(R9), R10
+	JGE  maybeLast1
+
+isLast1:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next1:
+	MOVL     8(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 16(DX)(R8*8), X1
+	MOVQ     16(BX)(R8*8), R10
+	MOVQ     16(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst2
+
+last2:
+	CMPQ 24(R9), R10
+	JGE  maybeLast2
+
+isLast2:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next2:
+	MOVL     12(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 24(DX)(R8*8), X1
+	MOVQ     24(BX)(R8*8), R10
+	MOVQ     24(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst3
+
+last3:
+	CMPQ 24(R9), R10
+	JGE  maybeLast3
+
+isLast3:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next3:
+	MOVL     16(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 32(DX)(R8*8), X1
+	MOVQ     32(BX)(R8*8), R10
+	MOVQ     32(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst4
+
+last4:
+	CMPQ 24(R9), R10
+	JGE  maybeLast4
+
+isLast4:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next4:
+	MOVL     20(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 40(DX)(R8*8), X1
+	MOVQ     40(BX)(R8*8), R10
+	MOVQ     40(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst5
+
+last5:
+	CMPQ 24(R9), R10
+	JGE  maybeLast5
+
+isLast5:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next5:
+	MOVL     24(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 48(DX)(R8*8), X1
+	MOVQ     48(BX)(R8*8), R10
+	MOVQ     48(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst6
+
+last6:
+	CMPQ 24(R9), R10
+	JGE  maybeLast6
+
+isLast6:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next6:
+	MOVL     28(CX)(R8*4), R9
+	SHLQ     $0x06, R9
+	ADDQ     AX, R9
+	VMOVDDUP 56(DX)(R8*8), X1
+	MOVQ     56(BX)(R8*8), R10
+	MOVQ     56(SI)(R8*8), R11
+	ADDQ     R11, R11
+	VXORPD   X0, X1, X2
+	VMOVUPD  48(R9), X4
+	VMINPD   X2, X4, X3
+	VMINPD   X4, X3, X2
+	VORPD    X3, X2, X2
+	VMOVUPD  X2, 48(R9)
+	CMPQ     (R9), R10
+	JGE      maybeFirst7
+
+last7:
+	CMPQ 24(R9), R10
+	JGE  maybeLast7
+
+isLast7:
+	MOVQ   R10, 24(R9)
+	MOVQ   R11, 32(R9)
+	VMOVSD X1, 40(R9)
+
+next7:
+	ADDQ $0x08, R8
+	CMPQ R8, DI
+	JLT  loop
+	RET
+
+maybeFirst0:
+	JGT  isFirst0
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst0
+	JMP  last0
+
+isFirst0:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last0
+
+maybeLast0:
+	JGT  next0
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next0
+	JMP  isLast0
+
+maybeFirst1:
+	JGT  isFirst1
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst1
+	JMP  last1
+
+isFirst1:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last1
+
+maybeLast1:
+	JGT  next1
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next1
+	JMP  isLast1
+
+maybeFirst2:
+	JGT  isFirst2
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst2
+	JMP  last2
+
+isFirst2:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last2
+
+maybeLast2:
+	JGT  next2
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next2
+	JMP  isLast2
+
+maybeFirst3:
+	JGT  isFirst3
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst3
+	JMP  last3
+
+isFirst3:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last3
+
+maybeLast3:
+	JGT  next3
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next3
+	JMP  isLast3
+
+maybeFirst4:
+	JGT  isFirst4
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst4
+	JMP  last4
+
+isFirst4:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last4
+
+maybeLast4:
+	JGT  next4
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next4
+	JMP  isLast4
+
+maybeFirst5:
+	JGT  isFirst5
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst5
+	JMP  last5
+
+isFirst5:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last5
+
+maybeLast5:
+	JGT  next5
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next5
+	JMP  isLast5
+
+maybeFirst6:
+	JGT  isFirst6
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst6
+	JMP  last6
+
+isFirst6:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last6
+
+maybeLast6:
+	JGT  next6
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next6
+	JMP  isLast6
+
+maybeFirst7:
+	JGT  isFirst7
+	LEAQ 1(R11), R12
+	CMPQ 8(R9), R12
+	JGT  isFirst7
+	JMP  last7
+
+isFirst7:
+	MOVQ   R10, (R9)
+	MOVQ   R11, 8(R9)
+	VMOVSD X1, 16(R9)
+	JMP    last7
+
+maybeLast7:
+	JGT  next7
+	LEAQ 1(R11), R12
+	CMPQ 32(R9), R12
+	JGT  next7
+	JMP  isLast7

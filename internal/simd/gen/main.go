@@ -18,6 +18,7 @@ func main() {
 	avx2Comparisons()
 	avx2Moves()
 	avx2Bounds()
+	avx2Candles()
 	asm.Generate()
 }
 
