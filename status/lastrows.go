@@ -30,6 +30,9 @@ func (l *lastRows) find(numbers []int32, limit int) (rows, keys []int32) {
 	for len(l.everyRow) < n {
 		l.everyRow = append(l.everyRow, int32(len(l.everyRow)))
 	}
-	l.rows, l.keys = grow.Scratch(l.rows, n), grow.Scratch(l.keys, n)
-	return l.rows[:simd.Compact32(l.rows, l.everyRow[:n], mask)], l.keys[:simd.Compact32(l.keys, numbers, mask)]
+	l.rows = grow.Scratch(l.rows, n)
+	rows = l.rows[:simd.Compact32(l.rows, l.everyRow[:n], mask)]
+	l.keys = grow.Scratch(l.keys, len(rows))
+	simd.Gather32(l.keys, numbers, rows)
+	return rows, l.keys
 }

@@ -4,6 +4,7 @@ package rows
 import (
 	"bytes"
 	"math"
+	"unsafe"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -126,11 +127,22 @@ func (w *wordColumns) scatter(cells []int64, stride int, slots, rows []int32) {
 	a, b, c := w.values[0], w.values[1], w.values[2]
 	b, c, w.n = b[:len(a)], c[:len(a)], 0
 	atB, atC, cells := w.at[1]-w.at[0], w.at[2]-w.at[0], cells[w.at[0]:]
-	for i, slot := range slots {
-		row, at := rowAt(rows, i), int(slot)*stride
-		cells[at], cells[at+atB], cells[at+atC] = a[row], b[row], c[row]
+	if rows == nil || !simd.InRange32(rows, int32(len(a))) || !simd.InRange32(slots, int32((len(cells)-atC+stride-1)/stride)) {
+		for i, slot := range slots {
+			row, at := rowAt(rows, i), int(slot)*stride
+			cells[at], cells[at+atB], cells[at+atC] = a[row], b[row], c[row]
+		}
+		return
+	}
+	// Scattered rows miss the cache. With their bounds checked beforehand, more are under way at once.
+	first, fromA, fromB, fromC := &cells[0], &a[0], &b[0], &c[0]
+	for i, row := range rows[:len(slots)] {
+		cell := offset(first, int(slots[i])*stride)
+		*cell, *offset(cell, atB), *offset(cell, atC) = *offset(fromA, int(row)), *offset(fromB, int(row)), *offset(fromC, int(row))
 	}
 }
+
+func offset(p *int64, i int) *int64 { return (*int64)(unsafe.Add(unsafe.Pointer(p), 8*i)) }
 
 // PutRow is Put for one row.
 func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
