@@ -18,7 +18,7 @@ import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
-REPEATS, PATIENCE = 5, 6.0  # runs of each way; seconds after which it gets no more
+REPEATS, PATIENCE = 5, 3.0  # runs of each way; seconds after which it gets no more
 sym, when, price, size = pl.col("sym"), pl.col("time"), pl.col("price"), pl.col("size")
 
 
@@ -126,7 +126,7 @@ def main(workload, folder):
             try:
                 check(workload, query.collect(engine=engine), want, True)
             except AssertionError as difference:
-                print(f"{workload}: Polars by {name}, {engine}, differs and is not counted: {str(difference)[:200]}", file=sys.stderr)
+                print(f"{workload}: Polars by {name}, {engine}, differs and is not counted: {str(difference).splitlines()[0]}", file=sys.stderr)
                 continue
             ways.append((best(lambda: query.collect(engine=engine)), f"{name}, {engine}"))
     if not ways:

@@ -10,7 +10,7 @@ import (
 )
 
 // ErrTimeRange is the error for a time that int64 nanoseconds cannot hold.
-var ErrTimeRange = errors.New("is outside the range of a TIMESTAMP, which is 1678 to 2261")
+var ErrTimeRange = errors.New("is outside the range of a TIMESTAMP, which is 1678 to 2262")
 
 var (
 	errNotTime  = errors.New("is not a time in a known spelling, such as 2026-01-15T09:30:00Z; set timeFormat to read others")
