@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/keys"
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/partition"
 	"github.com/weir/weir/internal/rows"
@@ -28,7 +29,7 @@ type latest struct {
 
 	symbolAt int // the key's position if it is one Symbol column, or else -1
 	symbols  *column.Builder
-	last     lastRows
+	last     keys.LastRows
 	slots    []int32
 	columns  []*column.Vector
 }
@@ -90,8 +91,8 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
 	var picked []int32
-	if keys := l.keys.Index.Cap(); 2*keys <= len(ids) {
-		picked, ids = l.last.find(ids, keys)
+	if limit := l.keys.Index.Cap(); 2*limit <= len(ids) {
+		picked, ids = l.last.Find(ids, limit)
 	}
 	l.rows.Put(ids, l.storedOf(b), picked)
 }
@@ -106,7 +107,7 @@ func (l *latest) overwrite(b table.Batch) bool {
 	if v.Validity() != nil || 2*v.Dictionary().Len() > v.Len() {
 		return false
 	}
-	picked, codes := l.last.find(v.Codes(), v.Dictionary().Len())
+	picked, codes := l.last.Find(v.Codes(), v.Dictionary().Len())
 	copy(l.symbols.FillCodes(len(codes), v.Dictionary()), codes)
 	ids := l.keys.Index.Find([]*column.Vector{l.symbols.Vector()}, nil)
 	if !simd.InRange32(ids, math.MaxInt32) {

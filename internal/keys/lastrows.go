@@ -1,4 +1,4 @@
-package status
+package keys
 
 import (
 	"github.com/weir/weir/column"
@@ -6,17 +6,17 @@ import (
 	"github.com/weir/weir/internal/simd"
 )
 
-// lastRows finds the last row of each key in a batch. Where keys repeat, those
+// LastRows finds the last row of each key in a batch. Where keys repeat, those
 // are all that the state needs.
-type lastRows struct {
+type LastRows struct {
 	byKey, everyRow, rows, keys []int32
 	mask                        column.Bitmap
 }
 
-// find takes a number below limit for each row, and returns the last row that has
-// each number, with that number. The rows rise, so reading their values is one
-// pass through memory.
-func (l *lastRows) find(numbers []int32, limit int) (rows, keys []int32) {
+// Find takes a number below limit for each row, and returns the last row that has
+// each number, with that number. Row 0 may be among them though it is not a last
+// one. The rows rise, so reading their values is one pass through memory.
+func (l *LastRows) Find(numbers []int32, limit int) (rows, keys []int32) {
 	n := len(numbers)
 	l.byKey = grow.Scratch(l.byKey, limit)
 	clear(l.byKey) // a number that does not occur picks row 0, which does no harm
