@@ -4,6 +4,7 @@ package rows
 import (
 	"bytes"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/weir/weir/column"
@@ -29,6 +30,7 @@ type Store struct {
 type field struct {
 	typ     column.Type
 	nulls   []bool // by slot; nil until the first null
+	cleared bool   // nulls is known to be all false again
 	symbols *column.Interner
 	scratch *column.Builder // hands symbols over with their dictionary
 	arena   []byte          // strings, each after its length; a cell is an offset
@@ -77,14 +79,15 @@ func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
 	for c := range s.columns {
 		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
 		if valid := v.Validity(); valid != nil {
-			f.nulls = grow.To(f.nulls, s.slots, false)
+			f.nulls, f.cleared = grow.To(f.nulls, s.slots, false), false
 			for i, slot := range slots {
 				f.nulls[slot] = !valid.Get(rowAt(rows, i))
 			}
-		} else if nulls := f.nulls; nulls != nil {
+		} else if nulls := f.nulls; nulls != nil && !f.cleared {
 			for _, slot := range slots {
 				nulls[slot] = false
 			}
+			f.cleared = len(nulls) <= 2*len(slots) && !slices.Contains(nulls, true) // looks only where that costs little
 		}
 		switch f.typ {
 		case column.Long, column.Timestamp:
@@ -151,7 +154,7 @@ func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
 		f, v := &s.columns[c], columns[c]
 		if null := v.IsNull(row); null || f.nulls != nil {
 			f.nulls = grow.To(f.nulls, s.slots, false)
-			f.nulls[slot] = null
+			f.nulls[slot], f.cleared = null, f.cleared && !null
 		}
 		switch f.typ {
 		case column.Long, column.Timestamp:
