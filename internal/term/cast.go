@@ -30,7 +30,7 @@ func cast(to column.Type, convert kernel) builtin {
 		t, err := c.strict(to, convert, x)
 		if text, isLiteral := x.constantText(); err == nil && isLiteral && t.isNull() {
 			if to == column.Timestamp {
-				return nil, c.Errorf(0, `%q is not a time from 1678 to 2261 such as "2026-01-02" or "2026-01-02T15:04:05Z"`, text)
+				return nil, c.Errorf(0, `%q is not a time from 1678 to 2262 such as "2026-01-02" or "2026-01-02T15:04:05Z"`, text)
 			}
 			return nil, c.Errorf(0, "%q is not a %s", text, to)
 		}
