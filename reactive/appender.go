@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/expiry"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/keys"
 	"github.com/weir/weir/internal/rows"
 	"github.com/weir/weir/internal/running"
 	"github.com/weir/weir/operator"
@@ -197,12 +198,17 @@ type share struct {
 	results []*column.Vector
 	err     error
 
-	lastKeys, lastRows []int32 // each key and its last row, in the order of the rows
+	lastKeys, lastRows []int32 // rising rows that include each key's last, and their keys
+	last               keys.LastRows
 }
 
 func (s *share) run(ids []int32, data []*column.Vector, lastAt []int32) {
 	s.steps = running.Steps{Keys: ids, From: ids, To: ids, Base: ids}
 	s.results, s.err = s.lane.Run(&s.steps, data)
+	if 2*len(lastAt) <= len(ids) { // going over the keys is then less work than going over the rows again
+		s.lastRows, s.lastKeys = s.last.Find(ids, len(lastAt))
+		return
+	}
 	for row, key := range ids {
 		lastAt[key] = int32(row)
 	}
