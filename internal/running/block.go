@@ -83,19 +83,25 @@ func (b *block) flip(sign float64) {
 
 // fill makes the chunk at start the present one, from the tally of those after it.
 func (b *block) fill(start uint32, sign float64) {
-	values, spread, sum, extreme := b.values[start:], offsets{origin: b.frontOrigin}, 0.0, math.Inf(1)
+	values, rest := b.values[start:], emptySummary()
 	if len(values) > chunk {
-		rest := &b.tallies[chunk+start/chunk]
-		values, spread, sum, extreme = values[:chunk], offsets{rest.n, b.frontOrigin, rest.offsets, rest.squares}, rest.sum, rest.extreme
+		values, rest = values[:chunk], b.tallies[chunk+start/chunk]
 	}
-	tallies := b.tallies[:len(values)]
+	tallyBackFast(b.tallies[:len(values)], values, &rest, b.frontOrigin, sign)
+	if b.stop = start + uint32(len(values)); start > 0 {
+		b.tallies[chunk+start/chunk-1] = rest
+	}
+}
+
+// tallyBack adds values to total from the last to the first, and notes in tallies
+// what it was before each. There are as many tallies as values, and at least one.
+func tallyBack(tallies []summary, values []float64, total *summary, origin, sign float64) {
+	spread, sum, extreme := offsets{total.n, origin, total.offsets, total.squares}, total.sum, total.extreme
 	for i := len(values) - 1; i >= 0; i-- {
 		tallies[i].set(spread, sum, extreme)
 		if x := values[i]; math.Float64bits(x) != missing {
 			spread, sum, extreme = spread.addOffset(x), sum+x, min(extreme, sign*x)
 		}
 	}
-	if b.stop = start + uint32(len(values)); start > 0 {
-		b.tallies[chunk+start/chunk-1].set(spread, sum, extreme)
-	}
+	total.set(spread, sum, extreme)
 }

@@ -24,3 +24,14 @@ func (f *fused) glideFast(p *stretch, row int) int {
 	}
 	return glideAVX(&f.blocks[0], p, row, f.sign())
 }
+
+//go:noescape
+func tallyBackAVX(tallies *summary, values []float64, total *summary, origin, sign float64)
+
+func tallyBackFast(tallies []summary, values []float64, total *summary, origin, sign float64) {
+	if !cpu.X86.HasAVX {
+		tallyBack(tallies, values, total, origin, sign)
+		return
+	}
+	tallyBackAVX(&tallies[0], values, total, origin, sign)
+}

@@ -162,3 +162,46 @@ mayBeNull:
 	MOVQ    block_frontOrigin(BX), R13     // an empty back leaves the front where it is
 	MOVQ    R13, block_backOrigin(BX)
 	JMP     merge
+
+// This is tallyBack, with the total in X1, X2 and X3 as above.
+//
+// func tallyBackAVX(tallies *summary, values []float64, total *summary, origin, sign float64)
+TEXT ·tallyBackAVX(SB), NOSPLIT, $0-56
+	MOVQ    tallies+0(FP), DX
+	MOVQ    values_base+8(FP), SI
+	MOVQ    values_len+16(FP), AX
+	MOVQ    total+32(FP), BX
+	VMOVSD  origin+40(FP), X5
+	VMOVSD  sign+48(FP), X14
+	VMULSD  X14, X14, X12
+	MOVQ    $const_missing, R13
+	VMOVUPD summary_n(BX), X1
+	VMOVUPD summary_offsets(BX), X2
+	VMOVSD  summary_extreme(BX), X3
+	LEAQ    (AX)(AX*4), CX
+	LEAQ    (DX)(CX*8), DX
+
+previous:
+	SUBQ      $summary__size, DX
+	VMOVUPD   X1, summary_n(DX)
+	VMOVUPD   X2, summary_offsets(DX)
+	VMOVSD    X3, summary_extreme(DX)
+	CMPQ      -8(SI)(AX*8), R13
+	JEQ       added
+	VMOVSD    -8(SI)(AX*8), X0
+	VSUBSD    X5, X0, X6
+	VMULSD    X6, X6, X4
+	VUNPCKLPD X4, X6, X6
+	VADDPD    X6, X2, X2
+	VUNPCKLPD X0, X12, X4
+	VADDPD    X4, X1, X1
+	VMULSD    X14, X0, X0
+	LESSER(X0, X3, X3)
+
+added:
+	DECQ    AX
+	JNZ     previous
+	VMOVUPD X1, summary_n(BX)
+	VMOVUPD X2, summary_offsets(BX)
+	VMOVSD  X3, summary_extreme(BX)
+	RET

@@ -10,9 +10,39 @@ import (
 	"github.com/weir/weir/column"
 )
 
+func edgeValues() []float64 {
+	return []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN(), math.Float64frombits(missing), 1e17, 1e200}
+}
+
+func TestTallyKernelsAgree(t *testing.T) {
+	random, edges := rand.New(rand.NewPCG(3, 4)), edgeValues()
+	for range 2000 {
+		values, odd := make([]float64, 1+random.IntN(chunk)), 1<<random.IntN(6)
+		for i := range values {
+			if values[i] = random.NormFloat64(); random.IntN(odd) == 0 {
+				values[i] = edges[random.IntN(len(edges))]
+			}
+		}
+		sign := float64(1 - 2*random.IntN(2))
+		bits := func(kernel func([]summary, []float64, *summary, float64, float64)) (all []uint64) {
+			tallies, total := make([]summary, len(values)), emptySummary()
+			for range 2 { // the second time from a total that is not empty
+				kernel(tallies, values, &total, values[0], sign)
+				for _, s := range append(tallies, total) {
+					for _, x := range []float64{s.n, s.sum, s.offsets, s.squares, s.extreme} {
+						all = append(all, math.Float64bits(stored(x)))
+					}
+				}
+			}
+			return all
+		}
+		require.Equal(t, bits(tallyBack), bits(tallyBackFast), "%v", values)
+	}
+}
+
 func TestGlideKernelsAgree(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	edges := []float64{0, math.Copysign(0, -1), math.Inf(1), math.Inf(-1), math.NaN(), math.Float64frombits(missing), 1e17, 1e200}
+	edges := edgeValues()
 	for _, rows := range []int64{1, 2, 3, 20, chunk, chunk + 1, 3 * chunk} {
 		for _, output := range []fusedOutput{fusedMin, fusedMax} {
 			window := fusion{frame{rows: rows, minRows: rows * random.Int64N(2), minValues: 1}, output}
