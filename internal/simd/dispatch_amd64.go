@@ -3,7 +3,9 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -72,6 +74,58 @@ func (l level) compact32Blocks(dst, src []int32, mask []byte) (done, kept int) {
 		kept = compact32AVX2(&dst[0], &src[0], &mask[0], done)
 	}
 	return done, kept
+}
+
+func (l level) prefetchBlocks(values []int64) {
+	if n := l.blocks(len(values)); n > 0 {
+		prefetch64(&values[0], n)
+	}
+}
+
+func (l level) sortedBlocks(values []int64) (done int, sorted bool) {
+	done = l.blocks(max(len(values)-1, 0))
+	return done, done == 0 || fallsAVX2(&values[0], done) == 0
+}
+
+func (l level) mergeChains(mask []byte, a, b []int64, heads *[chains]head) {
+	if l == portable {
+		mergeInStep(mask, a, b, heads)
+		return
+	}
+	mergeUnrolled(&mask[0], &a[0], &b[0], &heads[0].a, len(mask)/chains)
+}
+
+// weaveBlocks stops while a and b both have a block left, as the kernels read ahead.
+func (l level) weaveBlocks(mask []byte, a, b int) (done, fromB int) {
+	done = l.blocks(a + b)
+	fromB = ones(mask, done)
+	for done > 0 && (a-(done-fromB) < block || b-fromB < block) {
+		done -= block
+		fromB -= bits.OnesCount8(mask[done/block])
+	}
+	return done, fromB
+}
+
+func (l level) weave64Blocks(dst, a, b [][]int64, mask []byte) (done, fromB int) {
+	done, fromB = l.weaveBlocks(mask, len(a[0]), len(b[0]))
+	for c := 0; done > 0 && c < len(dst); c += 3 {
+		switch d, a, b := dst[c:], a[c:], b[c:]; len(d) {
+		case 1:
+			weave64x1AVX2(&d[0][0], &a[0][0], &b[0][0], &mask[0], done)
+		case 2:
+			weave64x2AVX2(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &mask[0], done)
+		default:
+			weave64x3AVX2(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &d[2][0], &a[2][0], &b[2][0], &mask[0], done)
+		}
+	}
+	return done, fromB
+}
+
+func (l level) weave32Blocks(dst, a, b []int32, mask []byte) (done, fromB int) {
+	if done, fromB = l.weaveBlocks(mask, len(a), len(b)); done > 0 {
+		weave32AVX2(&dst[0], &a[0], &b[0], &mask[0], done)
+	}
+	return done, fromB
 }
 
 func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
@@ -152,4 +206,15 @@ func (l level) candlesBlocks(candles []Candle, slots []int32, xs []float64, time
 		candlesAVX2(&candles[0].First.Time, &slots[0], &xs[0], &times[0], &arrivals[0], n)
 	}
 	return n
+}
+
+// ones counts the set bits among the first n of mask, a multiple of 8.
+func ones(mask []byte, n int) (count int) {
+	for mask = mask[:n/block]; len(mask) >= 8; mask = mask[8:] {
+		count += bits.OnesCount64(binary.LittleEndian.Uint64(mask))
+	}
+	for _, m := range mask {
+		count += bits.OnesCount8(m)
+	}
+	return count
 }

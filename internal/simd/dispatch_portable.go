@@ -17,3 +17,11 @@ func (level) compareDoublesBlocks(_ Relation, _ []byte, _, _ []float64) int  { r
 func (level) compareLongsBlocks(_ Relation, _ []byte, _, _ []int64) int      { return 0 }
 
 func (level) candlesBlocks(_ []Candle, _ []int32, _ []float64, _, _ []int64) int { return 0 }
+func (level) prefetchBlocks([]int64)                                             {}
+func (level) sortedBlocks([]int64) (done int, sorted bool)                       { return 0, true }
+func (level) weave64Blocks(_, _, _ [][]int64, _ []byte) (done, fromB int)        { return 0, 0 }
+func (level) weave32Blocks(_, _, _ []int32, _ []byte) (done, fromB int)          { return 0, 0 }
+
+func (level) mergeChains(mask []byte, a, b []int64, heads *[chains]head) {
+	mergeInStep(mask, a, b, heads)
+}

@@ -59,6 +59,11 @@ func gather32Unrolled(dst *int32, src *int32, index *int32, n int)
 //go:noescape
 func gather64Unrolled(dst *int64, src *int64, index *int32, n int)
 
+// prefetch64 asks for each cache line of values.
+//
+//go:noescape
+func prefetch64(values *int64, n int)
+
 // maxUint32AVX2 returns the greatest value, read as unsigned.
 //
 //go:noescape
@@ -73,3 +78,33 @@ func minMax64AVX2(lows *[4]int64, highs *[4]int64, values *int64, n int)
 //
 //go:noescape
 func candlesAVX2(candles *int64, slots *int32, xs *float64, times *int64, arrivals *int64, n int)
+
+// fallsAVX2 returns 0 unless one of n values is greater than the next.
+//
+//go:noescape
+func fallsAVX2(values *int64, n int) uint32
+
+// mergeUnrolled fills n bytes of mask from each of four heads.
+//
+//go:noescape
+func mergeUnrolled(mask *byte, a *int64, b *int64, heads *int, n int)
+
+// weave32AVX2 weaves, reading up to a block ahead.
+//
+//go:noescape
+func weave32AVX2(dst0 *int32, a0 *int32, b0 *int32, mask *byte, n int)
+
+// weave64x1AVX2 weaves, reading up to a block ahead.
+//
+//go:noescape
+func weave64x1AVX2(dst0 *int64, a0 *int64, b0 *int64, mask *byte, n int)
+
+// weave64x2AVX2 weaves, reading up to a block ahead.
+//
+//go:noescape
+func weave64x2AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, mask *byte, n int)
+
+// weave64x3AVX2 weaves, reading up to a block ahead.
+//
+//go:noescape
+func weave64x3AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, dst2 *int64, a2 *int64, b2 *int64, mask *byte, n int)

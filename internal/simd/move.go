@@ -28,6 +28,9 @@ func CompactEach64(dst, src [][]int64, mask []byte) int { return best.compact64(
 // Compact32 is Compact64 for 32-bit values.
 func Compact32(dst, src []int32, mask []byte) int { return best.compact32(dst, src, mask) }
 
+// Prefetch64 hints that values will soon be read.
+func Prefetch64[T int64 | float64](values []T) { best.prefetchBlocks(Words(values)) }
+
 func (l level) gather64(dst, src []int64, index []int32) {
 	done := l.gather64Blocks(dst[:len(index)], src, index)
 	gather(dst[done:], src, index[done:])

@@ -155,6 +155,11 @@ func avx2Moves() {
 	}
 	gather("gather32Unrolled", 4)
 	gather("gather64Unrolled", 8)
+
+	function("prefetch64", "(values *int64, n int)", "asks for each cache line of values.")
+	values := param("values")
+	eachBlock("loop", param("n"), func(i reg.Register) { asm.PREFETCHT0(at(values, i, 8, 0)) })
+	asm.RET()
 }
 
 // gather emits plain loads, unrolled and unchecked: AVX2's gather instruction is no faster.

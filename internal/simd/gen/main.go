@@ -19,6 +19,7 @@ func main() {
 	avx2Moves()
 	avx2Bounds()
 	avx2Candles()
+	avx2Order()
 	asm.Generate()
 }
 
