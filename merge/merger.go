@@ -64,7 +64,14 @@ type intake[K rank] struct {
 	ops    []int32 // nil if it is append-only
 }
 
-func (m *merger[K]) take(input int, b table.Batch, out operator.Output) (intake[K], error) {
+func (m *merger[K]) take(input int, b table.Batch, out operator.Output) (in intake[K], err error) {
+	in = m.read(input, b, out)
+	_, err = m.pool.add(m.columns, 0, b.Len())
+	return in, err
+}
+
+// read is take without adding m.columns to the pool.
+func (m *merger[K]) read(input int, b table.Batch, out operator.Output) intake[K] {
 	m.hearRows(input, out)
 	m.columns = m.columns[:0]
 	for c, at := range m.columnAt[input] {
@@ -77,9 +84,8 @@ func (m *merger[K]) take(input int, b table.Batch, out operator.Output) (intake[
 	if m.labels != nil {
 		m.columns = append(m.columns, m.labelOf(input, b.Len()))
 	}
-	first, err := m.pool.add(m.columns, 0, b.Len())
 	using := m.columns[m.using]
-	return intake[K]{input, b, first, using, m.scale.read(using), m.status[input].read(b)}, err
+	return intake[K]{input, b, int32(m.pool.batch.Len()), using, m.scale.read(using), m.status[input].read(b)}
 }
 
 func (m *merger[K]) labelOf(input, rows int) *column.Vector {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/table"
 )
@@ -13,6 +14,8 @@ const (
 	chunkRows = 4096
 	// longRun is the fewest rows that are cheaper to slice than to copy.
 	longRun = 256
+	// stripRows is how many rows of one column are copied before the next has its turn.
+	stripRows = 128
 	// poolSlack is the bytes that a pool may take before it is worth compacting.
 	poolSlack = 256 << 10
 )
@@ -36,10 +39,29 @@ func newPool(schema *table.Schema) *pool {
 // add appends rows [from, to) of columns, and returns the number of the first.
 func (p *pool) add(columns []*column.Vector, from, to int) (int32, error) {
 	first := p.rows.Len()
-	for c, b := range p.rows.Columns() {
-		b.AppendRange(columns[c], from, to)
-	}
+	p.append(columns, from, to)
 	return int32(first), p.refresh()
+}
+
+// append takes the columns in step, so that their waits for memory overlap.
+func (p *pool) append(columns []*column.Vector, from, to int) {
+	for ; from < to; from += stripRows {
+		end := min(from+stripRows, to)
+		for c, b := range p.rows.Columns() {
+			if end < to {
+				prefetch(columns[c], end, min(end+stripRows, to))
+			}
+			b.AppendRange(columns[c], from, end)
+		}
+	}
+}
+
+func prefetch(v *column.Vector, from, to int) {
+	if longs := v.Longs(); longs != nil {
+		simd.Prefetch64(longs[from:to])
+	} else if doubles := v.Doubles(); doubles != nil {
+		simd.Prefetch64(doubles[from:to])
+	}
 }
 
 func (p *pool) refresh() (err error) {
@@ -63,6 +85,13 @@ func (p *pool) keep(rows []int32) error {
 // keepFrom is keep for all rows from first on.
 func (p *pool) keepFrom(first int) error {
 	p.swap().AppendRange(p.batch, first, p.batch.Len())
+	return p.finishKeeping()
+}
+
+// replace drops all rows for rows [from, to) of columns.
+func (p *pool) replace(columns []*column.Vector, from, to int) error {
+	p.swap()
+	p.append(columns, from, to)
 	return p.finishKeeping()
 }
 

@@ -9,12 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestBothKernelsEqualAStableSort(t *testing.T) {
+func TestMergedRunsEqualAStableSort(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 3000 {
 		var values []int64
 		var runs [][]item[int64]
-		var spans []span
 		for range 2 {
 			var run []item[int64]
 			value, spread := random.Int64N(40), 1+random.Int64N(8)
@@ -22,16 +21,12 @@ func TestBothKernelsEqualAStableSort(t *testing.T) {
 				value += random.Int64N(spread)
 				run, values = append(run, item[int64]{value, int32(len(values))}), append(values, value)
 			}
-			s, ok := spanOf(run)
-			require.True(t, ok)
-			runs, spans = append(runs, run), append(spans, s)
+			runs = append(runs, run)
 		}
 		want := appendSpan(nil, 0, len(values))
 		slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(values[a], values[b]) })
 
 		got := make([]int32, len(values))
-		mergeSpans(got, values, spans[0], spans[1])
-		require.Equal(t, want, got)
 		for i, it := range new(runMerger[int64]).merge(runs) {
 			got[i] = it.row
 		}

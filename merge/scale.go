@@ -2,9 +2,11 @@ package merge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -15,7 +17,8 @@ type rank interface{ int64 | string }
 type scale[K rank] struct {
 	bottom    K                        // the least rank: where an input starts
 	read      func(*column.Vector) []K // valid until the next read
-	watermark func(int64) K            // nil if the type has no watermarks
+	isSorted  func([]K) bool
+	watermark func(int64) K // nil if the type has no watermarks
 	text      func(K) string
 	put       func(*wire.Writer, K)
 	get       func(*wire.Reader) K
@@ -29,6 +32,7 @@ func longScale(t column.Type) scale[int64] {
 	return scale[int64]{
 		bottom:    math.MinInt64,
 		read:      (*column.Vector).Longs,
+		isSorted:  simd.IsSorted64,
 		watermark: func(at int64) int64 { return at },
 		text:      func(x int64) string { return vector([]int64{x}).Text(0) },
 		put:       (*wire.Writer).Int64,
@@ -75,8 +79,9 @@ func textScale() scale[string] {
 			}
 			return ranks
 		},
-		text: func(s string) string { return s },
-		put:  (*wire.Writer).Text,
-		get:  (*wire.Reader).Text,
+		isSorted: slices.IsSorted[[]string],
+		text:     func(s string) string { return s },
+		put:      (*wire.Writer).Text,
+		get:      (*wire.Reader).Text,
 	}
 }

@@ -31,6 +31,8 @@ type sorted[K rank] struct {
 	blocker int // the input that sets the bound; -1 if none is awaited
 
 	runMerger runMerger[K]
+	weaver    weaver
+	shares    []share
 	runs      [][]item[K]
 	rows      []int32
 	renumber  []int32
@@ -43,8 +45,11 @@ type tie struct {
 	row     int32
 }
 
+// queue is its items, and then its tail: rows that lie side by side in the pool
+// and are ranked by their values there, so that they need no items.
 type queue[K rank] struct {
 	fifo[item[K]]
+	tail    span
 	marks   fifo[mark[K]]
 	reached K
 	done    bool // its End has been released
@@ -80,45 +85,58 @@ func newSorted[K rank](m merger[K]) *sorted[K] {
 func (s *sorted[K]) Push(input int, b table.Batch, out operator.Output) error {
 	q := &s.queues[input]
 	mayRelease := q.reached <= s.bound || s.inputs[input].idle
-	in, err := s.take(input, b, out)
-	if err != nil {
+	in, n := s.read(input, b, out), b.Len()
+	inOrder := s.inOrder(&in, max(q.reached, s.sent))
+	if inOrder {
+		q.reached = in.values[n-1]
+		if mayRelease && s.canWeave(&in) {
+			return s.weave(&in, out)
+		}
+	}
+	if _, err := s.pool.add(s.columns, 0, n); err != nil {
 		return err
 	}
-	items := q.extend(b.Len())
-	if !s.fillIfSorted(items, &in, max(q.reached, s.sent)) {
-		n, reached := 0, q.reached
-		for row := range items {
-			if place, v := s.judge(&in, row, reached, s.sent, out); v != rejected {
-				items[n], reached = item[K]{place, in.first + int32(row)}, place
-				n++
-			}
-		}
-		q.all, items = q.all[:len(q.all)-len(items)+n], items[:n]
+	switch {
+	case !inOrder:
+		n = s.queueJudged(q, &in, out)
+	case s.pooledRanks() == nil:
+		q.pushRows(in.values, int(in.first))
+	default:
+		s.extendTail(q, int(in.first), n)
 	}
-	if len(items) > 0 {
-		q.reached = items[len(items)-1].rank
-	}
-	s.inputs[input].held += len(items)
-	if mayRelease || len(items) < b.Len() {
+	s.inputs[input].held += n
+	if mayRelease || n < b.Len() {
 		return s.release(out)
 	}
 	return nil
 }
 
-// fillIfSorted is the usual case: every row is ranked by its value.
-func (s *sorted[K]) fillIfSorted(items []item[K], in *intake[K], reached K) bool {
-	if in.ops != nil || in.using.Validity() != nil || in.values[0] == s.scale.bottom {
-		return false
-	}
-	row := in.first
-	items = items[:len(in.values)]
-	for i, value := range in.values {
-		if value < reached {
-			return false
+// inOrder reports the usual case: every row is ranked by its value.
+func (s *sorted[K]) inOrder(in *intake[K], reached K) bool {
+	return in.ops == nil && in.using.Validity() == nil &&
+		in.values[0] != s.scale.bottom && in.values[0] >= reached && s.scale.isSorted(in.values)
+}
+
+// queueJudged queues the rows that are not rejected, and returns their number.
+func (s *sorted[K]) queueJudged(q *queue[K], in *intake[K], out operator.Output) (n int) {
+	s.itemize(q, q.tail.len())
+	items := q.extend(len(in.values))
+	for row := range items {
+		if place, v := s.judge(in, row, q.reached, s.sent, out); v != rejected {
+			items[n], q.reached = item[K]{place, in.first + int32(row)}, place
+			n++
 		}
-		items[i], reached = item[K]{value, row + int32(i)}, value
 	}
-	return true
+	q.all = q.all[:len(q.all)-len(items)+n]
+	return n
+}
+
+// pushRows adds an item for each rank, for the rows from first on.
+func (q *queue[K]) pushRows(ranks []K, first int) {
+	items := q.extend(len(ranks))[:len(ranks)]
+	for i, place := range ranks {
+		items[i] = item[K]{place, int32(first + i)}
+	}
 }
 
 func (s *sorted[K]) Signal(input int, signal operator.Signal, out operator.Output) error {
@@ -162,7 +180,9 @@ func (s *sorted[K]) Signal(input int, signal operator.Signal, out operator.Outpu
 
 func (s *sorted[K]) pushMark(input int, m mark[K]) {
 	m.pooled = s.pool.batch.Len()
-	s.queues[input].pushMark(input, m)
+	q := &s.queues[input]
+	s.itemize(q, q.tail.len())
+	q.pushMark(input, m)
 }
 
 func (q *queue[K]) pushMark(input int, m mark[K]) {
@@ -179,39 +199,67 @@ func (s *sorted[K]) findBound() {
 	}
 }
 
-// known returns how many items at the head of a queue are within the bound.
+// beyond reports whether a place in an input's queue is past the bound.
+func (s *sorted[K]) beyond(input int, place K) bool {
+	return s.blocker >= 0 && (place > s.bound || place == s.bound && input > s.blocker && !s.arrival)
+}
+
+// known returns how many items and rows at the head of a queue are within the bound.
 func (s *sorted[K]) known(input int) int {
-	items := s.queues[input].items()
-	if s.blocker < 0 {
-		return len(items)
+	q := &s.queues[input]
+	items, n := q.items(), q.len()+q.tail.len()
+	if s.blocker < 0 || n == 0 {
+		return n
 	}
-	ties := s.arrival || input <= s.blocker
-	beyond := func(i int) bool { return items[i].rank > s.bound || items[i].rank == s.bound && !ties }
+	ranks := s.pooledRanks()
+	beyond := func(i int) bool {
+		if i < len(items) {
+			return s.beyond(input, items[i].rank)
+		}
+		return s.beyond(input, ranks[q.tail.from+i-len(items)])
+	}
 	end := 0 // gallops first, so that a long queue costs no more than a short one
-	for end < len(items) && !beyond(end) {
+	for end < n && !beyond(end) {
 		end = 2*end + 1
 	}
 	start := end / 2
-	return start + sort.Search(min(end, len(items))-start, func(i int) bool { return beyond(start + i) })
+	return start + sort.Search(min(end, n)-start, func(i int) bool { return beyond(start + i) })
+}
+
+// share is the first n items and rows of an input's queue.
+type share struct{ input, n int }
+
+// findShares lists what can be released, and reports whether it is all in tails.
+func (s *sorted[K]) findShares() (onlyTails bool) {
+	s.findBound()
+	s.shares, onlyTails = s.shares[:0], true
+	for i := range s.queues {
+		if n := s.known(i); n > 0 {
+			s.shares, onlyTails = append(s.shares, share{i, n}), onlyTails && s.queues[i].len() == 0
+		}
+	}
+	return onlyTails
 }
 
 func (s *sorted[K]) release(out operator.Output) error {
-	s.findBound()
-	s.runs = s.runs[:0]
-	plain := !s.revised && !s.arrival
-	for i := range s.queues {
-		if q, n := &s.queues[i], s.known(i); n > 0 {
-			s.runs, plain = append(s.runs, q.items()[:n]), plain && q.marks.len() == 0
-			s.sent = max(s.sent, q.items()[n-1].rank)
-			s.inputs[i].held -= n // a mark is added back when it is passed
-			q.drop(n)
-		}
+	send := s.sendItems
+	if s.findShares() && len(s.shares) <= 2 && !s.arrival {
+		send = s.sendTails
 	}
-	if plain && s.orderSpans() {
-		if err := s.emit(s.rows, out); err != nil {
-			return err
-		}
-		return s.compact()
+	if err := send(out); err != nil {
+		return err
+	}
+	return s.compact()
+}
+
+func (s *sorted[K]) sendItems(out operator.Output) error {
+	s.runs = s.runs[:0]
+	for _, share := range s.shares {
+		q, n := &s.queues[share.input], share.n
+		s.itemize(q, n-q.len())
+		s.runs, s.sent = append(s.runs, q.items()[:n]), max(s.sent, q.items()[n-1].rank)
+		s.inputs[share.input].held -= n // a mark is added back when it is passed
+		q.drop(n)
 	}
 	items := s.runMerger.merge(s.runs)
 	if s.arrival {
@@ -229,23 +277,7 @@ func (s *sorted[K]) release(out operator.Output) error {
 			items = items[1:]
 		}
 	}
-	return s.compact()
-}
-
-// orderSpans is the short cut for two long runs of rows that are ranked by their
-// values and lie side by side in the pool. If it applies, s.rows is their order.
-func (s *sorted[K]) orderSpans() bool {
-	values := s.pool.batch.Columns()[s.using].Longs()
-	if len(s.runs) != 2 || values == nil || len(s.runs[0])+len(s.runs[1]) < longRun {
-		return false
-	}
-	a, okA := spanOf(s.runs[0])
-	b, okB := spanOf(s.runs[1])
-	if okA && okB {
-		s.rows = grow.Scratch(s.rows, len(s.runs[0])+len(s.runs[1]))
-		mergeSpans(s.rows, values, a, b)
-	}
-	return okA && okB
+	return nil
 }
 
 // leadingRows returns the rows of items, up to the first mark.
@@ -310,7 +342,7 @@ func (s *sorted[K]) announce(place K, input int, out operator.Output) error {
 		for i := 0; i < len(s.queues) && (s.revised || !p.orders); i++ {
 			q, promised := &s.queues[i], p.passed[i]
 			behind := func(r K) bool { return r < place || r == place && i < input && !s.arrival }
-			if q.done || s.inputs[i].idle && q.len() == 0 && behind(q.reached) {
+			if q.done || s.inputs[i].idle && q.len()+q.tail.len() == 0 && behind(q.reached) {
 				continue
 			}
 			if p.orders && q.marks.len() > 0 {
@@ -331,6 +363,7 @@ func (s *sorted[K]) announce(place K, input int, out operator.Output) error {
 }
 
 func (s *sorted[K]) State() (table.Batch, error) {
+	s.itemizeAll()
 	var runs [][]item[K]
 	for i := range s.queues {
 		runs = append(runs, slices.DeleteFunc(slices.Clone(s.queues[i].items()), func(it item[K]) bool { return it.row < 0 }))

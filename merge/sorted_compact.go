@@ -9,6 +9,7 @@ import (
 // heldRows lists the rows of the pool that are queued. It also gives the place
 // of each in that list, by row.
 func (s *sorted[K]) heldRows() (rows, place []int32) {
+	s.itemizeAll()
 	rows = s.rows[:0]
 	for i := range s.queues {
 		for _, it := range s.queues[i].items() {
@@ -57,6 +58,8 @@ func (s *sorted[K]) firstHeld() int {
 		items := s.queues[i].items()
 		if at := slices.IndexFunc(items, func(it item[K]) bool { return it.row >= 0 }); at >= 0 {
 			first = min(first, int(items[at].row))
+		} else if tail := s.queues[i].tail; tail.len() > 0 {
+			first = min(first, tail.from)
 		}
 	}
 	return first
@@ -71,6 +74,8 @@ func (s *sorted[K]) dropBefore(first int) error {
 				items[j].row -= int32(first)
 			}
 		}
+		tail := &s.queues[i].tail
+		*tail = span{max(tail.from-first, 0), max(tail.to-first, 0)}
 		for j := range marks {
 			marks[j].pooled = max(marks[j].pooled-first, 0)
 		}
