@@ -214,7 +214,7 @@ func (a *asOf) pushLeft(b table.Batch, out operator.Output) (err error) {
 		}
 	}
 	if done < b.Len() {
-		if _, err := a.waiting.add(b.Columns(), done, b.Len()); err != nil {
+		if err := a.waiting.add(b.Columns(), done, b.Len()); err != nil {
 			return err
 		}
 		a.inputs[left].held += b.Len() - done

@@ -68,7 +68,7 @@ func (h *history) add(columns, key []*column.Vector) error {
 		}
 	}
 	h.key = append(h.key, ids...)
-	_, err := h.rows.add(h.picked, 0, len(ids))
+	err := h.rows.add(h.picked, 0, len(ids))
 	return err
 }
 

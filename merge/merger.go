@@ -64,10 +64,9 @@ type intake[K rank] struct {
 	ops    []int32 // nil if it is append-only
 }
 
-func (m *merger[K]) take(input int, b table.Batch, out operator.Output) (in intake[K], err error) {
-	in = m.read(input, b, out)
-	_, err = m.pool.add(m.columns, 0, b.Len())
-	return in, err
+func (m *merger[K]) take(input int, b table.Batch, out operator.Output) (intake[K], error) {
+	in := m.read(input, b, out)
+	return in, m.pool.add(m.columns, 0, b.Len())
 }
 
 // read is take without adding m.columns to the pool.

@@ -36,11 +36,10 @@ func newPool(schema *table.Schema) *pool {
 	return p
 }
 
-// add appends rows [from, to) of columns, and returns the number of the first.
-func (p *pool) add(columns []*column.Vector, from, to int) (int32, error) {
-	first := p.rows.Len()
+// add appends rows [from, to) of columns.
+func (p *pool) add(columns []*column.Vector, from, to int) error {
 	p.append(columns, from, to)
-	return int32(first), p.refresh()
+	return p.refresh()
 }
 
 // append takes the columns in step, so that their waits for memory overlap.
@@ -147,7 +146,7 @@ func (p *pool) load(r *wire.Reader) int {
 			columns[c] = s.unify(0, columns[c])
 		}
 	}
-	if _, err := p.add(columns, 0, columns[0].Len()); err != nil {
+	if err := p.add(columns, 0, columns[0].Len()); err != nil {
 		r.Failf("%w", err)
 	}
 	return p.batch.Len()

@@ -93,7 +93,7 @@ func (s *sorted[K]) Push(input int, b table.Batch, out operator.Output) error {
 			return s.weave(&in, out)
 		}
 	}
-	if _, err := s.pool.add(s.columns, 0, n); err != nil {
+	if err := s.pool.add(s.columns, 0, n); err != nil {
 		return err
 	}
 	switch {

@@ -98,7 +98,7 @@ func (s *sorted[K]) weave(in *intake[K], out operator.Output) error {
 		return s.pool.replace(s.columns, n, len(in.values))
 	}
 	q.tail = span{int(in.first), int(in.first) + waiting}
-	if _, err := s.pool.add(s.columns, n, len(in.values)); err != nil {
+	if err := s.pool.add(s.columns, n, len(in.values)); err != nil {
 		return err
 	}
 	return s.compact()
