@@ -100,10 +100,10 @@ func compare(ctx context.Context, w workload.Workload, rows int, python string) 
 	return r, err
 }
 
-// best returns the least of five timings, or of fewer after three seconds, as peers.py does.
+// best repeats run for three seconds and returns its least time, as peers.py does.
 func best(run func() error) (float64, error) {
 	least, total := math.Inf(1), 0.0
-	for i := 0; i < 5 && total < 3; i++ {
+	for total < 3 {
 		runtime.GC()
 		start := time.Now()
 		if err := run(); err != nil {

@@ -18,7 +18,7 @@ import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
-REPEATS, PATIENCE = 5, 3.0  # runs of each way; seconds after which it gets no more
+SECONDS = 3.0  # for which each way is repeated; the best run counts
 sym, when, price, size = pl.col("sym"), pl.col("time"), pl.col("price"), pl.col("size")
 
 
@@ -102,7 +102,7 @@ def check(workload, got, want, ordered):
 
 def best(run):
     times = []
-    while len(times) < REPEATS and sum(times) < PATIENCE:
+    while sum(times) < SECONDS:
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)
