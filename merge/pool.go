@@ -104,7 +104,7 @@ func (p *pool) swap() *table.Builder {
 }
 
 func (p *pool) finishKeeping() error {
-	if p.batch.Size() > 16*poolSlack && p.batch.Len() > 8*p.rows.Len() {
+	if p.batch.Size() > 128*poolSlack && p.batch.Len() > 8*p.rows.Len() {
 		p.spare = nil // a backlog has cleared
 	}
 	for c, s := range p.symbols {
