@@ -59,9 +59,6 @@ func New(r io.Reader, mayPause bool, stop <-chan struct{}) *Buffer {
 	return b
 }
 
-// Of returns a buffer that holds the whole of an input.
-func Of(data []byte) *Buffer { return &Buffer{data: data, err: io.EOF} }
-
 // Bytes returns what has not been consumed. It is valid until the next Fill.
 func (b *Buffer) Bytes() []byte { return b.data[b.start:] }
 

@@ -135,15 +135,6 @@ func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
 	return done, top
 }
 
-func (l level) minMax64Blocks(values []int64) (done int, lo, hi int64) {
-	if done = l.blocks(len(values)); done > 0 {
-		var lows, highs [4]int64
-		minMax64AVX2(&lows, &highs, &values[0], done)
-		lo, hi = min(lows[0], lows[1], lows[2], lows[3]), max(highs[0], highs[1], highs[2], highs[3])
-	}
-	return done, lo, hi
-}
-
 func (l level) doublesBlocks(op Operation, dst, a, b []float64) int {
 	n := l.blocks(len(dst))
 	if n > 0 {

@@ -69,11 +69,6 @@ func prefetch64(values *int64, n int)
 //go:noescape
 func maxUint32AVX2(values *int32, n int) uint32
 
-// minMax64AVX2 finds the extremes of each of four lanes.
-//
-//go:noescape
-func minMax64AVX2(lows *[4]int64, highs *[4]int64, values *int64, n int)
-
 // candlesAVX2 adds rows to candles.
 //
 //go:noescape

@@ -1066,36 +1066,6 @@ loop:
 	VZEROUPPER
 	RET
 
-// func minMax64AVX2(lows *[4]int64, highs *[4]int64, values *int64, n int)
-// Requires: AVX, AVX2, MMX+
-TEXT ·minMax64AVX2(SB), NOSPLIT, $0-32
-	MOVQ    values+16(FP), AX
-	MOVQ    n+24(FP), CX
-	VMOVDQU (AX), Y0
-	VMOVDQU (AX), Y1
-	XORQ    DX, DX
-
-loop:
-	PREFETCHT0 1024(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y2
-	VMOVDQU    32(AX)(DX*8), Y3
-	VPCMPGTQ   Y3, Y2, Y4
-	VBLENDVPD  Y4, Y3, Y2, Y5
-	VBLENDVPD  Y4, Y2, Y3, Y2
-	VPCMPGTQ   Y5, Y0, Y4
-	VBLENDVPD  Y4, Y5, Y0, Y0
-	VPCMPGTQ   Y1, Y2, Y4
-	VBLENDVPD  Y4, Y2, Y1, Y1
-	ADDQ       $0x08, DX
-	CMPQ       DX, CX
-	JLT        loop
-	MOVQ       lows+0(FP), AX
-	VMOVDQU    Y0, (AX)
-	MOVQ       highs+8(FP), AX
-	VMOVDQU    Y1, (AX)
-	VZEROUPPER
-	RET
-
 // func candlesAVX2(candles *int64, slots *int32, xs *float64, times *int64, arrivals *int64, n int)
 // Requires: AVX, MMX+
 TEXT ·candlesAVX2(SB), NOSPLIT, $0-48

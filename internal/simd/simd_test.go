@@ -210,19 +210,6 @@ func TestInRange(t *testing.T) {
 	})
 }
 
-func TestMinMax(t *testing.T) {
-	eachShape(t, func(t *testing.T, l level, s shape) {
-		for _, values := range [][]int64{s.longs(), fill(s, s.Int64), fill(s, func() int64 { return -s.Int64() })} {
-			want := [2]int64{math.MaxInt64, math.MinInt64}
-			if s.n > 0 {
-				want = [2]int64{slices.Min(values), slices.Max(values)}
-			}
-			lo, hi := l.minMax64(values)
-			require.Equal(t, want, [2]int64{lo, hi})
-		}
-	})
-}
-
 func BenchmarkKernel(b *testing.B) {
 	s := shape{Rand: rand.New(rand.NewPCG(1, 2)), n: 4096}
 	x, y, z := fill(s, s.Float64), fill(s, s.Float64), fill(s, s.Float64)
@@ -243,7 +230,6 @@ func BenchmarkKernel(b *testing.B) {
 		{"gather64", func(l level) { l.gather64(r, p, index) }},
 		{"gather32", func(l level) { l.gather32(kept, codes, index) }},
 		{"inRange32", func(l level) { l.inRange32(index, int32(s.n)) }},
-		{"minMax64", func(l level) { l.minMax64(p) }},
 	} {
 		for l := range best + 1 {
 			b.Run(kernel.name+"/"+l.String(), func(b *testing.B) {

@@ -56,9 +56,6 @@ func (t *Term) Reads() []string {
 	return names
 }
 
-// Constant returns t's value as a vector of one row, or nil if t is not constant.
-func (t *Term) Constant() *column.Vector { return t.value }
-
 // IsCall reports whether t is a call of one of Scope.Functions.
 func (t *Term) IsCall() bool { return t.kind == engineCall }
 

@@ -266,24 +266,4 @@ func avx2Bounds() {
 	asm.VMOVD(top.AsX(), result)
 	asm.Store(result, asm.ReturnIndex(0))
 	leave()
-
-	function("minMax64AVX2", "(lows, highs *[4]int64, values *int64, n int)", "finds the extremes of each of four lanes.")
-	values, n = param("values"), param("n")
-	low, high := load(operand.Mem{Base: values}), load(operand.Mem{Base: values})
-	eachBlock("loop", n, func(i reg.Register) {
-		prefetch(at(values, i, 8, 0))
-		// Ordering the halves first leaves one step a block on each running extreme.
-		x, y := load(at(values, i, 8, halves[0])), load(at(values, i, 8, halves[1]))
-		greater, least, most := asm.YMM(), asm.YMM(), asm.YMM()
-		asm.VPCMPGTQ(y, x, greater)
-		asm.VBLENDVPD(greater, y, x, least)
-		asm.VBLENDVPD(greater, x, y, most)
-		asm.VPCMPGTQ(least, low, greater)
-		asm.VBLENDVPD(greater, least, low, low)
-		asm.VPCMPGTQ(high, most, greater)
-		asm.VBLENDVPD(greater, most, high, high)
-	})
-	asm.VMOVDQU(low, operand.Mem{Base: param("lows")})
-	asm.VMOVDQU(high, operand.Mem{Base: param("highs")})
-	leave()
 }
