@@ -10,7 +10,7 @@
 // level that the CPU has.
 package simd
 
-//go:generate go -C gen run . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
+//go:generate go -C gen run . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg simd avx2
 
 // A level is an instruction set. Each one includes those before it.
 type level uint8

@@ -5,6 +5,9 @@
 package main
 
 import (
+	"flag"
+	"log"
+
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -12,14 +15,21 @@ import (
 
 const block = 8
 
+// The argument names the set of kernels to write. Each set has a file of its own.
 func main() {
+	sets := map[string][]func(){
+		"avx2": {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order},
+		"last": {lastPositions},
+	}
+	flag.Parse()
+	set, ok := sets[flag.Arg(0)]
+	if !ok {
+		log.Fatalf("there is no set of kernels called %q", flag.Arg(0))
+	}
 	asm.ConstraintExpr("!purego")
-	avx2Arithmetic()
-	avx2Comparisons()
-	avx2Moves()
-	avx2Bounds()
-	avx2Candles()
-	avx2Order()
+	for _, emit := range set {
+		emit()
+	}
 	asm.Generate()
 }
 
