@@ -19,7 +19,6 @@ const block = 8
 func main() {
 	sets := map[string][]func(){
 		"avx2": {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order},
-		"last": {lastPositions},
 	}
 	flag.Parse()
 	set, ok := sets[flag.Arg(0)]
