@@ -103,3 +103,8 @@ func weave64x2AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1
 //
 //go:noescape
 func weave64x3AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, dst2 *int64, a2 *int64, b2 *int64, mask *byte, n int)
+
+// between32AVX2 marks the codes in a range.
+//
+//go:noescape
+func between32AVX2(mask *byte, codes *int32, from int32, to int32, n int)

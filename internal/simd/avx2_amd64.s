@@ -2258,3 +2258,32 @@ loop:
 	JNE        loop
 	VZEROUPPER
 	RET
+
+// func between32AVX2(mask *byte, codes *int32, from int32, to int32, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·between32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         mask+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVL         from+16(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         to+20(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         n+24(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 1024(CX)(BX*4)
+	VMOVDQU    (CX)(BX*4), Y2
+	VPCMPGTD   Y2, Y0, Y3
+	VPCMPGTD   Y2, Y1, Y2
+	VPANDN     Y2, Y3, Y2
+	VMOVMSKPS  Y2, SI
+	MOVB       SI, (AX)
+	INCQ       AX
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET

@@ -128,6 +128,14 @@ func (l level) weave32Blocks(dst, a, b []int32, mask []byte) (done, fromB int) {
 	return done, fromB
 }
 
+func (l level) between32Blocks(mask []byte, codes []int32, from, to int32) int {
+	n := l.blocks(len(codes))
+	if n > 0 {
+		between32AVX2(&mask[0], &codes[0], from, to, n)
+	}
+	return n
+}
+
 func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
 	if done = l.blocks(len(values)); done > 0 {
 		top = maxUint32AVX2(&values[0], done)

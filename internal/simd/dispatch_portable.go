@@ -8,6 +8,7 @@ func (level) gather64Blocks(_, _ []int64, _ []int32) int                     { r
 func (level) gather32Blocks(_, _, _ []int32) int                             { return 0 }
 func (level) compact64Blocks(_, _ [][]int64, _ []byte) (done, kept int)      { return 0, 0 }
 func (level) compact32Blocks(_, _ []int32, _ []byte) (done, kept int)        { return 0, 0 }
+func (level) between32Blocks(_ []byte, _ []int32, _, _ int32) int            { return 0 }
 func (level) maxUint32Blocks([]int32) (done int, top uint32)                 { return 0, 0 }
 func (level) doublesBlocks(_ Operation, _, _, _ []float64) int               { return 0 }
 func (level) sqrtBlocks(_, _ []float64) int                                  { return 0 }

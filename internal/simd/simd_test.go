@@ -210,6 +210,20 @@ func TestInRange(t *testing.T) {
 	})
 }
 
+func TestBetween(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		codes, from := fill(s, func() int32 { return s.Int32N(10) - 2 }), s.Int32N(5)
+		for _, to := range []int32{from, from + 3, math.MaxInt32} {
+			got, want := s.mask(), make([]byte, maskLen(s.n))
+			for i, code := range codes {
+				want[i/8] |= bit(from <= code && code < to) << (i % 8)
+			}
+			l.between32(got, codes, from, to)
+			require.Equal(t, want, got[:len(want)])
+		}
+	})
+}
+
 func BenchmarkKernel(b *testing.B) {
 	s := shape{Rand: rand.New(rand.NewPCG(1, 2)), n: 4096}
 	x, y, z := fill(s, s.Float64), fill(s, s.Float64), fill(s, s.Float64)
@@ -229,6 +243,7 @@ func BenchmarkKernel(b *testing.B) {
 		{"compact32", func(l level) { l.compact32(kept, codes, mask) }},
 		{"gather64", func(l level) { l.gather64(r, p, index) }},
 		{"gather32", func(l level) { l.gather32(kept, codes, index) }},
+		{"between32", func(l level) { l.between32(verdicts, index, 0, 2000) }},
 		{"inRange32", func(l level) { l.inRange32(index, int32(s.n)) }},
 	} {
 		for l := range best + 1 {

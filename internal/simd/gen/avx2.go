@@ -267,3 +267,24 @@ func avx2Bounds() {
 	asm.Store(result, asm.ReturnIndex(0))
 	leave()
 }
+
+func avx2Between() {
+	function("between32AVX2", "(mask *byte, codes *int32, from, to int32, n int)", "marks the codes in a range.")
+	mask, codes := param("mask"), param("codes")
+	from, to := asm.YMM(), asm.YMM()
+	for i, bound := range []reg.VecVirtual{from, to} {
+		asm.VMOVD(asm.Load(asm.ParamIndex(2+i), asm.GP32()), bound.AsX())
+		asm.VPBROADCASTD(bound.AsX(), bound)
+	}
+	eachBlock("loop", param("n"), func(i reg.Register) {
+		prefetch(at(codes, i, 4, 0))
+		x, below, verdicts := load(at(codes, i, 4, 0)), asm.YMM(), asm.GP32()
+		asm.VPCMPGTD(x, from, below)
+		asm.VPCMPGTD(x, to, x)
+		asm.VPANDN(x, below, x)
+		asm.VMOVMSKPS(x, verdicts)
+		asm.MOVB(verdicts.As8(), operand.Mem{Base: mask})
+		asm.INCQ(mask)
+	})
+	leave()
+}

@@ -18,7 +18,7 @@ const block = 8
 // The argument names the set of kernels to write. Each set has a file of its own.
 func main() {
 	sets := map[string][]func(){
-		"avx2": {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order},
+		"avx2": {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
 	}
 	flag.Parse()
 	set, ok := sets[flag.Arg(0)]
