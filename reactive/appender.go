@@ -1,13 +1,9 @@
 package reactive
 
 import (
-	"slices"
-
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/expiry"
 	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/rows"
 	"github.com/weir/weir/internal/running"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -17,12 +13,9 @@ import (
 // slot in the machine, and nothing is kept for corrections.
 type appender struct {
 	groups
-	// newest has each key's newest row, a store per column so that workers can
-	// fill them side by side. A key column has none, as the index has its values.
-	newest []*rows.Store
-	lastAt []int32 // by key: its last row in the share at hand
-
-	whole   share // of a run that is not split
+	newest  *newestRows
+	lane    *running.Lane // for a run that is not split
+	steps   running.Steps
 	crew    *crew
 	columns []*column.Vector // of the output
 	passing *table.Builder
@@ -37,12 +30,7 @@ type appender struct {
 
 func newAppender(p *plan) *appender {
 	a := &appender{groups: newGroups(p), passing: table.NewBuilder(p.output), gathered: table.NewBuilder(p.data), runs: 1}
-	a.whole.lane = a.machine.NewLane()
-	for c, t := range p.state.Types() {
-		if a.newest = append(a.newest, nil); !slices.Contains(p.keyAt, c) {
-			a.newest[c] = rows.New([]column.Type{t})
-		}
-	}
+	a.newest, a.lane = newNewestRows(p), a.machine.NewLane()
 	return a
 }
 
@@ -68,13 +56,8 @@ func (a *appender) Push(_ int, b table.Batch, out operator.Output) error {
 func (a *appender) makeRoom() {
 	n := len(a.born)
 	a.machine.Grow(n, n)
-	if a.lastAt = grow.To(a.lastAt, n, 0); a.ttl != nil {
+	if a.newest.grow(n); a.ttl != nil {
 		a.inRun = grow.To(a.inRun, n, 0)
-	}
-	for _, store := range a.newest {
-		if store != nil {
-			store.Grow(n)
-		}
 	}
 }
 
@@ -165,67 +148,22 @@ func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Outp
 }
 
 func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if len(ids) >= minSplitRows && len(a.born) > keyGrain && out.Workers() > 1 {
+	if len(ids) >= minSplitRows && len(a.born) > 2*keyGrain && out.Workers() > 1 {
 		if a.crew == nil {
 			a.crew = newCrew(a, out.Workers())
 		}
 		return a.crew.run(ids, data, out)
 	}
-	s := &a.whole
-	if s.run(ids, data, a.lastAt); s.err != nil {
-		return nil, s.err
+	a.steps = running.Appended(ids)
+	results, err := a.lane.Run(&a.steps, data)
+	if err != nil {
+		return nil, err
 	}
-	for c := range data {
-		a.keep(c, s.lastKeys, data[c:], s.lastRows)
-	}
+	a.newest.keepData(ids, data)
 	for m := range a.metrics {
-		a.keep(len(data)+m, s.lastKeys, s.results[m:], s.lastRows)
+		a.newest.keep(len(data)+m, results[m:])
 	}
-	return s.results, nil
-}
-
-// keep stores rows of from[0] as column c of the newest rows of some keys.
-func (a *appender) keep(c int, ids []int32, from []*column.Vector, picked []int32) {
-	if a.newest[c] != nil {
-		a.newest[c].Put(ids, from, picked)
-	}
-}
-
-// A share is some rows of a run, among which are all those of their keys.
-type share struct {
-	lane    *running.Lane
-	steps   running.Steps
-	results []*column.Vector
-	err     error
-
-	lastKeys, lastRows []int32 // rising rows that include each key's last, and their keys
-	last               keys.LastRows
-}
-
-func (s *share) run(ids []int32, data []*column.Vector, lastAt []int32) {
-	s.steps = running.Steps{Keys: ids, From: ids, To: ids, Base: ids}
-	s.results, s.err = s.lane.Run(&s.steps, data)
-	if 2*len(lastAt) <= len(ids) { // going over the keys is then less work than going over the rows again
-		s.lastRows, s.lastKeys = s.last.Find(ids, len(lastAt))
-		return
-	}
-	for row, key := range ids {
-		lastAt[key] = int32(row)
-	}
-	lastKeys, lastRows, n := grow.Scratch(s.lastKeys, len(ids)), grow.Scratch(s.lastRows, len(ids)), 0
-	for row, key := range ids {
-		lastKeys[n], lastRows[n] = key, int32(row)
-		n += oneIf(lastAt[key] == int32(row))
-	}
-	s.lastKeys, s.lastRows = lastKeys[:n], lastRows[:n]
-}
-
-// oneIf lets a loop count without a branch that would often be mispredicted.
-func oneIf(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
+	return results, nil
 }
 
 func (a *appender) Signal(_ int, s operator.Signal, out operator.Output) error {
@@ -243,30 +181,20 @@ func (a *appender) State() (table.Batch, error) {
 		keyColumns = append(keyColumns, state.Columns()[c])
 	}
 	a.index.AppendKeys(keyColumns, ids)
-	for c, store := range a.newest {
-		if store != nil {
-			store.Append(state.Columns()[c:], ids)
-		}
+	for c, store := range a.newest.each {
+		store.Append(state.Columns()[c:], ids)
 	}
 	return state.Batch()
 }
 
 func (a *appender) Stats() operator.Stats {
-	size := a.size() + 4*cap(a.lastAt) + 8*cap(a.inRun)
-	for _, store := range a.newest {
-		if store != nil {
-			size += store.Size()
-		}
-	}
-	return operator.Stats{Keys: a.index.Len(), Bytes: size}
+	return operator.Stats{Keys: a.index.Len(), Bytes: a.size() + a.newest.size() + 8*cap(a.inRun)}
 }
 
 func (a *appender) Save() ([]byte, error) {
 	w, ids := a.saveKeys()
-	for _, store := range a.newest {
-		if store != nil {
-			store.Save(w, ids)
-		}
+	for _, store := range a.newest.each {
+		store.Save(w, ids)
 	}
 	for _, key := range ids {
 		a.machine.Save(w, key, key)
@@ -277,10 +205,8 @@ func (a *appender) Save() ([]byte, error) {
 func (a *appender) Restore(state []byte) error {
 	r, n := a.loadKeys(state)
 	a.makeRoom()
-	for _, store := range a.newest {
-		if store != nil {
-			store.Load(r, n)
-		}
+	for _, store := range a.newest.each {
+		store.Load(r, n)
 	}
 	for key := range int32(n) {
 		a.machine.Load(r, key, key)

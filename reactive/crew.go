@@ -1,160 +1,129 @@
 package reactive
 
 import (
-	"math"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/forkjoin"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/operator"
 )
 
-const (
-	minSplitRows = 512 // fewer are not worth waking a worker for
-	// A worker has one range of keys, so that its state stays in its own cache. Ranges
-	// are multiples of keyGrain, and are dealt again after so many runs.
-	keyGrain    = 16
-	runsPerDeal = 256
-)
+// minSplitRows is the fewest rows that are worth waking a worker for.
+const minSplitRows = 512
 
 // A crew computes a run on several workers, in two rounds. In the first, each
-// worker picks out the rows of its keys and computes them. In the second, each
-// takes some of the columns and puts their values back in the rows' order.
+// picks out the rows of its range of keys and computes them, and the first worker
+// also keeps the keys' newest data. In the second, each takes some of the outputs,
+// puts their values back in the rows' order, and keeps the newest of those.
+//
+// So state never leaves its worker's cache, and what does cross between the cores
+// is read once, from start to end.
 type crew struct {
-	owner        *appender
-	workers      []*worker
-	reads        []int // the data columns that expressions read
-	split, merge func(worker int)
+	owner          *appender
+	workers        []*worker
+	reads          []int // the data columns that expressions read
+	split, collect func(worker int)
 
-	runs   int
-	sample []int32
-	ids    []int32
-	data   []*column.Vector
-	merged []*column.Vector
+	_     forkjoin.Gap
+	ids   []int32
+	data  []*column.Vector
+	start time.Time
+
+	_       forkjoin.Gap
+	dealer  dealer
+	outputs []*column.Vector
 }
 
 type worker struct {
-	share
-	from, to   int32 // its keys
-	rows, keys []int32
-	picked     []int32           // rows as they are found: memory that others read is slow to write bit by bit
-	gathered   []*column.Builder // by crew.reads
-	data       []*column.Vector
+	_        forkjoin.Gap
+	lane     *running.Lane
+	steps    running.Steps
+	keys     []int32
+	gathered []*column.Builder // by crew.reads
+	data     []*column.Vector
+	weaver   weaver
 
-	// In the second round, a worker joins the workers' lists end to end. Copying
-	// them whole is much faster than picking values out of another core's cache.
-	joinedRows       []int32
-	places           []int32 // where each row of the run is in joinedRows
-	allKeys, allRows []int32 // each key and its last row of the run
-	joined, outputs  []*column.Builder
+	_        forkjoin.Gap // others read the rest
+	from, to int32        // its keys
+	share    share
+	took     time.Duration
+	err      error
+	_        forkjoin.Gap
 }
 
 func newCrew(a *appender, size int) *crew {
 	outputs := a.outputs()
-	c := &crew{owner: a, merged: make([]*column.Vector, len(outputs))}
-	c.split, c.merge = c.compute, c.collect
+	c := &crew{owner: a, dealer: newDealer(size, len(a.born))}
+	c.split, c.collect = c.computeShare, c.weaveOutputs
 	for at, t := range a.inputs {
 		if slices.ContainsFunc(outputs, func(output *term.Term) bool { return slices.Contains(output.Reads(), t.Name) }) {
 			c.reads = append(c.reads, at)
 		}
 	}
+	var shares []*share
 	for i := range size {
-		w := &worker{share: share{lane: a.machine.NewLane()}, data: make([]*column.Vector, len(a.inputs))}
+		w := &worker{lane: a.machine.NewLane(), data: make([]*column.Vector, len(a.inputs))}
+		w.from, w.to = c.dealer.keysOf(i)
 		for _, at := range c.reads {
 			w.gathered = append(w.gathered, column.NewBuilder(a.inputs[at].Type))
 		}
-		for at := i; at < len(outputs); at += size {
-			w.joined, w.outputs = append(w.joined, column.NewBuilder(outputs[at].Type)), append(w.outputs, column.NewBuilder(outputs[at].Type))
-		}
-		c.workers = append(c.workers, w)
+		c.workers, shares = append(c.workers, w), append(shares, &w.share)
+	}
+	for i, w := range c.workers {
+		w.weaver.shares = append(slices.Clone(shares[i:]), shares[:i]...)
+	}
+	for at, t := range outputs {
+		c.outputs = append(c.outputs, c.workers[at%size].weaver.add(at, t.Type))
 	}
 	return c
 }
 
 func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if c.ids, c.data = ids, data; c.runs%runsPerDeal == 0 {
-		c.deal()
-	}
-	c.runs++
+	c.ids, c.data, c.start = ids, data, time.Now()
 	out.Parallel(len(c.workers), c.split)
-	for _, w := range c.workers {
-		if w.err != nil {
+	for i, w := range c.workers {
+		if c.dealer.took[i] = w.took; w.err != nil {
 			return nil, w.err
 		}
 	}
-	out.Parallel(len(c.workers), c.merge)
-	return c.merged, nil
-}
-
-// deal gives each worker about as many rows, going by the end of this run.
-func (c *crew) deal() {
-	c.sample = append(c.sample[:0], c.ids[max(0, len(c.ids)-4*minSplitRows):]...)
-	slices.Sort(c.sample)
-	to := int32(math.MaxInt32)
-	for i, w := range slices.Backward(c.workers) {
-		from := (c.sample[i*len(c.sample)/len(c.workers)] + keyGrain/2) / keyGrain * keyGrain
-		w.from, w.to, to = from, to, from
+	out.Parallel(len(c.workers), c.collect)
+	if c.dealer.observe(len(c.owner.born)) {
+		for i, w := range c.workers {
+			w.from, w.to = c.dealer.keysOf(i)
+		}
 	}
-	c.workers[0].from = 0
+	return c.outputs, nil
 }
 
-func (c *crew) compute(i int) {
+func (c *crew) computeShare(i int) {
 	w := c.workers[i]
-	rows, keys, n := grow.Scratch(w.picked, len(c.ids)), grow.Scratch(w.keys, len(c.ids)), 0
-	from, count := w.from, uint32(w.to-w.from)
-	for row, key := range c.ids {
-		rows[n], keys[n] = int32(row), key
-		n += oneIf(uint32(key-from) < count)
-	}
-	if w.picked, w.rows, w.keys = rows, append(w.rows[:0], rows[:n]...), keys[:n]; n == 0 {
-		return
-	}
+	mask, keys := grow.Scratch(w.share.mask, (len(c.ids)+7)/8), grow.Scratch(w.keys, len(c.ids))
+	simd.Between32(mask, c.ids, w.from, w.to)
+	w.keys = keys[:simd.Compact32(keys, c.ids, mask)]
 	for g, at := range c.reads {
 		w.gathered[g].Reset()
-		w.gathered[g].AppendRows(c.data[at], w.rows)
+		w.gathered[g].AppendWhere(c.data[at], mask)
 		w.data[at] = w.gathered[g].Vector()
 	}
-	w.run(w.keys, w.data, c.owner.lastAt)
+	w.steps = running.Appended(w.keys)
+	results, err := w.lane.Run(&w.steps, w.data)
+	if i == 0 {
+		c.owner.newest.keepData(c.ids, c.data)
+	}
+	w.share, w.err, w.took = share{mask, results}, err, time.Since(c.start)
 }
 
-func (c *crew) collect(i int) {
-	me, a := c.workers[i], c.owner
-	me.joinRows(c.workers)
-	for k, b := range me.outputs {
-		at := i + k*len(c.workers)
-		me.joined[k].Reset()
-		for _, w := range c.workers {
-			if len(w.rows) > 0 {
-				me.joined[k].AppendRange(w.results[at], 0, len(w.rows))
-			}
-		}
-		b.Reset()
-		b.AppendRows(me.joined[k].Vector(), me.places)
-		if c.merged[at] = b.Vector(); at < len(a.metrics) {
-			a.keep(len(c.data)+at, me.allKeys, c.merged[at:], me.allRows)
+func (c *crew) weaveOutputs(i int) {
+	w := &c.workers[i].weaver
+	w.weave(len(c.ids))
+	for _, s := range w.strands {
+		if s.at < len(c.owner.metrics) {
+			c.owner.newest.keep(len(c.data)+s.at, c.outputs[s.at:])
 		}
 	}
-	for at := len(c.workers) - 1 - i; at < len(c.data); at += len(c.workers) {
-		a.keep(at, me.allKeys, c.data[at:], me.allRows)
-	}
-}
-
-func (w *worker) joinRows(workers []*worker) {
-	w.joinedRows, w.allKeys, w.allRows = w.joinedRows[:0], w.allKeys[:0], w.allRows[:0]
-	for _, other := range workers {
-		if len(other.rows) == 0 {
-			continue
-		}
-		first, known := len(w.joinedRows), len(w.allRows)
-		w.joinedRows, w.allKeys, w.allRows = append(w.joinedRows, other.rows...), append(w.allKeys, other.lastKeys...), append(w.allRows, other.lastRows...)
-		for k, row := range w.allRows[known:] {
-			w.allRows[known+k] = w.joinedRows[first+int(row)]
-		}
-	}
-	places := grow.Scratch(w.places, len(w.joinedRows))
-	for place, row := range w.joinedRows {
-		places[row] = int32(place)
-	}
-	w.places = places
 }

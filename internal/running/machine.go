@@ -8,14 +8,16 @@ import (
 	"github.com/weir/weir/internal/wire"
 )
 
-// Steps says, for each row to compute, whose it is and where its state goes. On
-// an append-only stream, all four are the keys.
+// Steps says, for each row to compute, whose it is and where its state goes.
 type Steps struct {
 	Keys []int32
 	From []int32 // the slot of the row before; an empty one for a key's first
 	To   []int32
 	Base []int32 // the key's earliest slot that this or a later step may start from
 }
+
+// Appended returns the steps for rows of an append-only stream, where a key is its own slot.
+func Appended(keys []int32) Steps { return Steps{keys, keys, keys, keys} }
 
 // Machine computes terms that call state functions, and holds their state.
 type Machine struct {
