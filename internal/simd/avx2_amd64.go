@@ -84,22 +84,22 @@ func fallsAVX2(values *int64, n int) uint32
 //go:noescape
 func mergeUnrolled(mask *byte, a *int64, b *int64, heads *int, n int)
 
-// weave32AVX2 weaves, reading up to a block ahead.
+// weave32AVX2 weaves, reading up to a register ahead.
 //
 //go:noescape
 func weave32AVX2(dst0 *int32, a0 *int32, b0 *int32, mask *byte, n int)
 
-// weave64x1AVX2 weaves, reading up to a block ahead.
+// weave64x1AVX2 weaves, reading up to a register ahead.
 //
 //go:noescape
 func weave64x1AVX2(dst0 *int64, a0 *int64, b0 *int64, mask *byte, n int)
 
-// weave64x2AVX2 weaves, reading up to a block ahead.
+// weave64x2AVX2 weaves, reading up to a register ahead.
 //
 //go:noescape
 func weave64x2AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, mask *byte, n int)
 
-// weave64x3AVX2 weaves, reading up to a block ahead.
+// weave64x3AVX2 weaves, reading up to a register ahead.
 //
 //go:noescape
 func weave64x3AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, dst2 *int64, a2 *int64, b2 *int64, mask *byte, n int)

@@ -2037,11 +2037,11 @@ GLOBL weaves32<>(SB), RODATA|NOPTR, $2048
 // func weave32AVX2(dst0 *int32, a0 *int32, b0 *int32, mask *byte, n int)
 // Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·weave32AVX2(SB), NOSPLIT, $8-40
-	MOVQ n+32(FP), AX
-	MOVQ AX, (SP)
 	MOVQ dst0+0(FP), AX
 	MOVQ a0+8(FP), CX
 	MOVQ b0+16(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ BX, (SP)
 	MOVQ mask+24(FP), BX
 	LEAQ weaves32<>+0(SB), SI
 	XORQ DI, DI
@@ -2088,11 +2088,11 @@ GLOBL weaves64<>(SB), RODATA|NOPTR, $128
 // func weave64x1AVX2(dst0 *int64, a0 *int64, b0 *int64, mask *byte, n int)
 // Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·weave64x1AVX2(SB), NOSPLIT, $8-40
-	MOVQ n+32(FP), AX
-	MOVQ AX, (SP)
 	MOVQ dst0+0(FP), AX
 	MOVQ a0+8(FP), CX
 	MOVQ b0+16(FP), DX
+	MOVQ n+32(FP), BX
+	MOVQ BX, (SP)
 	MOVQ mask+24(FP), BX
 	LEAQ weaves64<>+0(SB), SI
 	XORQ DI, DI
@@ -2132,14 +2132,14 @@ loop:
 // func weave64x2AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, mask *byte, n int)
 // Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·weave64x2AVX2(SB), NOSPLIT, $8-64
-	MOVQ n+56(FP), AX
-	MOVQ AX, (SP)
 	MOVQ dst0+0(FP), AX
 	MOVQ a0+8(FP), CX
 	MOVQ b0+16(FP), DX
 	MOVQ dst1+24(FP), BX
 	MOVQ a1+32(FP), SI
 	MOVQ b1+40(FP), DI
+	MOVQ n+56(FP), R8
+	MOVQ R8, (SP)
 	MOVQ mask+48(FP), R8
 	LEAQ weaves64<>+0(SB), R9
 	XORQ R10, R10
@@ -2190,8 +2190,6 @@ loop:
 // func weave64x3AVX2(dst0 *int64, a0 *int64, b0 *int64, dst1 *int64, a1 *int64, b1 *int64, dst2 *int64, a2 *int64, b2 *int64, mask *byte, n int)
 // Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·weave64x3AVX2(SB), NOSPLIT, $8-88
-	MOVQ n+80(FP), AX
-	MOVQ AX, (SP)
 	MOVQ dst0+0(FP), AX
 	MOVQ a0+8(FP), CX
 	MOVQ b0+16(FP), DX
@@ -2201,6 +2199,8 @@ TEXT ·weave64x3AVX2(SB), NOSPLIT, $8-88
 	MOVQ dst2+48(FP), R8
 	MOVQ a2+56(FP), R9
 	MOVQ b2+64(FP), R10
+	MOVQ n+80(FP), R11
+	MOVQ R11, (SP)
 	MOVQ mask+72(FP), R11
 	LEAQ weaves64<>+0(SB), R12
 	XORQ R13, R13

@@ -12,13 +12,27 @@ import (
 )
 
 // Each method here hands the whole blocks of its input to assembly, and returns
-// how many values that was. The callers have checked the lengths.
+// how many values that was. The callers have checked the lengths. Kernels
+// are called by name, since the arguments of a function value would escape to the heap.
 
 func detect() level {
-	if cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT {
-		return avx2
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasPOPCNT:
+		return portable
+	// No kernel uses VBMI2. It marks Ice Lake, Zen 4 and later: earlier CPUs
+	// lower their clock for 512-bit work, which slows the rest of the program.
+	case x.HasAVX512F && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI2:
+		return avx512
 	}
-	return portable
+	return avx2
+}
+
+// step returns how many values the kernels of this level need at a time: a register of 32-bit ones.
+func (l level) step() int {
+	if l == avx512 {
+		return 2 * block
+	}
+	return block
 }
 
 // blocks returns how many of n values assembly takes at this level.
@@ -26,7 +40,7 @@ func (l level) blocks(n int) int {
 	if l == portable {
 		return 0
 	}
-	return n &^ (block - 1)
+	return n &^ (l.step() - 1)
 }
 
 // gatherBlocks leaves a bad index to the portable loop, which panics.
@@ -57,11 +71,17 @@ func (l level) gather32Blocks(dst, src, index []int32) int {
 func (l level) compact64Blocks(dst, src [][]int64, mask []byte) (done, kept int) {
 	done = l.blocks(len(src[0]))
 	for c := 0; done > 0 && c < len(src); c += 3 {
-		switch d, s := dst[c:], src[c:]; len(s) {
-		case 1:
+		switch d, s := dst[c:], src[c:]; {
+		case len(s) == 1 && l == avx512:
+			kept = compact64x1AVX512(&d[0][0], &s[0][0], &mask[0], done)
+		case len(s) == 1:
 			kept = compact64x1AVX2(&d[0][0], &s[0][0], &mask[0], done)
-		case 2:
+		case len(s) == 2 && l == avx512:
+			kept = compact64x2AVX512(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &mask[0], done)
+		case len(s) == 2:
 			kept = compact64x2AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &mask[0], done)
+		case l == avx512:
+			kept = compact64x3AVX512(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &d[2][0], &s[2][0], &mask[0], done)
 		default:
 			kept = compact64x3AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &d[2][0], &s[2][0], &mask[0], done)
 		}
@@ -70,7 +90,11 @@ func (l level) compact64Blocks(dst, src [][]int64, mask []byte) (done, kept int)
 }
 
 func (l level) compact32Blocks(dst, src []int32, mask []byte) (done, kept int) {
-	if done = l.blocks(len(src)); done > 0 {
+	switch done = l.blocks(len(src)); {
+	case done == 0:
+	case l == avx512:
+		kept = compact32AVX512(&dst[0], &src[0], &mask[0], done)
+	default:
 		kept = compact32AVX2(&dst[0], &src[0], &mask[0], done)
 	}
 	return done, kept
@@ -83,8 +107,13 @@ func (l level) prefetchBlocks(values []int64) {
 }
 
 func (l level) sortedBlocks(values []int64) (done int, sorted bool) {
-	done = l.blocks(max(len(values)-1, 0))
-	return done, done == 0 || fallsAVX2(&values[0], done) == 0
+	switch done = l.blocks(max(len(values)-1, 0)); {
+	case done == 0:
+		return 0, true
+	case l == avx512:
+		return done, fallsAVX512(&values[0], done) == 0
+	}
+	return done, fallsAVX2(&values[0], done) == 0
 }
 
 func (l level) mergeChains(mask []byte, a, b []int64, heads *[chains]head) {
@@ -95,13 +124,13 @@ func (l level) mergeChains(mask []byte, a, b []int64, heads *[chains]head) {
 	mergeUnrolled(&mask[0], &a[0], &b[0], &heads[0].a, len(mask)/chains)
 }
 
-// weaveBlocks stops while a and b both have a block left, as the kernels read ahead.
+// weaveBlocks stops while a and b both have a step left, as the kernels read ahead.
 func (l level) weaveBlocks(mask []byte, a, b int) (done, fromB int) {
 	done = l.blocks(a + b)
 	fromB = ones(mask, done)
-	for done > 0 && (a-(done-fromB) < block || b-fromB < block) {
-		done -= block
-		fromB -= bits.OnesCount8(mask[done/block])
+	for done > 0 && (a-(done-fromB) < l.step() || b-fromB < l.step()) {
+		done -= l.step()
+		fromB -= ones(mask[done/block:], l.step())
 	}
 	return done, fromB
 }
@@ -109,11 +138,17 @@ func (l level) weaveBlocks(mask []byte, a, b int) (done, fromB int) {
 func (l level) weave64Blocks(dst, a, b [][]int64, mask []byte) (done, fromB int) {
 	done, fromB = l.weaveBlocks(mask, len(a[0]), len(b[0]))
 	for c := 0; done > 0 && c < len(dst); c += 3 {
-		switch d, a, b := dst[c:], a[c:], b[c:]; len(d) {
-		case 1:
+		switch d, a, b := dst[c:], a[c:], b[c:]; {
+		case len(d) == 1 && l == avx512:
+			weave64x1AVX512(&d[0][0], &a[0][0], &b[0][0], &mask[0], done)
+		case len(d) == 1:
 			weave64x1AVX2(&d[0][0], &a[0][0], &b[0][0], &mask[0], done)
-		case 2:
+		case len(d) == 2 && l == avx512:
+			weave64x2AVX512(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &mask[0], done)
+		case len(d) == 2:
 			weave64x2AVX2(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &mask[0], done)
+		case l == avx512:
+			weave64x3AVX512(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &d[2][0], &a[2][0], &b[2][0], &mask[0], done)
 		default:
 			weave64x3AVX2(&d[0][0], &a[0][0], &b[0][0], &d[1][0], &a[1][0], &b[1][0], &d[2][0], &a[2][0], &b[2][0], &mask[0], done)
 		}
@@ -122,7 +157,11 @@ func (l level) weave64Blocks(dst, a, b [][]int64, mask []byte) (done, fromB int)
 }
 
 func (l level) weave32Blocks(dst, a, b []int32, mask []byte) (done, fromB int) {
-	if done, fromB = l.weaveBlocks(mask, len(a), len(b)); done > 0 {
+	switch done, fromB = l.weaveBlocks(mask, len(a), len(b)); {
+	case done == 0:
+	case l == avx512:
+		weave32AVX512(&dst[0], &a[0], &b[0], &mask[0], done)
+	default:
 		weave32AVX2(&dst[0], &a[0], &b[0], &mask[0], done)
 	}
 	return done, fromB
@@ -130,14 +169,22 @@ func (l level) weave32Blocks(dst, a, b []int32, mask []byte) (done, fromB int) {
 
 func (l level) between32Blocks(mask []byte, codes []int32, from, to int32) int {
 	n := l.blocks(len(codes))
-	if n > 0 {
+	switch {
+	case n == 0:
+	case l == avx512:
+		between32AVX512(&mask[0], &codes[0], from, to, n)
+	default:
 		between32AVX2(&mask[0], &codes[0], from, to, n)
 	}
 	return n
 }
 
 func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
-	if done = l.blocks(len(values)); done > 0 {
+	switch done = l.blocks(len(values)); {
+	case done == 0:
+	case l == avx512:
+		top = maxUint32AVX512(&values[0], done)
+	default:
 		top = maxUint32AVX2(&values[0], done)
 	}
 	return done, top
@@ -145,7 +192,11 @@ func (l level) maxUint32Blocks(values []int32) (done int, top uint32) {
 
 func (l level) doublesBlocks(op Operation, dst, a, b []float64) int {
 	n := l.blocks(len(dst))
-	if n > 0 {
+	switch {
+	case n == 0:
+	case l == avx512:
+		doublesAVX512(uint8(op), &dst[0], &a[0], &b[0], n)
+	default:
 		doublesAVX2(uint8(op), &dst[0], &a[0], &b[0], n)
 	}
 	return n
@@ -160,7 +211,11 @@ func (l level) sqrtBlocks(dst, a []float64) int {
 }
 
 func (l level) longsBlocks(op Operation, dst, a, b []int64) (done int, overflow bool) {
-	if done = l.blocks(len(dst)); done > 0 {
+	switch done = l.blocks(len(dst)); {
+	case done == 0:
+	case l == avx512:
+		overflow = longsAVX512(uint8(op), &dst[0], &a[0], &b[0], done) != 0
+	default:
 		overflow = longsAVX2(uint8(op), &dst[0], &a[0], &b[0], done) != 0
 	}
 	return done, overflow
@@ -171,7 +226,11 @@ func (l level) compareDoublesBlocks(r Relation, mask []byte, a, b []float64) int
 	if n > 0 {
 		var repeated [block]float64
 		right, stride := operand(b, n, &repeated)
-		compareDoublesAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+		if l == avx512 {
+			compareDoublesAVX512(uint8(r), &mask[0], &a[0], right, stride, n)
+		} else {
+			compareDoublesAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+		}
 	}
 	return n
 }
@@ -181,7 +240,11 @@ func (l level) compareLongsBlocks(r Relation, mask []byte, a, b []int64) int {
 	if n > 0 {
 		var repeated [block]int64
 		right, stride := operand(b, n, &repeated)
-		compareLongsAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+		if l == avx512 {
+			compareLongsAVX512(uint8(r), &mask[0], &a[0], right, stride, n)
+		} else {
+			compareLongsAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+		}
 	}
 	return n
 }

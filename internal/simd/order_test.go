@@ -15,7 +15,9 @@ func TestIsSortedFindsAFallInAnyPlace(t *testing.T) {
 		require.True(t, l.isSorted64(values))
 		for i := 1; i < s.n; i++ {
 			values[i-1], values[i] = values[i], values[i-1]
-			require.Equal(t, values[i-1] == values[i], l.isSorted64(values))
+			if want := values[i-1] == values[i]; l.isSorted64(values) != want {
+				t.Fatalf("%v: sorted should be %t", values, want)
+			}
 			values[i-1], values[i] = values[i], values[i-1]
 		}
 	})

@@ -11,7 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func (l level) String() string { return [...]string{"portable", "avx2"}[l] }
+func (l level) String() string { return [...]string{"portable", "avx2", "avx512"}[l] }
+
+// .ci/avx512 reads this log, to be sure of what it has tested.
+func TestCallersGetTheBestLevel(t *testing.T) {
+	require.Equal(t, detect(), best)
+	t.Logf("the best level is %s", best)
+}
 
 // A shape is one input's length and its offset from an aligned address.
 type shape struct {
@@ -204,7 +210,9 @@ func TestInRange(t *testing.T) {
 		require.Equal(t, s.n == 0, l.inRange32(codes, -1))
 		for i, good := range codes {
 			codes[i] = [...]int32{-1, 10, math.MinInt32, math.MaxInt32}[s.IntN(4)]
-			require.False(t, l.inRange32(codes, 10))
+			if l.inRange32(codes, 10) {
+				t.Fatalf("%v passed as below 10", codes)
+			}
 			codes[i] = good
 		}
 	})
@@ -230,21 +238,36 @@ func BenchmarkKernel(b *testing.B) {
 	p, q, r := fill(s, s.Int64), fill(s, s.Int64), fill(s, s.Int64)
 	index, codes := fill(s, func() int32 { return s.Int32N(int32(s.n)) }), fill(s, s.Int32)
 	kept, mask, verdicts := make([]int32, s.n), fill(s, func() byte { return byte(s.Int()) }), s.mask()
+	left, right := unweave(slices.Sorted(slices.Values(p)), mask)
+	leftCodes, rightCodes := unweave(codes, mask)
+	three := func(values []int64) [][]int64 {
+		return [][]int64{slices.Clone(values), slices.Clone(values), slices.Clone(values)}
+	}
+	dst, src, lefts, rights, rising := three(r), three(p), three(left), three(right), slices.Sorted(slices.Values(p))
 	for _, kernel := range []struct {
 		name string
 		run  func(level)
 	}{
 		{"multiply", func(l level) { l.doubles(Multiply, z, x, y) }},
 		{"divide", func(l level) { l.doubles(Divide, z, x, y) }},
+		{"sqrt", func(l level) { l.sqrt(z, x) }},
 		{"addLongs", func(l level) { l.addLongs(r, p, q) }},
 		{"compareDoubles", func(l level) { l.compareDoubles(Less, verdicts, x, y[:1]) }},
 		{"compareLongs", func(l level) { l.compareLongs(Less, verdicts, p, q) }},
-		{"compact64", func(l level) { l.compact64([][]int64{r}, [][]int64{p}, mask) }},
+		{"compact64", func(l level) { l.compact64(dst[:1], src[:1], mask) }},
+		{"compact64x2", func(l level) { l.compact64(dst[:2], src[:2], mask) }},
+		{"compact64x3", func(l level) { l.compact64(dst, src, mask) }},
 		{"compact32", func(l level) { l.compact32(kept, codes, mask) }},
 		{"gather64", func(l level) { l.gather64(r, p, index) }},
 		{"gather32", func(l level) { l.gather32(kept, codes, index) }},
 		{"between32", func(l level) { l.between32(verdicts, index, 0, 2000) }},
 		{"inRange32", func(l level) { l.inRange32(index, int32(s.n)) }},
+		{"isSorted64", func(l level) { l.isSorted64(rising) }},
+		{"mergeMask", func(l level) { l.mergeMask(verdicts, left, right) }},
+		{"weave64", func(l level) { l.weave64(dst[:1], lefts, rights, mask) }},
+		{"weave64x2", func(l level) { l.weave64(dst[:2], lefts, rights, mask) }},
+		{"weave64x3", func(l level) { l.weave64(dst, lefts, rights, mask) }},
+		{"weave32", func(l level) { l.weave32(kept, leftCodes, rightCodes, mask) }},
 	} {
 		for l := range best + 1 {
 			b.Run(kernel.name+"/"+l.String(), func(b *testing.B) {

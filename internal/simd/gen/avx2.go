@@ -24,6 +24,12 @@ const (
 	greaterOrdered        = 0x1e
 )
 
+// doublePredicates are in the order of relations.
+var doublePredicates = []operand.U8{equalOrdered, notEqualUnordered, lessOrdered, lessOrEqualOrdered, greaterOrdered, greaterOrEqualOrdered}
+
+// operations are in the order of simd.Operation.
+var operations = []string{"add", "subtract", "multiply", "divide"}
+
 func load(from operand.Mem) reg.VecVirtual {
 	v := asm.YMM()
 	asm.VMOVDQU(from, v)
@@ -36,10 +42,9 @@ func avx2Arithmetic() {
 	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
 	nan := asm.YMM()
 	asm.VBROADCASTSD(canonicalNaN, nan)
-	names := []string{"add", "subtract", "multiply", "divide"}
 	instructions := []func(...operand.Op){asm.VADDPD, asm.VSUBPD, asm.VMULPD, asm.VDIVPD}
-	eachCase(names, func(which int) {
-		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+	eachCase(operations, func(which int) {
+		eachBlock(operations[which]+"Loop", n, func(i reg.Register) {
 			prefetch(at(a, i, 8, 0))
 			prefetch(at(b, i, 8, 0))
 			for _, half := range halves {
@@ -72,13 +77,13 @@ func avx2Arithmetic() {
 	dst, a, b, n = param("dst"), param("a"), param("b"), param("n")
 	signs := asm.YMM()
 	asm.VPXOR(signs, signs, signs)
-	eachCase(names[:2], func(which int) {
-		eachBlock(names[which]+"Loop", n, func(i reg.Register) {
+	eachCase(operations[:2], func(which int) {
+		eachBlock(operations[which]+"Loop", n, func(i reg.Register) {
 			prefetch(at(a, i, 8, 0))
 			prefetch(at(b, i, 8, 0))
 			for _, half := range halves {
 				x, y, result := load(at(a, i, 8, half)), load(at(b, i, 8, half)), asm.YMM()
-				if names[which] == "add" {
+				if operations[which] == "add" {
 					asm.VPADDQ(y, x, result)
 					asm.VPXOR(result, y, y)
 				} else {
@@ -99,9 +104,8 @@ func avx2Arithmetic() {
 }
 
 func avx2Comparisons() {
-	predicates := []operand.U8{equalOrdered, notEqualUnordered, lessOrdered, lessOrEqualOrdered, greaterOrdered, greaterOrEqualOrdered}
 	avx2Comparison("compareDoublesAVX2", "float64", func(which int, x, y reg.VecVirtual) bool {
-		asm.VCMPPD(predicates[which], y, x, x)
+		asm.VCMPPD(doublePredicates[which], y, x, x)
 		return false
 	})
 	avx2Comparison("compareLongsAVX2", "int64", func(which int, x, y reg.VecVirtual) bool {
@@ -123,23 +127,30 @@ var relations = []string{"equal", "notEqual", "less", "lessOrEqual", "greater", 
 // avx2Comparison emits a kernel around compare, which leaves its verdicts in x
 // and says whether they are the opposite of those wanted.
 func avx2Comparison(name, element string, compare func(which int, x, y reg.VecVirtual) (opposite bool)) {
+	comparison(name, element, func(which int, a, b, mask operand.Mem) {
+		verdicts, opposite := [2]reg.GPVirtual{asm.GP32(), asm.GP32()}, false
+		for k, half := range halves {
+			x := load(a.Offset(8 * half))
+			opposite = compare(which, x, load(b.Offset(8*half)))
+			asm.VMOVMSKPD(x, verdicts[k])
+		}
+		asm.SHLL(operand.U8(4), verdicts[1])
+		asm.ORL(verdicts[1], verdicts[0])
+		if opposite {
+			asm.NOTL(verdicts[0])
+		}
+		asm.MOVB(verdicts[0].As8(), mask)
+	})
+}
+
+// comparison emits a kernel around body, which compares a block of a and of b into a byte of mask.
+func comparison(name, element string, body func(which int, a, b, mask operand.Mem)) {
 	function(name, "(which uint8, mask *byte, a, b *"+element+", stride uintptr, n int)", "tests a Relation. The blocks of b are stride bytes apart.")
 	mask, a, b, stride, n := param("mask"), param("a"), param("b"), param("stride"), param("n")
 	eachCase(relations, func(which int) {
 		eachBlock(relations[which]+"Loop", n, func(i reg.Register) {
 			prefetch(at(a, i, 8, 0))
-			verdicts, opposite := [2]reg.GPVirtual{asm.GP32(), asm.GP32()}, false
-			for k, half := range halves {
-				x := load(at(a, i, 8, half))
-				opposite = compare(which, x, load(operand.Mem{Base: b, Disp: 8 * half}))
-				asm.VMOVMSKPD(x, verdicts[k])
-			}
-			asm.SHLL(operand.U8(4), verdicts[1])
-			asm.ORL(verdicts[1], verdicts[0])
-			if opposite {
-				asm.NOTL(verdicts[0])
-			}
-			asm.MOVB(verdicts[0].As8(), operand.Mem{Base: mask})
+			body(which, at(a, i, 8, 0), operand.Mem{Base: b}, operand.Mem{Base: mask})
 			asm.INCQ(mask)
 			asm.ADDQ(stride, b)
 		})
@@ -186,19 +197,24 @@ func gather(name string, size uint8) {
 	asm.RET()
 }
 
-// avx2Compact emits a kernel that permutes the chosen values of a register to
-// its front, stores all of it, and moves on by their number.
-func avx2Compact(name string, size uint8, columns int, permutations operand.Mem) {
-	lanes := 32 / int(size)
+// compactFunction starts a kernel that compacts, and loads its columns.
+func compactFunction(name string, size uint8, columns int) (dst, src []reg.Register) {
 	var parameters []string
 	for c := range columns {
 		parameters = append(parameters, fmt.Sprintf("dst%d, src%[1]d *int%d", c, 8*size))
 	}
 	function(name, "("+strings.Join(parameters, ", ")+", mask *byte, n int) int", "compacts, and returns the number of values kept.")
-	var dst, src []reg.Register
 	for c := range columns {
 		dst, src = append(dst, param(fmt.Sprint("dst", c))), append(src, param(fmt.Sprint("src", c)))
 	}
+	return dst, src
+}
+
+// avx2Compact emits a kernel that permutes the chosen values of a register to
+// its front, stores all of it, and moves on by their number.
+func avx2Compact(name string, size uint8, columns int, permutations operand.Mem) {
+	lanes := 32 / int(size)
+	dst, src := compactFunction(name, size, columns)
 	mask, n := param("mask"), param("n")
 	table, kept := asm.GP64(), asm.GP64()
 	asm.LEAQ(permutations, table)
@@ -250,12 +266,18 @@ func permutationTable(name string, lanes int) operand.Mem {
 func avx2Bounds() {
 	function("maxUint32AVX2", "(values *int32, n int) uint32", "returns the greatest value, read as unsigned.")
 	values, n := param("values"), param("n")
-	top, other := asm.YMM(), asm.XMM()
+	top := asm.YMM()
 	asm.VPXOR(top, top, top)
 	eachBlock("loop", n, func(i reg.Register) {
 		prefetch(at(values, i, 4, 0))
 		asm.VPMAXUD(at(values, i, 4, 0), top, top)
 	})
+	returnMax(top)
+}
+
+// returnMax ends a kernel with the greatest of eight unsigned values.
+func returnMax(top reg.VecVirtual) {
+	other := asm.XMM()
 	asm.VEXTRACTI128(operand.U8(1), top, other)
 	asm.VPMAXUD(other, top.AsX(), top.AsX())
 	for _, swap := range []operand.U8{0b01_00_11_10, 0b10_11_00_01} {

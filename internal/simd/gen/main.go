@@ -18,7 +18,8 @@ const block = 8
 // The argument names the set of kernels to write. Each set has a file of its own.
 func main() {
 	sets := map[string][]func(){
-		"avx2": {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
+		"avx2":   {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
+		"avx512": {avx512Arithmetic, avx512Comparisons, avx512Moves, avx512Bounds, avx512Between, avx512Sorted},
 	}
 	flag.Parse()
 	set, ok := sets[flag.Arg(0)]
@@ -42,11 +43,16 @@ func param(name string) reg.Register { return asm.Load(asm.Param(name), asm.GP64
 
 // eachBlock emits a loop that runs body with i at 0, 8, ... below n.
 func eachBlock(label string, n reg.Register, body func(i reg.Register)) {
+	eachStep(label, n, block, body)
+}
+
+// eachStep is eachBlock for any number of values at a time.
+func eachStep(label string, n reg.Register, step int, body func(i reg.Register)) {
 	i := asm.GP64()
 	asm.XORQ(i, i)
 	asm.Label(label)
 	body(i)
-	asm.ADDQ(operand.U8(block), i)
+	asm.ADDQ(operand.U8(step), i)
 	asm.CMPQ(i, n)
 	asm.JLT(operand.LabelRef(label))
 }

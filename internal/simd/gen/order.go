@@ -78,21 +78,26 @@ func mergeUnrolled() {
 	asm.RET()
 }
 
-// avx2Weave emits a kernel that spreads a register of each side over the lanes
-// that it fills, and blends the two.
-func avx2Weave(name string, size uint8, columns int, weaves operand.Mem) {
-	lanes := 32 / int(size)
+// weaveFunction starts a kernel that weaves, and loads its columns.
+func weaveFunction(name string, size uint8, columns int) (dst, a, b []reg.Register) {
 	var parameters []string
 	for c := range columns {
 		parameters = append(parameters, fmt.Sprintf("dst%d, a%[1]d, b%[1]d *int%d", c, 8*size))
 	}
-	function(name, "("+strings.Join(parameters, ", ")+", mask *byte, n int)", "weaves, reading up to a block ahead.")
-	left := asm.AllocLocal(8)
-	asm.MOVQ(param("n"), left)
-	var dst, a, b []reg.Register
+	function(name, "("+strings.Join(parameters, ", ")+", mask *byte, n int)", "weaves, reading up to a register ahead.")
 	for c := range columns {
 		dst, a, b = append(dst, param(fmt.Sprint("dst", c))), append(a, param(fmt.Sprint("a", c))), append(b, param(fmt.Sprint("b", c)))
 	}
+	return dst, a, b
+}
+
+// avx2Weave emits a kernel that spreads a register of each side over the lanes
+// that it fills, and blends the two.
+func avx2Weave(name string, size uint8, columns int, weaves operand.Mem) {
+	lanes := 32 / int(size)
+	dst, a, b := weaveFunction(name, size, columns)
+	left := asm.AllocLocal(8)
+	asm.MOVQ(param("n"), left)
 	mask, table, i, j := param("mask"), asm.GP64(), asm.GP64(), asm.GP64()
 	asm.LEAQ(weaves, table)
 	asm.XORQ(i, i)
