@@ -1,7 +1,7 @@
-// Command gen writes the assembly of package simd. It is a module of its own,
-// so that weir's users do not depend on avo. Run it with go generate.
+// Command gen writes the assembly of packages simd and running. It is a module of its
+// own, so that weir's users do not depend on avo. Run it with go generate.
 //
-// Every kernel takes pointers and a count n that is a positive multiple of 8.
+// Every kernel of simd takes pointers and a count n that is a positive multiple of 8.
 package main
 
 import (
@@ -20,6 +20,7 @@ func main() {
 	sets := map[string][]func(){
 		"avx2":   {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
 		"avx512": {avx512Arithmetic, avx512Comparisons, avx512Moves, avx512Bounds, avx512Between, avx512Sorted},
+		"glide":  {includeOffsets, glide, tallyBack},
 	}
 	flag.Parse()
 	set, ok := sets[flag.Arg(0)]
