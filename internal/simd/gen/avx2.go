@@ -159,10 +159,10 @@ func comparison(name, element string, body func(which int, a, b, mask operand.Me
 }
 
 func avx2Moves() {
-	avx2Compact("compact32AVX2", 4, 1, permutationTable("permutations32", 8))
-	permutations := permutationTable("permutations64", 4)
+	avx2Compact("compact32AVX2", 4, 1, newPermutations("permutations32", 8, toFront))
+	orders := newPermutations("permutations64", 4, toFront)
 	for columns := 1; columns <= 3; columns++ {
-		avx2Compact(fmt.Sprintf("compact64x%dAVX2", columns), 8, columns, permutations)
+		avx2Compact(fmt.Sprintf("compact64x%dAVX2", columns), 8, columns, orders)
 	}
 	gather("gather32Unrolled", 4)
 	gather("gather64Unrolled", 8)
@@ -212,55 +212,26 @@ func compactFunction(name string, size uint8, columns int) (dst, src []reg.Regis
 
 // avx2Compact emits a kernel that permutes the chosen values of a register to
 // its front, stores all of it, and moves on by their number.
-func avx2Compact(name string, size uint8, columns int, permutations operand.Mem) {
-	lanes := 32 / int(size)
+func avx2Compact(name string, size uint8, columns int, orders permutations) {
 	dst, src := compactFunction(name, size, columns)
 	mask, n := param("mask"), param("n")
-	table, kept := asm.GP64(), asm.GP64()
-	asm.LEAQ(permutations, table)
+	table, kept := orders.address(), asm.GP64()
 	asm.XORQ(kept, kept)
 	eachBlock("loop", n, func(i reg.Register) {
 		for c := range columns {
 			prefetch(at(src[c], i, size, 0))
 		}
-		for first := 0; first < block; first += lanes {
-			chosen, order := asm.GP64(), asm.YMM()
-			asm.MOVBQZX(operand.Mem{Base: mask}, chosen)
-			if first > 0 {
-				asm.SHRQ(operand.U8(first), chosen)
-			} else if lanes < block {
-				asm.ANDQ(operand.U8(1<<lanes-1), chosen)
-			}
-			asm.VPMOVZXBD(at(table, chosen, 8, 0), order)
+		for first := 0; first < block; first += orders.lanes {
+			order, count := orders.lookUp(table, mask, first)
 			for c := range columns {
-				v := asm.YMM()
-				asm.VPERMD(at(src[c], i, size, first), order, v)
-				asm.VMOVDQU(v, at(dst[c], kept, size, 0))
+				asm.VMOVDQU(permute(at(src[c], i, size, first), order), at(dst[c], kept, size, 0))
 			}
-			asm.POPCNTQ(chosen, chosen)
-			asm.ADDQ(chosen, kept)
+			asm.ADDQ(count, kept)
 		}
 		asm.INCQ(mask)
 	})
 	asm.Store(kept, asm.ReturnIndex(0))
 	leave()
-}
-
-// permutationTable emits, for each choice of lanes, the numbers of the 32-bit
-// words that make up the chosen ones, a byte each.
-func permutationTable(name string, lanes int) operand.Mem {
-	table := asm.GLOBL(name, asm.RODATA|asm.NOPTR)
-	for chosen := range 1 << lanes {
-		var entry, shift uint64
-		for word := range 8 {
-			if chosen>>(word*lanes/8)&1 == 1 {
-				entry |= uint64(word) << shift
-				shift += 8
-			}
-		}
-		asm.DATA(8*chosen, operand.U64(entry))
-	}
-	return table
 }
 
 func avx2Bounds() {

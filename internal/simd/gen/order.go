@@ -28,8 +28,8 @@ func avx2Order() {
 	leave()
 
 	mergeUnrolled()
-	avx2Weave("weave32AVX2", 4, 1, weaveTable("weaves32", 8))
-	weaves := weaveTable("weaves64", 4)
+	avx2Weave("weave32AVX2", 4, 1, newPermutations("weaves32", 8, woven))
+	weaves := newPermutations("weaves64", 4, woven)
 	for columns := 1; columns <= 3; columns++ {
 		avx2Weave(fmt.Sprintf("weave64x%dAVX2", columns), 8, columns, weaves)
 	}
@@ -93,13 +93,11 @@ func weaveFunction(name string, size uint8, columns int) (dst, a, b []reg.Regist
 
 // avx2Weave emits a kernel that spreads a register of each side over the lanes
 // that it fills, and blends the two.
-func avx2Weave(name string, size uint8, columns int, weaves operand.Mem) {
-	lanes := 32 / int(size)
+func avx2Weave(name string, size uint8, columns int, weaves permutations) {
 	dst, a, b := weaveFunction(name, size, columns)
 	left := asm.AllocLocal(8)
 	asm.MOVQ(param("n"), left)
-	mask, table, i, j := param("mask"), asm.GP64(), asm.GP64(), asm.GP64()
-	asm.LEAQ(weaves, table)
+	mask, table, i, j := param("mask"), weaves.address(), asm.GP64(), asm.GP64()
 	asm.XORQ(i, i)
 	asm.XORQ(j, j)
 	asm.Label("loop")
@@ -107,23 +105,13 @@ func avx2Weave(name string, size uint8, columns int, weaves operand.Mem) {
 		prefetch(at(a[c], i, size, 0))
 		prefetch(at(b[c], j, size, 0))
 	}
-	for first := 0; first < block; first += lanes {
-		fromB, order := asm.GP64(), asm.YMM()
-		asm.MOVBQZX(operand.Mem{Base: mask}, fromB)
-		if first > 0 {
-			asm.SHRQ(operand.U8(first), fromB)
-		} else if lanes < block {
-			asm.ANDQ(operand.U8(1<<lanes-1), fromB)
-		}
-		asm.VPMOVSXBD(at(table, fromB, 8, 0), order)
+	for first := 0; first < block; first += weaves.lanes {
+		order, fromB := weaves.lookUp(table, mask, first)
 		for c := range columns {
-			x, y := asm.YMM(), asm.YMM()
-			asm.VPERMD(at(a[c], i, size, first), order, x)
-			asm.VPERMD(at(b[c], j, size, 0), order, y)
+			x, y := permute(at(a[c], i, size, first), order), permute(at(b[c], j, size, 0), order)
 			asm.VBLENDVPS(order, y, x, x)
 			asm.VMOVDQU(x, operand.Mem{Base: dst[c], Disp: first * int(size)})
 		}
-		asm.POPCNTQ(fromB, fromB)
 		asm.SUBQ(fromB, i)
 		asm.ADDQ(fromB, j)
 	}
@@ -135,20 +123,4 @@ func avx2Weave(name string, size uint8, columns int, weaves operand.Mem) {
 	asm.SUBQ(operand.U8(block), left)
 	asm.JNE(operand.LabelRef("loop"))
 	leave()
-}
-
-// weaveTable emits, for each choice of the lanes that b fills, a byte for each
-// 32-bit word: its number in its own side, with the sign bit set if that is b.
-func weaveTable(name string, lanes int) operand.Mem {
-	table := asm.GLOBL(name, asm.RODATA|asm.NOPTR)
-	for chosen := range 1 << lanes {
-		entry, next := uint64(0), [2]uint64{0, 0x80}
-		for word := range 8 {
-			side := chosen >> (word * lanes / 8) & 1
-			entry |= next[side] << (8 * word)
-			next[side]++
-		}
-		asm.DATA(8*chosen, operand.U64(entry))
-	}
-	return table
 }
