@@ -148,7 +148,7 @@ func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Outp
 }
 
 func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if len(ids) >= minSplitRows && len(a.born) > 2*keyGrain && out.Workers() > 1 {
+	if len(ids) >= minSplitRows && len(a.born) > 2*running.KeyGroup && out.Workers() > 1 {
 		if a.crew == nil {
 			a.crew = newCrew(a, out.Workers())
 		}

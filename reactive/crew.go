@@ -30,7 +30,7 @@ type crew struct {
 	split, collect func(worker int)
 
 	_     forkjoin.Gap
-	ids   []int32
+	ids   []int32 // a copy: memory that other cores read is slow to write a value at a time
 	data  []*column.Vector
 	start time.Time
 
@@ -67,7 +67,7 @@ func newCrew(a *appender, size int) *crew {
 	}
 	var shares []*share
 	for i := range size {
-		w := &worker{lane: a.machine.NewLane(), data: make([]*column.Vector, len(a.inputs))}
+		w := &worker{lane: a.machine.NewSharedLane(), data: make([]*column.Vector, len(a.inputs))}
 		w.from, w.to = c.dealer.keysOf(i)
 		for _, at := range c.reads {
 			w.gathered = append(w.gathered, column.NewBuilder(a.inputs[at].Type))
@@ -84,7 +84,7 @@ func newCrew(a *appender, size int) *crew {
 }
 
 func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	c.ids, c.data, c.start = ids, data, time.Now()
+	c.ids, c.data, c.start = append(c.ids[:0], ids...), data, time.Now()
 	out.Parallel(len(c.workers), c.split)
 	for i, w := range c.workers {
 		if c.dealer.took[i] = w.took; w.err != nil {

@@ -3,14 +3,11 @@ package reactive
 import (
 	"math"
 	"time"
+
+	"github.com/weir/weir/internal/running"
 )
 
-const (
-	// keyGrain keys fill a cache line with even the smallest state, so ranges that are
-	// multiples of it share none.
-	keyGrain    = 8
-	runsPerDeal = 16
-)
+const runsPerDeal = 16
 
 // A dealer gives each worker a range of keys, and moves the borders between them
 // until all finish together. That allows for busy keys, slow cores and a worker's
@@ -37,7 +34,7 @@ func (d *dealer) keysOf(worker int) (from, to int32) {
 		if i == len(d.loads) {
 			return math.MaxInt32
 		}
-		return int32(math.Round(d.borders[i]/keyGrain)) * keyGrain
+		return int32(math.Round(d.borders[i]/running.KeyGroup)) * running.KeyGroup
 	}
 	return border(worker), border(worker + 1)
 }

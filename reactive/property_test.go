@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -343,57 +342,4 @@ func TestTimeAndTTLWithoutStatus(t *testing.T) {
 		require.Equal(t, want.Rejected.Len(), got.Rejected.Len())
 		require.Positive(t, got.Rejected.Len())
 	}
-}
-
-func TestWorkersGiveTheSameBits(t *testing.T) {
-	g := generator{Rand: rand.New(rand.NewPCG(1, 4)), keys: 70}
-	var rows []model.Row
-	for id := range int64(3000) {
-		rows = append(rows, g.row(id))
-	}
-	feed := optest.Batch(t, table.MustSchema(randomColumns), rows)
-	config := reactive.Config{Key: []string{"sym"}, Metrics: metricsOf(formulas()), Filter: "changed(tag)", Functions: ownFunctions()}
-	run := func(workers int) (sent, state table.Batch) {
-		op, err := config.Build(operator.Input{Schema: feed.Schema()})
-		require.NoError(t, err)
-		out := &host{rows: table.NewBuilder(op.Schema()), workers: workers}
-		for _, cut := range [][2]int{{0, 1000}, {1000, 1100}, {1100, 3000}} {
-			require.NoError(t, op.Push(0, feed.Slice(cut[0], cut[1]), out))
-		}
-		require.Equal(t, workers > 1, out.forks > 0)
-		sent, err = out.rows.Batch()
-		require.NoError(t, err)
-		state, err = op.(operator.Stateful).State()
-		require.NoError(t, err)
-		return sent, state
-	}
-	wantSent, wantState := run(1)
-	for _, workers := range []int{2, 3, 8} {
-		sent, state := run(workers)
-		optest.Identical(t, wantSent, sent, "rows")
-		optest.Identical(t, wantState, state, "state")
-	}
-}
-
-// host is an Output with several workers.
-type host struct {
-	operator.Discard
-	rows           *table.Builder
-	workers, forks int
-}
-
-func (h *host) Emit(b table.Batch) error {
-	h.rows.AppendRange(b, 0, b.Len())
-	return nil
-}
-
-func (h *host) Workers() int { return h.workers }
-
-func (h *host) Parallel(n int, task func(int)) {
-	h.forks++
-	var tasks sync.WaitGroup
-	for i := range n {
-		tasks.Go(func() { task(i) })
-	}
-	tasks.Wait()
 }

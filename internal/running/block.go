@@ -46,13 +46,6 @@ func (s *summary) set(spread offsets, sum, extreme float64) {
 	s.n, s.offsets, s.squares, s.sum, s.extreme = spread.n, spread.sum, spread.squares, sum, extreme
 }
 
-func (b *block) size() int {
-	if !b.flipped {
-		return bytesOf(b.values)
-	}
-	return bytesOf(b.values) + bytesOf(b.tallies)
-}
-
 // lengthen makes room for a value in the first block, and returns for how many there is.
 func (b *block) lengthen(rows uint32) uint32 {
 	if int(b.at) == len(b.values) {
@@ -66,9 +59,6 @@ func (b *block) lengthen(rows uint32) uint32 {
 // flip makes the values of a full block the front of the window.
 func (b *block) flip(sign float64) {
 	last := uint32(len(b.values) - 1)
-	if !b.flipped {
-		b.tallies, b.flipped = make([]summary, min(last+1, chunk)+last/chunk), true
-	}
 	b.at = 0
 	b.back.set(offsets{}, 0, math.Inf(1))
 	for i := int(last); i >= 0; i-- {

@@ -139,14 +139,17 @@ type result struct {
 	step    *term.Step
 	output  fusedOutput
 	builder *column.Builder
-	rows    int
-	valid   column.Bitmap // empty while no row is null
-	bools   []int64
-	texts   []string
+	// shared says that another core reads the values. Taking their memory back in one
+	// sweep is then many times faster than a value at a time.
+	shared bool
+	rows   int
+	valid  column.Bitmap // empty while no row is null
+	bools  []int64
+	texts  []string
 }
 
-func newResult(step *term.Step) *result {
-	return &result{step: step, output: step.Term.Data.(definition).fusion.output, builder: column.NewBuilder(step.Term.Type)}
+func newResult(step *term.Step, shared bool) *result {
+	return &result{step: step, shared: shared, output: step.Term.Data.(definition).fusion.output, builder: column.NewBuilder(step.Term.Type)}
 }
 
 // begin returns room for n values, each of which must be set or made null.
@@ -165,6 +168,9 @@ func begin[T value](r *result, n int) (out []T) {
 		} else {
 			*out = r.builder.FillLongs(n)
 		}
+	}
+	if r.shared {
+		clear(out)
 	}
 	return out
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -44,6 +45,7 @@ type fused struct {
 	frame
 	extreme fusedOutput // fusedMin, fusedMax or notFused
 	blocks  []block     // by key
+	slabs   [][]float64 // by group of keys, if the window is short: see house
 	bytes   atomic.Int64
 
 	// These stand for the tallies of a key's first block, which has no front.
@@ -71,14 +73,29 @@ func (f *fused) take(wanted fusion) bool {
 	return f.extreme == wanted.output
 }
 
-func (f *fused) grow(keys, _ int) { f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}) }
+func (f *fused) grow(keys, _ int) {
+	if f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}); f.rows <= slabRows {
+		f.slabs = grow.To(f.slabs, (keys+KeyGroup-1)/KeyGroup, nil)
+	}
+}
 
 func (f *fused) forget(key, _ int32) {
-	f.bytes.Add(-int64(f.blocks[key].size()))
+	f.bytes.Add(-int64(f.sizeOf(&f.blocks[key])))
 	f.blocks[key] = block{back: emptySummary()}
 }
 
-func (f *fused) size() int { return bytesOf(f.blocks) + int(f.bytes.Load()) }
+func (f *fused) size() int { return bytesOf(f.blocks) + bytesOf(f.slabs) + int(f.bytes.Load()) }
+
+// sizeOf returns the bytes that are a block's alone.
+func (f *fused) sizeOf(b *block) int {
+	switch {
+	case !b.flipped:
+		return bytesOf(b.values)
+	case f.slabs == nil:
+		return bytesOf(b.values) + bytesOf(b.tallies)
+	}
+	return 0
+}
 
 // sign makes either extreme a minimum.
 func (f *fused) sign() float64 {
@@ -113,14 +130,16 @@ func (f *fused) run(s *Steps, c *call) {
 	}
 	xs, valid := values[float64](c)
 	for _, r := range c.results {
-		begin[float64](r, len(xs))
+		r.rows, r.valid = len(xs), r.valid[:0]
+		r.builder.FillDoubles(len(xs))
 	}
-	for from, p := 0, c.stretch; from < len(xs); from += stretchRows {
-		to := min(from+stretchRows, len(xs))
-		p.keys, p.xs, p.valid = s.Keys[from:to], xs[from:to], valid.Slice(from, to)
-		if p.later = nil; to+2*lookAhead <= len(xs) {
+	tail := (len(xs) - 2*lookAhead) &^ 7 // from here on, too few rows follow to prefetch for
+	for from, to, p := 0, 0, c.stretch; from < len(xs); from = to {
+		if to, p.later = len(xs), nil; from < tail {
+			to = min(from+stretchRows, tail)
 			p.later = s.Keys[from+lookAhead : to+2*lookAhead]
 		}
+		p.keys, p.xs, p.valid = s.Keys[from:to], xs[from:to], valid.Slice(from, to)
 		f.slide(p, (*fused).glideFast)
 		for _, r := range c.results {
 			p.finish(r.output, r.builder.Vector().Doubles()[from:to])
@@ -154,7 +173,7 @@ func (p *stretch) finish(output fusedOutput, out []float64) {
 func (f *fused) slide(p *stretch, glide func(*fused, *stretch, int) int) {
 	p.fewest = math.Inf(1)
 	for row := glide(f, p, 0); row < len(p.keys); row = glide(f, p, row) {
-		f.turn(&f.blocks[p.keys[row]])
+		f.turn(p.keys[row])
 	}
 }
 
@@ -196,22 +215,48 @@ func (f *fused) glide(p *stretch, row int) int {
 	return row
 }
 
-// turn readies a block for its next row.
-func (f *fused) turn(b *block) {
-	rows, before := uint32(f.rows), b.size()
+// turn readies a key's block for its next row.
+func (f *fused) turn(key int32) {
+	b, rows := &f.blocks[key], uint32(f.rows)
 	switch {
 	case b.at == rows:
+		if !b.flipped {
+			f.house(key)
+		}
 		b.flip(f.sign())
 	case b.flipped:
 		b.fill(b.at, f.sign())
 	default:
+		before := f.sizeOf(b)
 		if b.tallies, b.stop = f.empty[:], b.lengthen(rows); f.minRows > 0 && b.at < rows-1 {
 			b.tallies, b.stop = f.warmingUp[:], min(b.stop, rows-1)
 		}
+		f.bytes.Add(int64(f.sizeOf(b) - before))
 	}
-	if grown := b.size() - before; grown > 0 {
-		f.bytes.Add(int64(grown))
+}
+
+// slabRows is the longest window whose keys share slabs.
+const slabRows = 4 * chunk
+
+// house gives a key whose first block is full its memory for good. A short window's
+// is in a slab with that of its group. Left to the allocator, it would lie among
+// other workers' keys, and their cores would prefetch it away.
+func (f *fused) house(key int32) {
+	b := &f.blocks[key]
+	before, rows := f.sizeOf(b), len(b.values)
+	tallies := min(rows, chunk) + (rows-1)/chunk
+	if b.flipped = true; f.slabs == nil {
+		b.tallies = make([]summary, tallies)
+	} else {
+		slab, each := &f.slabs[key/KeyGroup], rows+tallies*int(unsafe.Sizeof(summary{})/8)
+		if *slab == nil {
+			*slab = make([]float64, KeyGroup*each)
+			f.bytes.Add(int64(bytesOf(*slab)))
+		}
+		own := (*slab)[int(key%KeyGroup)*each:][:each]
+		b.values, b.tallies = append(own[:0:rows], b.values...), unsafe.Slice((*summary)(unsafe.Pointer(&own[rows])), tallies)
 	}
+	f.bytes.Add(int64(f.sizeOf(b) - before))
 }
 
 // save writes what sliding would: the window's rows, and how many are past mid.

@@ -90,8 +90,12 @@ func (m *Machine) Size() int {
 	return size
 }
 
+// KeyGroup is how many keys in a row, from a multiple of it on, may share memory.
+// They fill a cache line with even the smallest state.
+const KeyGroup = 8
+
 // A Lane is the scratch memory for running a machine. Lanes can run at the same
-// time on different keys.
+// time on different groups of keys.
 type Lane struct {
 	program *term.Program
 	stages  [][]*call
@@ -100,7 +104,12 @@ type Lane struct {
 }
 
 // NewLane returns another lane of m.
-func (m *Machine) NewLane() *Lane {
+func (m *Machine) NewLane() *Lane { return m.newLane(false) }
+
+// NewSharedLane returns a lane whose outputs will be read by other threads.
+func (m *Machine) NewSharedLane() *Lane { return m.newLane(true) }
+
+func (m *Machine) newLane(shared bool) *Lane {
 	l := &Lane{program: term.NewProgram(m.inputs, m.outputs)}
 	l.compute = l.runStage
 	for _, steps := range l.program.Stages() {
@@ -111,7 +120,7 @@ func (m *Machine) NewLane() *Lane {
 			if at < 0 {
 				at, calls = len(calls), append(calls, &call{function: f})
 			}
-			calls[at].results = append(calls[at].results, newResult(step))
+			calls[at].results = append(calls[at].results, newResult(step, shared && slices.Contains(m.outputs, step.Term)))
 		}
 		l.stages = append(l.stages, calls)
 	}
