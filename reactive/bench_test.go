@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -65,6 +66,42 @@ func BenchmarkWindow(b *testing.B) {
 				})
 			}
 		}
+	}
+}
+
+// BenchmarkLiveBars sends the bars of 1,000 keys, each 30 times as it grows.
+func BenchmarkLiveBars(b *testing.B) {
+	const keys, versions = 1000, 30
+	schema := optest.Revised(b, "sym SYMBOL, start TIMESTAMP, end TIMESTAMP, open DOUBLE, high DOUBLE, low DOUBLE, "+
+		"close DOUBLE, volume DOUBLE, vwap DOUBLE, status SYMBOL", "sym", "start")
+	random, seen, rows := rand.New(rand.NewPCG(1, 2)), make([]int64, keys), table.NewBuilder(schema)
+	for range 64 * batchRows {
+		key, x, flag := random.IntN(keys), random.Float64(), "UPDATE"
+		start := time.Unix(60*(seen[key]/versions), 0)
+		if seen[key]++; seen[key]%versions == 1 {
+			flag = "NEW"
+		}
+		require.NoError(b, rows.AppendRow(fmt.Sprint(key), start, start.Add(time.Minute), x, x, x, x, x, x, flag))
+	}
+	all, err := rows.Batch()
+	require.NoError(b, err)
+	config := reactive.Config{Key: []string{"sym"}, Time: "start", History: 2, Metrics: expr.List("ema = ema(close, 5)")}
+	for _, size := range []int{1, batchRows} {
+		b.Run(fmt.Sprint("rows=", size), func(b *testing.B) {
+			piece := table.NewBuilder(schema)
+			for b.Loop() {
+				op := build(b, config, schema)
+				for from := 0; from < all.Len(); from += size {
+					piece.Reset()
+					piece.AppendRange(all, from, from+size)
+					batch, _ := piece.Batch()
+					if err := op.Push(0, batch, operator.Discard{}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*all.Len()), "ns/row")
+		})
 	}
 }
 

@@ -106,17 +106,24 @@ func (r *reviser) sendRows(out operator.Output) error {
 	return r.emit(data, results, out)
 }
 
-// emit sends the given columns, with outFlags in the status column's place among them.
-func (r *reviser) emit(data, metrics []*column.Vector, out operator.Output) error {
+// arrange lists the given columns in the output's order, and skips the status column's place.
+func (r *reviser) arrange(output, data, metrics []*column.Vector) {
 	at, statusAt := 0, r.output.StatusIndex()
-	for _, part := range [...][]*column.Vector{data, metrics} {
-		for _, v := range part {
-			r.outColumns[at+oneIf(at >= statusAt)] = v
-			at++
-		}
+	for _, v := range data {
+		output[at+oneIf(at >= statusAt)] = v
+		at++
 	}
+	for _, v := range metrics {
+		output[at+oneIf(at >= statusAt)] = v
+		at++
+	}
+}
+
+// emit sends the given columns, with outFlags as their status.
+func (r *reviser) emit(data, metrics []*column.Vector, out operator.Output) error {
+	r.arrange(r.outColumns, data, metrics)
 	flags.Fill(r.outStatus, r.outFlags)
-	r.outColumns[statusAt] = r.outStatus.Vector()
+	r.outColumns[r.output.StatusIndex()] = r.outStatus.Vector()
 	b, err := table.NewBatch(r.output, r.outColumns...)
 	if err != nil {
 		return err

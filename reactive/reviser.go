@@ -34,6 +34,7 @@ type reviser struct {
 	ledger
 	pending
 	sender
+	amendment *amendment // or nil
 
 	rowIndex *keys.Index // nil without a row key
 	rowKeyAt []int
@@ -54,6 +55,7 @@ func newReviser(p *plan) *reviser {
 		at, types, _ := p.data.FindAll(p.revision.RowKey) // the schema has checked them
 		r.rowKeyAt, r.rowIndex = at, keys.New(types)
 	}
+	r.amendment = newAmendment(p, r.rowKeyAt)
 	return r
 }
 
@@ -68,8 +70,12 @@ type change struct {
 
 func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	r.input = withoutStatus(r.plan, r.input, b.Columns())
-	keyIDs, rowIDs := r.identify(r.input)
+	keyIDs := r.identifyKeys()
 	status, ops := r.readStatus(b)
+	if r.amendment != nil && len(ops) == 1 && ops[0] == flags.Update && r.amends(keyIDs[0]) {
+		return r.amend(keyIDs[0], out)
+	}
+	rowIDs := r.identifyRows()
 	for at, key := range keyIDs {
 		c := change{at: int32(at), key: key}
 		if ops != nil {
@@ -99,17 +105,24 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	return r.finish(out)
 }
 
-// identify returns the ids of each row's key and, if there is one, its row key.
-func (r *reviser) identify(data []*column.Vector) (keyIDs, rowIDs []int32) {
-	if keyIDs = r.index.Assign(data, r.keyAt); r.grow() {
+// identifyKeys returns the id of each input row's key.
+func (r *reviser) identifyKeys() []int32 {
+	ids := r.index.Assign(r.input, r.keyAt)
+	if r.grow() {
 		r.lines = grow.To(r.lines, len(r.born), line{})
 		r.machine.Grow(len(r.born), len(r.versions))
 	}
-	if r.rowIndex != nil {
-		rowIDs = r.rowIndex.Assign(data, r.rowKeyAt)
-		r.current = grow.To(r.current, r.rowIndex.Cap(), none)
+	return ids
+}
+
+// identifyRows returns the id of each input row's row key, or nil if there is none.
+func (r *reviser) identifyRows() []int32 {
+	if r.rowIndex == nil {
+		return nil
 	}
-	return keyIDs, rowIDs
+	ids := r.rowIndex.Assign(r.input, r.rowKeyAt)
+	r.current = grow.To(r.current, r.rowIndex.Cap(), none)
+	return ids
 }
 
 // readStatus returns nil flags if every row is NEW.
@@ -142,6 +155,10 @@ func (r *reviser) apply(c *change, out operator.Output) (reason string, err erro
 		}
 	}
 	old := r.heldRow(c)
+	if old != none && old == r.lines[c.key].newest && r.versions[old].time == c.time {
+		r.replaceNewest(c, old)
+		return "", nil
+	}
 	switch known := r.born[c.key] != 0; {
 	case old == none && c.flag == flags.Update && known:
 		return reasonNotHeld, nil
@@ -166,6 +183,15 @@ func (r *reviser) apply(c *change, out operator.Output) (reason string, err erro
 	r.touch(c.key, c.time)
 	r.place(&v, c.at, old)
 	return "", r.flushIfLong(out)
+}
+
+// replaceNewest is place for the usual change, a new version of a key's newest row
+// at the same time. No other row is affected.
+func (r *reviser) replaceNewest(c *change, old int32) {
+	r.arrivals++
+	r.notices = append(r.notices, notice{old: old, step: int32(len(r.steps.To))})
+	r.pop(&r.lines[c.key])
+	r.arrive(version{time: c.time, arrival: r.versions[old].arrival, key: c.key, row: c.row}, c.at)
 }
 
 // heldRow returns the slot of the row that a change revises, or none.

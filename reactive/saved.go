@@ -81,7 +81,7 @@ func (r *reviser) Restore(state []byte) error {
 func (r *reviser) loadHeld(in *wire.Reader, data []*column.Vector) {
 	r.input = data
 	known := r.index.Len()
-	keyIDs, rowIDs := r.identify(data)
+	keyIDs, rowIDs := r.identifyKeys(), r.identifyRows()
 	for at, key := range keyIDs {
 		v := version{arrival: in.Int64(), sealed: in.Bool(), key: key}
 		if r.timeAt >= 0 {

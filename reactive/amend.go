@@ -1,0 +1,74 @@
+package reactive
+
+import (
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// An amendment is the usual change on a live feed: a batch of one row, an UPDATE
+// that leaves its key's newest row where it is. Without a filter nothing needs the
+// old version, so the new one takes its slot and the ledger stays as it was.
+type amendment struct {
+	rowKeyRest []int // the row key's columns other than the key and the time
+
+	key, from, to, base [1]int32
+	step                running.Steps // of those
+
+	columns []*column.Vector
+	output  table.Batch // of those, with the status UPDATE
+}
+
+// newAmendment returns nil if the plan has no use for one.
+func newAmendment(p *plan, rowKeyAt []int) *amendment {
+	if p.filter != nil || p.statusAt < 0 {
+		return nil
+	}
+	a := new(amendment)
+	a.rowKeyRest = slices.DeleteFunc(slices.Clone(rowKeyAt), func(c int) bool { return c == p.timeAt || slices.Contains(p.keyAt, c) })
+	a.step = running.Steps{Keys: a.key[:], From: a.from[:], To: a.to[:], Base: a.base[:]}
+	a.output, _ = table.NewBuilder(p.output).Batch() // its columns are all empty, so they match
+	a.columns = a.output.Columns()
+	status := column.NewBuilder(column.Symbol)
+	flags.Fill(status, []int32{flags.Update})
+	a.columns[p.statusAt] = status.Vector()
+	return a
+}
+
+// amends reports whether an UPDATE, the only row of the input, is an amendment.
+func (r *reviser) amends(key int32) bool {
+	l := &r.lines[key]
+	newest := &r.versions[l.newest]
+	if !l.holds() || newest.sealed || r.expired(key) {
+		return false
+	}
+	if r.timeAt >= 0 {
+		if times := r.input[r.timeAt]; times.Longs()[0] != newest.time || times.IsNull(0) {
+			return false
+		}
+	}
+	for _, c := range r.amendment.rowKeyRest {
+		if !r.dataStore.Same(l.newest, c, r.input[c], 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *reviser) amend(key int32, out operator.Output) error {
+	a, l := r.amendment, &r.lines[key]
+	a.key[0], a.from[0], a.to[0], a.base[0] = key, r.versions[l.newest].prev, l.newest, l.base
+	r.arrivals++
+	r.dataStore.PutRow(l.newest, r.input, 0)
+	metrics, err := r.lane.Run(&a.step, r.input)
+	if err != nil {
+		return err
+	}
+	r.metricStore.PutRow(l.newest, metrics, 0)
+	r.arrange(a.columns, r.input, metrics)
+	return out.Emit(a.output)
+}
