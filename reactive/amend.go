@@ -20,7 +20,8 @@ type amendment struct {
 	step                running.Steps // of those
 
 	columns []*column.Vector
-	output  table.Batch // of those, with the status UPDATE
+	output  table.Batch    // of those
+	update  *column.Vector // its status
 }
 
 // newAmendment returns nil if the plan has no use for one.
@@ -35,19 +36,18 @@ func newAmendment(p *plan, rowKeyAt []int) *amendment {
 	a.columns = a.output.Columns()
 	status := column.NewBuilder(column.Symbol)
 	flags.Fill(status, []int32{flags.Update})
-	a.columns[p.statusAt] = status.Vector()
+	a.update = status.Vector()
 	return a
 }
 
 // amends reports whether an UPDATE, the only row of the input, is an amendment.
 func (r *reviser) amends(key int32) bool {
 	l := &r.lines[key]
-	newest := &r.versions[l.newest]
-	if !l.holds() || newest.sealed || r.expired(key) {
+	if !l.holds() || l.prev == unknown || r.expired(key) {
 		return false
 	}
 	if r.timeAt >= 0 {
-		if times := r.input[r.timeAt]; times.Longs()[0] != newest.time || times.IsNull(0) {
+		if times := r.input[r.timeAt]; times.Longs()[0] != l.time || times.IsNull(0) {
 			return false
 		}
 	}
@@ -59,9 +59,9 @@ func (r *reviser) amends(key int32) bool {
 	return true
 }
 
-func (r *reviser) amend(key int32, out operator.Output) error {
+func (r *reviser) amend(key int32, b table.Batch, out operator.Output) error {
 	a, l := r.amendment, &r.lines[key]
-	a.key[0], a.from[0], a.to[0], a.base[0] = key, r.versions[l.newest].prev, l.newest, l.base
+	a.key[0], a.from[0], a.to[0], a.base[0] = key, l.prev, l.newest, l.base
 	r.arrivals++
 	r.dataStore.PutRow(l.newest, r.input, 0)
 	metrics, err := r.lane.Run(&a.step, r.input)
@@ -69,6 +69,8 @@ func (r *reviser) amend(key int32, out operator.Output) error {
 		return err
 	}
 	r.metricStore.PutRow(l.newest, metrics, 0)
-	r.arrange(a.columns, r.input, metrics)
+	copy(a.columns, b.Columns())
+	copy(a.columns[len(b.Columns()):], metrics)
+	a.columns[r.statusAt] = a.update
 	return out.Emit(a.output)
 }

@@ -69,7 +69,8 @@ func BenchmarkWindow(b *testing.B) {
 	}
 }
 
-// BenchmarkLiveBars sends the bars of 1,000 keys, each 30 times as it grows.
+// BenchmarkLiveBars sends the bars of 1,000 keys, each 30 times as it grows. The time
+// includes copying each batch, which leaves it in the cache as a step before would.
 func BenchmarkLiveBars(b *testing.B) {
 	const keys, versions = 1000, 30
 	schema := optest.Revised(b, "sym SYMBOL, start TIMESTAMP, end TIMESTAMP, open DOUBLE, high DOUBLE, low DOUBLE, "+

@@ -50,7 +50,6 @@ func newSender(p *plan) sender {
 	s := sender{
 		dataStore: rows.New(types[:p.data.Len()]), metricStore: rows.New(types[p.data.Len():]),
 		gathered: table.NewBuilder(p.data), outRows: table.NewBuilder(p.state), outStatus: column.NewBuilder(column.Symbol),
-		outColumns: make([]*column.Vector, p.output.Len()),
 	}
 	if rowKey, err := p.data.Select(p.revision.RowKey...); err == nil {
 		s.finalKeys = table.NewBuilder(rowKey)
@@ -106,24 +105,10 @@ func (r *reviser) sendRows(out operator.Output) error {
 	return r.emit(data, results, out)
 }
 
-// arrange lists the given columns in the output's order, and skips the status column's place.
-func (r *reviser) arrange(output, data, metrics []*column.Vector) {
-	at, statusAt := 0, r.output.StatusIndex()
-	for _, v := range data {
-		output[at+oneIf(at >= statusAt)] = v
-		at++
-	}
-	for _, v := range metrics {
-		output[at+oneIf(at >= statusAt)] = v
-		at++
-	}
-}
-
-// emit sends the given columns, with outFlags as their status.
+// emit sends the given columns, with outFlags in the status column's place among them.
 func (r *reviser) emit(data, metrics []*column.Vector, out operator.Output) error {
-	r.arrange(r.outColumns, data, metrics)
 	flags.Fill(r.outStatus, r.outFlags)
-	r.outColumns[r.output.StatusIndex()] = r.outStatus.Vector()
+	r.outColumns = slices.Insert(append(append(r.outColumns[:0], data...), metrics...), r.output.StatusIndex(), r.outStatus.Vector())
 	b, err := table.NewBatch(r.output, r.outColumns...)
 	if err != nil {
 		return err
@@ -185,7 +170,8 @@ func (r *reviser) judge(n notice, metrics []*column.Vector) {
 	case !is || n.ifChanged && r.sameMetrics(n, metrics):
 		return
 	}
-	r.outSlots, r.outFlags = append(r.outSlots, slot), append(r.outFlags, flag)
+	r.outSlots = append(r.outSlots, slot)
+	r.outFlags = append(r.outFlags, flag)
 }
 
 func (r *reviser) sameMetrics(n notice, metrics []*column.Vector) bool {

@@ -28,8 +28,14 @@ func (v *version) before(w *version) bool {
 // that are held for revision.
 type line struct {
 	base, oldest, newest int32 // newest is base, and oldest means nothing, if none are held
-	barrier              int64 // the rank up to which nothing can be placed before a row
+	// The newest row's prev and time are repeated here, which saves an amendment a
+	// cache miss. prev is unknown if the row is sealed, or has only become the newest again.
+	prev    int32
+	time    int64
+	barrier int64 // the rank up to which nothing can be placed before a row
 }
+
+const unknown = -1
 
 func (l *line) holds() bool { return l.newest != l.base }
 
@@ -44,29 +50,61 @@ type ledger struct {
 
 func newLedger() ledger { return ledger{versions: []version{none: {time: math.MinInt64}}} }
 
-// push adds v as the newest row of its key, and returns its slot.
-func (d *ledger) push(v version) int32 {
-	slot, l := int32(len(d.versions)), &d.lines[v.key]
-	v.prev, v.rank = l.newest, d.versions[l.newest].rank+1
-	if last := len(d.free) - 1; last >= 0 {
-		slot, d.free = d.free[last], d.free[:last]
-		d.versions[slot] = v
-	} else {
-		d.versions = append(d.versions, v)
+// push adds a copy of v as the newest row of its key, and returns its slot.
+func (d *ledger) push(v *version) int32 {
+	slot, l := d.take(), &d.lines[v.key]
+	added := &d.versions[slot]
+	*added = *v
+	added.prev, added.rank = l.newest, d.versions[l.newest].rank+1
+	if l.prev, l.time = l.newest, v.time; v.sealed {
+		l.prev = unknown
 	}
-	if l.holds() {
-		d.versions[l.newest].next = slot
-	} else {
-		l.oldest = slot
-	}
-	l.newest = slot
+	d.link(l, l.newest, slot)
 	return slot
+}
+
+// renew is pop and push for a version that is at first the same, and returns its slot.
+func (d *ledger) renew(l *line) int32 {
+	slot, old := d.take(), l.newest
+	d.versions[slot], d.retired = d.versions[old], append(d.retired, old)
+	d.link(l, d.versions[old].prev, slot)
+	return slot
+}
+
+func (d *ledger) take() int32 {
+	last := len(d.free) - 1
+	if last < 0 {
+		d.versions = append(d.versions, version{})
+		return int32(len(d.versions) - 1)
+	}
+	slot := d.free[last]
+	d.free = d.free[:last]
+	return slot
+}
+
+// link makes slot the newest row of a line, after prev.
+func (d *ledger) link(l *line, prev, slot int32) {
+	if l.newest = slot; prev == l.base {
+		l.oldest = slot
+	} else {
+		d.versions[prev].next = slot
+	}
+}
+
+// seal marks a held row as one that upstream has called final, and returns its line.
+func (d *ledger) seal(slot int32) *line {
+	v := &d.versions[slot]
+	l := &d.lines[v.key]
+	if v.sealed = true; slot == l.newest {
+		l.prev = unknown
+	}
+	return l
 }
 
 // pop takes off the newest held row. Its slot can be read until recycle.
 func (d *ledger) pop(l *line) int32 {
 	slot := l.newest
-	l.newest = d.versions[slot].prev
+	l.newest, l.prev = d.versions[slot].prev, unknown
 	d.release(slot)
 	return slot
 }

@@ -142,10 +142,14 @@ func (p *plan) findColumns(c Config, input *table.Schema) (err error) {
 	return nil
 }
 
-// withoutStatus returns what is for the data in a list by input column, in scratch's memory.
+// withoutStatus returns what is for the data in a list by input column, in its own
+// memory or else in scratch's.
 func withoutStatus[T any](p *plan, scratch, all []T) []T {
-	if p.statusAt < 0 {
+	switch p.statusAt {
+	case -1:
 		return all
+	case len(all) - 1:
+		return all[:p.statusAt]
 	}
 	return append(append(scratch[:0], all[:p.statusAt]...), all[p.statusAt+1:]...)
 }

@@ -73,7 +73,7 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	keyIDs := r.identifyKeys()
 	status, ops := r.readStatus(b)
 	if r.amendment != nil && len(ops) == 1 && ops[0] == flags.Update && r.amends(keyIDs[0]) {
-		return r.amend(keyIDs[0], out)
+		return r.amend(keyIDs[0], b, out)
 	}
 	rowIDs := r.identifyRows()
 	for at, key := range keyIDs {
@@ -190,8 +190,7 @@ func (r *reviser) apply(c *change, out operator.Output) (reason string, err erro
 func (r *reviser) replaceNewest(c *change, old int32) {
 	r.arrivals++
 	r.notices = append(r.notices, notice{old: old, step: int32(len(r.steps.To))})
-	r.pop(&r.lines[c.key])
-	r.arrive(version{time: c.time, arrival: r.versions[old].arrival, key: c.key, row: c.row}, c.at)
+	r.arrive(r.renew(&r.lines[c.key]), c.at)
 }
 
 // heldRow returns the slot of the row that a change revises, or none.
@@ -254,7 +253,7 @@ func (r *reviser) place(v *version, at, old int32) {
 		r.putBack()
 	}
 	r.notices[notice].step = int32(len(r.steps.To))
-	r.arrive(*v, at)
+	r.arrive(r.push(v), at)
 	for len(r.lifted) > 0 {
 		r.putBack()
 	}
@@ -302,25 +301,27 @@ func (r *reviser) putBack() {
 	old := r.lifted[len(r.lifted)-1]
 	r.lifted = r.lifted[:len(r.lifted)-1]
 	r.notices = append(r.notices, notice{old: old, step: int32(len(r.steps.To)), ifChanged: true})
-	r.enter(r.versions[old])
+	r.enter(r.push(&r.versions[old]))
 }
 
 // arrive is enter for a version whose data is at a row of the batch.
-func (r *reviser) arrive(v version, at int32) {
-	slot := r.enter(v)
+func (r *reviser) arrive(slot, at int32) {
+	r.enter(slot)
 	r.versions[slot].source = slot
-	r.arrived, r.arrivedAt = append(r.arrived, slot), append(r.arrivedAt, at)
+	r.arrived = append(r.arrived, slot)
+	r.arrivedAt = append(r.arrivedAt, at)
 }
 
-// enter adds v as the newest row of its key, and the step that computes it.
-func (r *reviser) enter(v version) int32 {
-	l, s := &r.lines[v.key], &r.steps
-	s.Keys, s.From, s.Base = append(s.Keys, v.key), append(s.From, l.newest), append(s.Base, l.base)
-	slot := r.push(v)
-	if s.To = append(s.To, slot); r.rowIndex != nil {
+// enter adds the step that computes a version, which has just become its key's newest.
+func (r *reviser) enter(slot int32) {
+	v, s := &r.versions[slot], &r.steps
+	s.Keys = append(s.Keys, v.key)
+	s.From = append(s.From, v.prev)
+	s.To = append(s.To, slot)
+	s.Base = append(s.Base, r.lines[v.key].base)
+	if r.rowIndex != nil {
 		r.current[v.row] = slot
 	}
-	return slot
 }
 
 // trim retires the rows of a line that need no longer be held.
@@ -383,9 +384,7 @@ func (r *reviser) Signal(_ int, s operator.Signal, out operator.Output) error {
 		}
 		for _, row := range r.rowIndex.Find(final.Keys.Columns(), nil) {
 			if row != keys.Absent && r.current[row] > none {
-				v := &r.versions[r.current[row]]
-				v.sealed = true
-				r.trim(&r.lines[v.key])
+				r.trim(r.seal(r.current[row]))
 			}
 		}
 		return r.finish(out)

@@ -50,7 +50,7 @@ func (r *reviser) Restore(state []byte) error {
 	for key := range int32(n) {
 		l := &r.lines[key]
 		if l.barrier = in.Int64(); in.Bool() {
-			slot := r.push(version{time: in.Int64(), arrival: in.Int64(), key: key, shown: true})
+			slot := r.push(&version{time: in.Int64(), arrival: in.Int64(), key: key, shown: true})
 			r.versions[slot].rank = in.Int64()
 			r.makeRoom()
 			r.machine.Load(in, key, r.advance(l))
@@ -95,6 +95,6 @@ func (r *reviser) loadHeld(in *wire.Reader, data []*column.Vector) {
 			return
 		}
 		r.notices = append(r.notices, notice{step: int32(at)})
-		r.arrive(v, int32(at))
+		r.arrive(r.push(&v), int32(at))
 	}
 }

@@ -175,6 +175,16 @@ func begin[T value](r *result, n int) (out []T) {
 	return out
 }
 
+// beginDoubles is begin without the cost of finding the type, which shows on a single row.
+func (r *result) beginDoubles(n int) []float64 {
+	r.rows, r.valid = n, r.valid[:0]
+	out := r.builder.FillDoubles(n)
+	if r.shared {
+		clear(out)
+	}
+	return out
+}
+
 // validity returns the bitmap of the rows that are not null, for clearing bits in.
 func (r *result) validity() column.Bitmap {
 	for 8*len(r.valid) < r.rows {

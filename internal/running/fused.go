@@ -130,8 +130,7 @@ func (f *fused) run(s *Steps, c *call) {
 	}
 	xs, valid := values[float64](c)
 	for _, r := range c.results {
-		r.rows, r.valid = len(xs), r.valid[:0]
-		r.builder.FillDoubles(len(xs))
+		r.beginDoubles(len(xs))
 	}
 	tail := (len(xs) - 2*lookAhead) &^ 7 // from here on, too few rows follow to prefetch for
 	for from, to, p := 0, 0, c.stretch; from < len(xs); from = to {

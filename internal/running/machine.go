@@ -116,11 +116,12 @@ func (m *Machine) newLane(shared bool) *Lane {
 		var calls []*call
 		for _, step := range steps {
 			f := m.byTerm[step.Term]
+			_, isFused := f.(*fused) // which writes whole vectors anyway
 			at := slices.IndexFunc(calls, func(c *call) bool { return c.function == f })
 			if at < 0 {
 				at, calls = len(calls), append(calls, &call{function: f})
 			}
-			calls[at].results = append(calls[at].results, newResult(step, shared && slices.Contains(m.outputs, step.Term)))
+			calls[at].results = append(calls[at].results, newResult(step, shared && slices.Contains(m.outputs, step.Term) && !isFused))
 		}
 		l.stages = append(l.stages, calls)
 	}

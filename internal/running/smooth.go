@@ -67,8 +67,8 @@ func exponential(n int64, alpha float64) func() function {
 }
 
 func (f *average) run(s *Steps, c *call) {
-	xs, valid := values[float64](c)
-	out := begin[float64](c.results[0], len(xs))
+	xs, valid := c.args[0].Doubles(), c.args[0].Validity()
+	out := c.results[0].beginDoubles(len(xs))
 	for i := 0; i < len(xs); i++ {
 		if valid == nil && f.alpha < 1 {
 			if i = f.steady(s, xs, out, i); i == len(xs) {
