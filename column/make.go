@@ -46,6 +46,10 @@ func texts(t Type, values []string) *Vector {
 
 // FromCodes returns a Symbol vector that shares codes, which are positions in dict.
 func FromCodes(codes []int32, dict *Dictionary) (*Vector, error) {
+	return new(Vector).setCodes(codes, dict) // inlined, so that the vector can be on the caller's stack
+}
+
+func (v *Vector) setCodes(codes []int32, dict *Dictionary) (*Vector, error) {
 	if dict == nil {
 		return nil, errors.New("codes need a dictionary")
 	}
@@ -53,7 +57,8 @@ func FromCodes(codes []int32, dict *Dictionary) (*Vector, error) {
 		row := slices.IndexFunc(codes, func(c int32) bool { return c < 0 || int(c) >= dict.Len() })
 		return nil, fmt.Errorf("row %d has code %d, but the dictionary has %d values", row, codes[row], dict.Len())
 	}
-	return &Vector{typ: Symbol, n: len(codes), ints: codes, dict: dict}, nil
+	v.typ, v.n, v.ints, v.dict = Symbol, len(codes), codes, dict
+	return v, nil
 }
 
 // FromOffsets returns a String vector that shares the memory which

@@ -1,7 +1,6 @@
 package status
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/weir/weir/internal/live"
 	"github.com/weir/weir/internal/partition"
 	"github.com/weir/weir/internal/rows"
-	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -28,7 +26,6 @@ type latest struct {
 	stored []int
 
 	symbolAt int // the key's position if it is one Symbol column, or else -1
-	symbols  *column.Builder
 	last     keys.LastRows
 	slots    []int32
 	columns  []*column.Vector
@@ -56,7 +53,7 @@ func latestOf(input *table.Schema, key []string, keys *live.Set, unstored []stri
 	}
 	l.rows = rows.New(types)
 	if len(key) == 1 && input.Field(input.Index(key[0])).Type == column.Symbol {
-		l.symbolAt, l.symbols = input.Index(key[0]), column.NewBuilder(column.Symbol)
+		l.symbolAt = input.Index(key[0])
 	}
 	return l, nil
 }
@@ -97,24 +94,15 @@ func (l *latest) rememberAll(b table.Batch, ids []int32) {
 	l.rows.Put(ids, l.storedOf(b), picked)
 }
 
-// overwrite is a short cut for a batch of repeating symbols that are all known: it
-// stores their last rows without an id for every row. It reports whether it applied.
+// overwrite is a short cut for a batch whose keys are all known symbols: it stores
+// the rows without an id for each. It reports whether it applied.
 func (l *latest) overwrite(b table.Batch) bool {
-	if l.symbolAt < 0 {
+	const mostRepeats = 8 // beyond that, it is faster to find the last rows and read only those
+	if l.symbolAt < 0 || b.Len() == 1 || b.Len() > mostRepeats*l.keys.Index.Len() {
 		return false
 	}
 	v := b.Columns()[l.symbolAt]
-	if v.Validity() != nil || 2*v.Dictionary().Len() > v.Len() {
-		return false
-	}
-	picked, codes := l.last.Find(v.Codes(), v.Dictionary().Len())
-	copy(l.symbols.FillCodes(len(codes), v.Dictionary()), codes)
-	ids := l.keys.Index.Find([]*column.Vector{l.symbols.Vector()}, nil)
-	if !simd.InRange32(ids, math.MaxInt32) {
-		return false
-	}
-	l.rows.Put(ids, l.storedOf(b), picked)
-	return true
+	return v.Validity() == nil && l.rows.PutByCode(v.Codes(), l.keys.Index.ByCode(v.Dictionary()), l.storedOf(b))
 }
 
 // admit applies the ttl to a row of an operator that announces no finals. It

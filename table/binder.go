@@ -19,6 +19,7 @@ import (
 type Binder struct {
 	schema    *Schema
 	importers []*arrowvec.Importer
+	arrays    []arrow.ArrayData
 	columns   []*column.Vector
 	boundTo   any   // the *Schema or *arrow.Schema that positions is for
 	positions []int // of each column in the input
@@ -32,6 +33,7 @@ func NewBinder(schema *Schema) *Binder {
 			b.importers = append(b.importers, arrowvec.NewImporter(f.Type))
 		}
 		b.columns, b.positions = make([]*column.Vector, schema.Len()), make([]int, schema.Len())
+		b.arrays = make([]arrow.ArrayData, schema.Len())
 	}
 	return b
 }
@@ -77,12 +79,17 @@ func (b *Binder) BindArrow(record arrow.Record) (Batch, error) {
 			return Batch{}, err
 		}
 	}
-	for i, at := range b.positions {
-		v, err := b.importers[i].Import(record.Column(at).Data())
+	defer clear(b.arrays)
+	columns, rows := record.Columns(), int(record.NumRows())
+	for i, at := range b.positions { // apart from the rest, so that the waits for memory overlap
+		b.arrays[i] = columns[at].Data()
+	}
+	for i, data := range b.arrays {
+		v, err := b.importers[i].Import(data)
 		if err != nil {
 			return Batch{}, fmt.Errorf("column %q: %w", b.schema.fields[i].Name, err)
 		}
-		if rows := int(record.NumRows()); rows < v.Len() {
+		if rows < v.Len() {
 			v = v.Slice(0, rows) // Arrow lets a column be longer than its record
 		}
 		b.columns[i] = v

@@ -48,9 +48,9 @@ func (im *Importer) decodeDictionary(data arrow.ArrayData, t *arrow.DictionaryTy
 	}
 	if t.IndexType.ID() == arrow.INT32 && d.valid == nil {
 		if v, err := column.FromCodes(valuesOf[int32](data), d.texts); err == nil && valid == nil {
-			return v, nil
+			return im.keep(v), nil
 		} else if err == nil {
-			return v.WithValidity(valid), nil
+			return im.keep(v.WithValidity(valid)), nil
 		}
 	}
 	if err := d.readRows(data, t, valid, d.texts.Len()); err != nil {

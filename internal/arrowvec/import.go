@@ -19,6 +19,7 @@ type Importer struct {
 	decoded   *column.Builder // of the array's own kind of type
 	converted *column.Builder
 	dict      dictionary
+	shared    column.Vector // of the array's own memory
 }
 
 // NewImporter returns an importer that makes vectors of type t.
@@ -110,7 +111,13 @@ func (im *Importer) decode(data arrow.ArrayData, natural column.Type) (v *column
 	if err != nil || valid == nil {
 		return v, err
 	}
-	return v.WithValidity(valid), nil
+	return im.keep(v.WithValidity(valid)), nil
+}
+
+// keep copies a vector's header into the importer, so that it need not be allocated.
+func (im *Importer) keep(v *column.Vector) *column.Vector {
+	im.shared = *v
+	return &im.shared
 }
 
 func (im *Importer) decodeText(data arrow.ArrayData, t arrow.DataType, valid column.Bitmap) (*column.Vector, error) {

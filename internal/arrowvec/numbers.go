@@ -63,7 +63,7 @@ func (im *Importer) decodeLongs(data arrow.ArrayData, t arrow.DataType, valid co
 			}
 		}
 	}
-	return column.Longs(values), nil
+	return im.keep(column.Longs(values)), nil
 }
 
 func (im *Importer) decodeTimes(data arrow.ArrayData, t arrow.DataType, valid column.Bitmap) (*column.Vector, error) {
@@ -77,7 +77,7 @@ func (im *Importer) decodeTimes(data arrow.ArrayData, t arrow.DataType, valid co
 	b := im.builder(column.Timestamp)
 	values := integers(data, t, b)
 	if unit == time.Nanosecond {
-		return column.Timestamps(values), nil
+		return im.keep(column.Timestamps(values)), nil
 	}
 	nanos, limit := b.FillLongs(len(values)), math.MaxInt64/int64(unit)
 	for i, x := range values {
@@ -91,7 +91,7 @@ func (im *Importer) decodeTimes(data arrow.ArrayData, t arrow.DataType, valid co
 
 func (im *Importer) decodeDoubles(data arrow.ArrayData, t arrow.DataType) *column.Vector {
 	if t.ID() == arrow.FLOAT64 {
-		return column.Doubles(valuesOf[float64](data))
+		return im.keep(column.Doubles(valuesOf[float64](data)))
 	}
 	dst := im.builder(column.Double).FillDoubles(data.Len())
 	switch t := t.(type) {
@@ -112,7 +112,7 @@ func (im *Importer) decodeDoubles(data arrow.ArrayData, t arrow.DataType) *colum
 			dst[i] = decimalToDouble(x.BigInt(), t.Scale)
 		}
 	}
-	return column.Doubles(dst)
+	return im.keep(column.Doubles(dst))
 }
 
 // halfToDouble stands in for Arrow's conversion, which misreads subnormal numbers.

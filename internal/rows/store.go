@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
@@ -22,7 +21,10 @@ import (
 type Store struct {
 	columns []field
 	cells   []int64
+	stride  int // cells to a slot: the columns', and perhaps a spare one
 	slots   int
+	plain   bool      // no column is a String
+	words   [][]int64 // by cell: the values that are being put
 	codes   []int32
 }
 
@@ -31,6 +33,7 @@ type field struct {
 	typ     column.Type
 	nulls   []bool // by slot; nil until the first null
 	cleared bool   // nulls is known to be all false again
+	encoded []int64
 	symbols *column.Interner
 	scratch *column.Builder // hands symbols over with their dictionary
 	arena   []byte          // strings, each after its length; a cell is an offset
@@ -39,7 +42,11 @@ type field struct {
 
 // New returns a store without slots, for rows of the given types.
 func New(types []column.Type) *Store {
-	s := &Store{columns: make([]field, len(types))}
+	s := &Store{columns: make([]field, len(types)), stride: len(types), plain: !slices.Contains(types, column.String)}
+	if s.stride == simd.ScatterWidth-1 {
+		s.stride++
+	}
+	s.words = make([][]int64, s.stride)
 	for c, t := range types {
 		s.columns[c].typ = t
 		switch t {
@@ -57,142 +64,11 @@ func (s *Store) Grow(n int) {
 	if n <= s.slots {
 		return
 	}
-	s.slots, s.cells = n, grow.To(s.cells, n*len(s.columns), 0)
+	s.slots, s.cells = n, grow.To(s.cells, n*s.stride, 0)
 	for c := range s.columns {
 		if f := &s.columns[c]; f.nulls != nil {
 			f.nulls = grow.To(f.nulls, n, false)
 		}
-	}
-}
-
-// Put copies row rows[i] of columns to slots[i], in order; row i if rows is nil.
-func (s *Store) Put(slots []int32, columns []*column.Vector, rows []int32) {
-	switch len(slots) {
-	case 0:
-		return
-	case 1:
-		s.PutRow(slots[0], columns, rowAt(rows, 0))
-		return
-	}
-	stride := len(s.columns)
-	var words wordColumns
-	for c := range s.columns {
-		f, v, cells := &s.columns[c], columns[c], s.cells[c:]
-		if valid := v.Validity(); valid != nil {
-			f.nulls, f.cleared = grow.To(f.nulls, s.slots, false), false
-			for i, slot := range slots {
-				f.nulls[slot] = !valid.Get(rowAt(rows, i))
-			}
-		} else if nulls := f.nulls; nulls != nil && !f.cleared {
-			for _, slot := range slots {
-				nulls[slot] = false
-			}
-			f.cleared = len(nulls) <= 2*len(slots) && !slices.Contains(nulls, true) // looks only where that costs little
-		}
-		switch f.typ {
-		case column.Long, column.Timestamp:
-			words.add(c, v.Longs())
-		case column.Double:
-			words.add(c, simd.Words(v.Doubles()))
-		case column.Bool:
-			for i, slot := range slots {
-				row := rowAt(rows, i)
-				cells[int(slot)*stride] = int64(v.Bools()[row>>3] >> (row & 7) & 1)
-			}
-		case column.Symbol:
-			s.putSymbols(c, slots, v, rows)
-		case column.String:
-			s.putStrings(c, slots, v, rows)
-		}
-		if words.n == len(words.at) {
-			words.scatter(s.cells, stride, slots, rows)
-		}
-	}
-	for k := range words.n {
-		scatter(s.cells[words.at[k]:], stride, slots, words.values[k], rows)
-	}
-}
-
-// wordColumns is columns that are copied together. That visits each slot once,
-// and overlaps the waits for columns that are not in the cache.
-type wordColumns struct {
-	n      int
-	at     [3]int
-	values [3][]int64
-}
-
-func (w *wordColumns) add(at int, values []int64) {
-	w.at[w.n], w.values[w.n] = at, values
-	w.n++
-}
-
-func (w *wordColumns) scatter(cells []int64, stride int, slots, rows []int32) {
-	a, b, c := w.values[0], w.values[1], w.values[2]
-	b, c, w.n = b[:len(a)], c[:len(a)], 0
-	atB, atC, cells := w.at[1]-w.at[0], w.at[2]-w.at[0], cells[w.at[0]:]
-	if rows == nil || !simd.InRange32(rows, int32(len(a))) || !simd.InRange32(slots, int32((len(cells)-atC+stride-1)/stride)) {
-		for i, slot := range slots {
-			row, at := rowAt(rows, i), int(slot)*stride
-			cells[at], cells[at+atB], cells[at+atC] = a[row], b[row], c[row]
-		}
-		return
-	}
-	// Scattered rows miss the cache. With their bounds checked beforehand, more are under way at once.
-	first, fromA, fromB, fromC := &cells[0], &a[0], &b[0], &c[0]
-	for i, row := range rows[:len(slots)] {
-		cell := offset(first, int(slots[i])*stride)
-		*cell, *offset(cell, atB), *offset(cell, atC) = *offset(fromA, int(row)), *offset(fromB, int(row)), *offset(fromC, int(row))
-	}
-}
-
-func offset(p *int64, i int) *int64 { return (*int64)(unsafe.Add(unsafe.Pointer(p), 8*i)) }
-
-// PutRow is Put for one row.
-func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
-	cells := s.cells[int(slot)*len(s.columns):][:len(s.columns)]
-	for c := range s.columns {
-		f, v := &s.columns[c], columns[c]
-		if null := v.IsNull(row); null || f.nulls != nil {
-			f.nulls = grow.To(f.nulls, s.slots, false)
-			f.nulls[slot], f.cleared = null, f.cleared && !null
-		}
-		switch f.typ {
-		case column.Long, column.Timestamp:
-			cells[c] = v.Longs()[row]
-		case column.Double:
-			cells[c] = int64(math.Float64bits(v.Doubles()[row]))
-		case column.Bool:
-			cells[c] = int64(v.Bools()[row>>3] >> (row & 7) & 1)
-		case column.Symbol:
-			code := [1]int32{v.Codes()[row]}
-			f.symbols.Recode(code[:], v.Dictionary())
-			cells[c] = int64(code[0])
-			s.tidySymbols(c)
-		case column.String:
-			cells[c] = f.addString(v.Bytes(row))
-			s.tidyStrings(c)
-		}
-	}
-}
-
-func rowAt(rows []int32, i int) int {
-	if rows == nil {
-		return i
-	}
-	return int(rows[i])
-}
-
-func scatter[T int32 | int64](cells []int64, stride int, slots []int32, values []T, rows []int32) {
-	if rows == nil {
-		values = values[:len(slots)]
-		for i, slot := range slots {
-			cells[int(slot)*stride] = int64(values[i])
-		}
-		return
-	}
-	rows = rows[:len(slots)]
-	for i, slot := range slots {
-		cells[int(slot)*stride] = int64(values[rows[i]])
 	}
 }
 
@@ -244,7 +120,7 @@ func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
 	default:
 		return false
 	}
-	cells, stride := s.cells, len(s.columns)
+	cells, stride := s.cells, s.stride
 	for i, slot := range slots[:len(words)] {
 		if slot < 0 {
 			dst.Reset()
@@ -261,7 +137,7 @@ func (s *Store) IsNull(slot int32, c int) bool {
 }
 
 // Long returns column c of a slot, a Long or a Timestamp.
-func (s *Store) Long(slot int32, c int) int64 { return s.cells[int(slot)*len(s.columns)+c] }
+func (s *Store) Long(slot int32, c int) int64 { return s.cells[int(slot)*s.stride+c] }
 
 // Double returns column c of a slot, a Double.
 func (s *Store) Double(slot int32, c int) float64 {

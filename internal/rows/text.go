@@ -5,25 +5,37 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/simd"
 )
 
 // Overwritten texts are not tracked. Instead a column's texts are copied afresh
 // once they have grown by enough to pay for a pass over the slots.
 const slack = 1 << 12
 
-func (s *Store) putSymbols(c int, slots []int32, v *column.Vector, rows []int32) {
-	f := &s.columns[c]
-	s.codes = grow.Scratch(s.codes, len(slots))
-	codes := v.Codes()
+func (s *Store) tidy() {
+	for c := range s.columns {
+		switch s.columns[c].typ {
+		case column.Symbol:
+			s.tidySymbols(c)
+		case column.String:
+			s.tidyStrings(c)
+		}
+	}
+}
+
+// encodeSymbols fills f.encoded.
+func (s *Store) encodeSymbols(f *field, v *column.Vector, rows []int32) {
+	s.codes = grow.Scratch(s.codes, len(f.encoded))
+	codes, words := s.codes, f.encoded[:len(s.codes)]
 	if rows == nil {
-		copy(s.codes, codes)
+		copy(codes, v.Codes())
+	} else {
+		simd.Gather32(codes, v.Codes(), rows[:len(codes)])
 	}
-	for i, row := range rows {
-		s.codes[i] = codes[row]
+	f.symbols.Recode(codes, v.Dictionary())
+	for i, code := range codes {
+		words[i] = int64(code)
 	}
-	f.symbols.Recode(s.codes, v.Dictionary())
-	scatter(s.cells[c:], len(s.columns), slots, s.codes, nil)
-	s.tidySymbols(c)
 }
 
 func (s *Store) tidySymbols(c int) {
@@ -33,7 +45,7 @@ func (s *Store) tidySymbols(c int) {
 	}
 	old := f.symbols.Dictionary()
 	f.symbols = new(column.Interner)
-	for at := c; at < len(s.cells); at += len(s.columns) {
+	for at := c; at < len(s.cells); at += s.stride {
 		s.cells[at] = int64(f.symbols.Code(old.Value(int32(s.cells[at]))))
 	}
 	f.tidy = f.symbols.Len()
@@ -53,14 +65,6 @@ func (s *Store) appendSymbols(dst *column.Builder, c int, slots []int32) {
 	dst.AppendRange(f.scratch.Vector(), 0, len(slots))
 }
 
-func (s *Store) putStrings(c int, slots []int32, v *column.Vector, rows []int32) {
-	f := &s.columns[c]
-	for i, slot := range slots {
-		s.cells[int(slot)*len(s.columns)+c] = f.addString(v.Bytes(rowAt(rows, i)))
-	}
-	s.tidyStrings(c)
-}
-
 func (s *Store) tidyStrings(c int) {
 	f := &s.columns[c]
 	if len(f.arena) <= 2*f.tidy+8*s.slots+64*slack {
@@ -68,7 +72,7 @@ func (s *Store) tidyStrings(c int) {
 	}
 	old := *f
 	f.arena = emptyArena(len(old.arena))
-	for at := c; at < len(s.cells); at += len(s.columns) {
+	for at := c; at < len(s.cells); at += s.stride {
 		s.cells[at] = f.addString(old.stringAt(s.cells[at]))
 	}
 	f.tidy = len(f.arena)

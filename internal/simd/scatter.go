@@ -1,0 +1,38 @@
+package simd
+
+//go:generate go -C gen run . -out ../scatter_amd64.s -stubs ../scatter_amd64.go -pkg simd scatter
+
+// ScatterWidth is how many columns ScatterRows stores at once. It is fastest if
+// there are at least so many.
+const ScatterWidth = 4
+
+// ScatterRows copies each row i of columns, in order, to the cells of a slot: as
+// many as there are columns, side by side. The slot is slots[i] or, given a table,
+// through[slots[i]]. It reports false, perhaps with some rows stored in part, if a
+// slot is out of range. There must be a column.
+func ScatterRows(cells []int64, slots, through []int32, columns [][]int64) bool {
+	return best.scatterRows(cells, slots, through, columns)
+}
+
+func (l level) scatterRows(cells []int64, slots, through []int32, columns [][]int64) bool {
+	stride, done := len(columns), 0
+	for c := 0; stride >= ScatterWidth && c < stride; c += ScatterWidth {
+		from := min(c, stride-ScatterWidth) // the last few overlap those before
+		done = l.scatterBlocks(cells, from, slots, through, columns)
+	}
+	for c := 0; c < stride; c += 2 {
+		next, limit := min(c+1, stride-1), uint(len(cells)/stride)
+		a, b := columns[c][:len(slots)], columns[next][:len(slots)]
+		for i := done; i < len(slots); i++ {
+			slot := slots[i]
+			if through != nil {
+				slot = through[slot]
+			}
+			if uint(slot) >= limit {
+				return false
+			}
+			cells[int(slot)*stride+c], cells[int(slot)*stride+next] = a[i], b[i]
+		}
+	}
+	return true
+}
