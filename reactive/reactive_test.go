@@ -226,6 +226,34 @@ func TestFinals(t *testing.T) {
 	require.Equal(t, []optest.Watermark{{After: 3, Watermark: mark}}, result.Watermarks)
 }
 
+// The replays of a row at a time take these as amendments, if they can.
+func TestUpdatesOfTheNewestRow(t *testing.T) {
+	schema := optest.Revised(t, "id LONG, time TIMESTAMP, status SYMBOL, x LONG", "id")
+	rows := func(text string) optest.Event { return optest.Event{Rows: optest.Rows(t, schema, text)} }
+	result := optest.Run(t, optest.Case{
+		Config: reactive.Config{Metrics: total(), Time: "time", History: 3},
+		Events: []optest.Event{
+			rows("1 0 NEW 1\n1 0 UPDATE 2\n1 - UPDATE 3\n2 0 NEW 4\n2 0 UPDATE 8\n1 0 UPDATE 16\n2 1 UPDATE 32\n3 1 NEW 0\n3 1 DELETE 0\n2 1 UPDATE 64"),
+			{Signal: operator.Final{Keys: optest.Rows(t, table.MustSchema("id LONG"), "2")}},
+			rows("2 1 UPDATE 128\n1 0 UPDATE 1\n2 1 UPDATE 128"),
+		},
+	})
+	optest.Equal(t, `id status total
+		1 NEW    1
+		1 UPDATE 2
+		2 NEW    6
+		2 UPDATE 10
+		1 UPDATE 16
+		2 UPDATE 24
+		2 UPDATE 48
+		3 NEW    48
+		3 DELETE 48
+		2 UPDATE 80
+		1 UPDATE 1
+		2 UPDATE 65`, result.Rows)
+	requireReasons(t, result, "time is null", "not known", "not known")
+}
+
 func TestOutputSchema(t *testing.T) {
 	op := build(t, reactive.Config{Key: bySym, Metrics: expr.List("n = mcount(x, 2)", "s = prev(sym)")}, optest.Revised(t, "sym SYMBOL, x LONG, flag SYMBOL"))
 	require.Equal(t, "sym SYMBOL, x LONG, flag SYMBOL, n LONG, s SYMBOL", op.Schema().String())
