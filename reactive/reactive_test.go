@@ -228,7 +228,9 @@ func TestFinals(t *testing.T) {
 
 // The replays of a row at a time take these as amendments, if they can.
 func TestUpdatesOfTheNewestRow(t *testing.T) {
-	schema := optest.Revised(t, "id LONG, time TIMESTAMP, status SYMBOL, x LONG", "id")
+	schema, err := table.MustSchema("id LONG, time TIMESTAMP, status SYMBOL, x LONG").
+		WithRevision(table.Revision{StatusColumn: "status", RowKey: []string{"id"}})
+	require.NoError(t, err)
 	rows := func(text string) optest.Event { return optest.Event{Rows: optest.Rows(t, schema, text)} }
 	result := optest.Run(t, optest.Case{
 		Config: reactive.Config{Metrics: total(), Time: "time", History: 3},
