@@ -56,10 +56,7 @@ func (d *ledger) push(v *version) int32 {
 	added := &d.versions[slot]
 	*added = *v
 	added.prev, added.rank = l.newest, d.versions[l.newest].rank+1
-	if l.prev, l.time = l.newest, v.time; v.sealed {
-		l.prev = unknown
-	}
-	d.link(l, l.newest, slot)
+	d.link(l, slot)
 	return slot
 }
 
@@ -67,7 +64,7 @@ func (d *ledger) push(v *version) int32 {
 func (d *ledger) renew(l *line) int32 {
 	slot, old := d.take(), l.newest
 	d.versions[slot], d.retired = d.versions[old], append(d.retired, old)
-	d.link(l, d.versions[old].prev, slot)
+	d.link(l, slot)
 	return slot
 }
 
@@ -82,12 +79,16 @@ func (d *ledger) take() int32 {
 	return slot
 }
 
-// link makes slot the newest row of a line, after prev.
-func (d *ledger) link(l *line, prev, slot int32) {
-	if l.newest = slot; prev == l.base {
+// link makes slot the newest row of a line.
+func (d *ledger) link(l *line, slot int32) {
+	v := &d.versions[slot]
+	if l.newest, l.prev, l.time = slot, v.prev, v.time; v.sealed {
+		l.prev = unknown
+	}
+	if v.prev == l.base {
 		l.oldest = slot
 	} else {
-		d.versions[prev].next = slot
+		d.versions[v.prev].next = slot
 	}
 }
 
