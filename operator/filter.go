@@ -95,24 +95,41 @@ type plainFilter struct {
 	stateless
 	screen *screen
 	sieve  sieve
+	mixed  bool // the last batch had both rows that passed and rows that did not
 }
+
+// pieceRows is how many rows are tested and then copied at a time. While they are
+// copied, the kernels' prefetches, which reach this far, fetch the next piece.
+const pieceRows = 256
 
 func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
 	b, err := f.screen.admit(b, out)
 	if err != nil {
 		return err
 	}
-	passing, err := f.passing(b)
+	results, err := f.where.Begin(b.Len(), b.Columns())
 	if err != nil {
 		return err
 	}
-	switch count := passing.Count(b.Len()); count {
-	case 0:
-		return nil
-	case b.Len():
-		return out.Emit(b)
-	default:
-		f.sieve.keep(b.Columns(), passing, count, f.rows.Columns())
-		return f.emit(out)
+	// Copying before all the verdicts are in is wasted if they turn out alike.
+	passing, tested, eager := results[0].Bools(), 0, f.mixed && f.where.Pending() && b.Len() > pieceRows
+	if eager {
+		f.sieve.begin(b.Columns(), f.rows.Columns())
+		for ; tested+pieceRows < b.Len(); tested += pieceRows {
+			f.where.Fill(tested, tested+pieceRows)
+			f.sieve.Advance(passing, tested+pieceRows)
+		}
 	}
+	f.where.Fill(tested, b.Len())
+	count := passing.Count(b.Len())
+	switch f.mixed = count > 0 && count < b.Len(); {
+	case count == 0:
+		return nil
+	case !f.mixed:
+		return out.Emit(b)
+	case !eager:
+		f.sieve.begin(b.Columns(), f.rows.Columns())
+	}
+	f.sieve.finish(passing, count, b.Len())
+	return f.emit(out)
 }

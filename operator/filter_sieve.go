@@ -6,29 +6,40 @@ import (
 )
 
 // A sieve copies the rows of a batch that a mask keeps. The zero value is ready to use.
+//
+// Columns of 64-bit values without nulls, the usual kind, are compacted together,
+// and need only as much of the mask as they have reached. The rest wait for the end.
 type sieve struct {
-	dst, src [][]int64
+	simd.Compactor
+	columns  []*column.Vector
+	builders []*column.Builder
 }
 
-// keep fills the builders with the count rows whose bit is set.
-// Columns of 64-bit values without nulls, the usual kind, are compacted together.
-func (s *sieve) keep(columns []*column.Vector, mask column.Bitmap, count int, builders []*column.Builder) {
-	s.dst, s.src = s.dst[:0], s.src[:0]
+func (s *sieve) begin(columns []*column.Vector, builders []*column.Builder) {
+	s.columns, s.builders = columns, builders
+	s.Reset()
 	for c, v := range columns {
-		// The kernel needs room for every row, so a builder is first grown to that.
-		switch b, n := builders[c], v.Len(); {
+		switch {
 		case v.Validity() == nil && v.Doubles() != nil:
-			s.dst, s.src = append(s.dst, simd.Words(b.FillDoubles(n))), append(s.src, simd.Words(v.Doubles()))
+			s.Add(simd.Words(builders[c].FillDoubles(v.Len())), simd.Words(v.Doubles()))
+		case v.Validity() == nil && v.Longs() != nil:
+			s.Add(builders[c].FillLongs(v.Len()), v.Longs())
+		}
+	}
+}
+
+// finish leaves in the builders the count rows, out of all, whose bit is set.
+func (s *sieve) finish(mask column.Bitmap, count, all int) {
+	s.Advance(mask, all)
+	for c, v := range s.columns {
+		switch b := s.builders[c]; {
+		case v.Validity() == nil && v.Doubles() != nil:
 			b.FillDoubles(count)
 		case v.Validity() == nil && v.Longs() != nil:
-			s.dst, s.src = append(s.dst, b.FillLongs(n)), append(s.src, v.Longs())
 			b.FillLongs(count)
 		default:
 			b.Reset()
 			b.AppendWhere(v, mask)
 		}
-	}
-	if len(s.src) > 0 {
-		simd.CompactEach64(s.dst, s.src, mask)
 	}
 }

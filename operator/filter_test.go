@@ -2,6 +2,7 @@ package operator_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -66,6 +67,42 @@ func TestFilterKeepsEveryTypeInLongBatches(t *testing.T) {
 		got := optest.Feed(t, positive, optest.Batch(t, schema, rows)).Rows
 		want := slices.DeleteFunc(rows, func(row model.Row) bool { return row[0] == nil || row[0] == int64(0) })
 		require.Equal(t, want, optest.Values(got), "seed %d", seed)
+	}
+}
+
+// Batches of several pieces follow one another, in which all rows, some or none pass.
+func TestFilterInPieces(t *testing.T) {
+	schema := table.MustSchema("sym SYMBOL, x DOUBLE, y DOUBLE, n LONG, id LONG, z DOUBLE, note STRING")
+	for where, passes := range map[string]func(x, y, n float64) bool{
+		"x > 2":                                  func(x, _, _ float64) bool { return x > 2 },
+		"x * y > 4":                              func(x, y, _ float64) bool { return x*y > 4 },
+		"y <= x - n":                             func(x, y, n float64) bool { return y <= x-n },
+		"(x + 1) * (y - 2) != x + n":             func(x, y, n float64) bool { return (x+1)*(y-2) != x+n },
+		"x > 1 and not (n == 2 or y >= x)":       func(x, y, n float64) bool { return x > 1 && n != 2 && y < x },
+		"abs(x - y) > 1 and sym != 'b' or n > 3": func(x, y, n float64) bool { return math.Abs(x-y) > 1 || n > 3 },
+		"x + y > 3 and (x + y) / 2 < 3":          func(x, y, _ float64) bool { return x+y > 3 && x+y < 6 },
+	} {
+		r := rand.New(rand.NewPCG(1, 2))
+		var events []optest.Event
+		var want []model.Row
+		for _, size := range []int{600, 512, 257, 777, 300, 1, 513, 1030, 256, 700, 520, 640} {
+			rows, spread, least, nullable := make([]model.Row, size), []int64{5, 5, 5, 1}[r.IntN(4)], 4*r.Int64N(2), r.IntN(12)
+			for i := range rows {
+				x, y, n := float64((least+r.Int64N(spread))%5), float64((least+r.Int64N(spread))%5), r.Int64N(spread)
+				rows[i] = model.Row{"a", x, y, n, r.Int64(), r.Float64(), fmt.Sprint(i)}
+				if nullable >= 4 && nullable < schema.Len() && i%9 == 0 {
+					rows[i][nullable] = nil
+				}
+				if nullable < 2 && i%9 == 0 {
+					rows[i][1], rows[i][2], rows[i][3] = nil, nil, nil
+				} else if passes(x, y, float64(n)) {
+					want = append(want, rows[i])
+				}
+			}
+			events = append(events, optest.Event{Rows: optest.Batch(t, schema, rows)})
+		}
+		got := optest.Once(t, optest.Case{Config: operator.Filter{Where: where}, Events: events}).Rows
+		require.Equal(t, want, optest.Values(got), where)
 	}
 }
 

@@ -24,6 +24,11 @@ func longsAVX2(which uint8, dst *int64, a *int64, b *int64, n int) uint32
 //go:noescape
 func compareDoublesAVX2(which uint8, mask *byte, a *float64, b *float64, stride uintptr, n int)
 
+// compareResultsAVX2 compares x op y with b, whose blocks are stride bytes apart. which is 6*Operation + Relation.
+//
+//go:noescape
+func compareResultsAVX2(which uint8, mask *byte, x *float64, y *float64, b *float64, stride uintptr, n int)
+
 // compareLongsAVX2 tests a Relation. The blocks of b are stride bytes apart.
 //
 //go:noescape

@@ -225,12 +225,10 @@ TEXT ·compareDoublesAVX2(SB), NOSPLIT, $0-48
 equalLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x00, Y1, Y0, Y0
+	VCMPPD     $0x00, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x00, Y1, Y0, Y0
+	VCMPPD     $0x00, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -248,12 +246,10 @@ notEqual:
 notEqualLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x04, Y1, Y0, Y0
+	VCMPPD     $0x04, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x04, Y1, Y0, Y0
+	VCMPPD     $0x04, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -271,12 +267,10 @@ less:
 lessLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x11, Y1, Y0, Y0
+	VCMPPD     $0x11, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x11, Y1, Y0, Y0
+	VCMPPD     $0x11, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -294,12 +288,10 @@ lessOrEqual:
 lessOrEqualLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x12, Y1, Y0, Y0
+	VCMPPD     $0x12, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x12, Y1, Y0, Y0
+	VCMPPD     $0x12, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -317,12 +309,10 @@ greater:
 greaterLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x1e, Y1, Y0, Y0
+	VCMPPD     $0x1e, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x1e, Y1, Y0, Y0
+	VCMPPD     $0x1e, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -340,12 +330,10 @@ greaterOrEqual:
 greaterOrEqualLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VCMPPD     $0x1d, Y1, Y0, Y0
+	VCMPPD     $0x1d, (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VCMPPD     $0x1d, Y1, Y0, Y0
+	VCMPPD     $0x1d, 32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -355,6 +343,448 @@ greaterOrEqualLoop:
 	ADDQ       $0x08, DI
 	CMPQ       DI, SI
 	JLT        greaterOrEqualLoop
+
+done:
+	VZEROUPPER
+	RET
+
+// func compareResultsAVX2(which uint8, mask *byte, x *float64, y *float64, b *float64, stride uintptr, n int)
+// Requires: AVX
+TEXT ·compareResultsAVX2(SB), NOSPLIT, $0-56
+	MOVQ mask+8(FP), AX
+	MOVQ x+16(FP), CX
+	MOVQ y+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ n+48(FP), DI
+	MOVB which+0(FP), R8
+	CMPB R8, $0x01
+	JEQ  add_notEqual
+	CMPB R8, $0x02
+	JEQ  add_less
+	CMPB R8, $0x03
+	JEQ  add_lessOrEqual
+	CMPB R8, $0x04
+	JEQ  add_greater
+	CMPB R8, $0x05
+	JEQ  add_greaterOrEqual
+	CMPB R8, $0x06
+	JEQ  subtract_equal
+	CMPB R8, $0x07
+	JEQ  subtract_notEqual
+	CMPB R8, $0x08
+	JEQ  subtract_less
+	CMPB R8, $0x09
+	JEQ  subtract_lessOrEqual
+	CMPB R8, $0x0a
+	JEQ  subtract_greater
+	CMPB R8, $0x0b
+	JEQ  subtract_greaterOrEqual
+	CMPB R8, $0x0c
+	JEQ  multiply_equal
+	CMPB R8, $0x0d
+	JEQ  multiply_notEqual
+	CMPB R8, $0x0e
+	JEQ  multiply_less
+	CMPB R8, $0x0f
+	JEQ  multiply_lessOrEqual
+	CMPB R8, $0x10
+	JEQ  multiply_greater
+	CMPB R8, $0x11
+	JEQ  multiply_greaterOrEqual
+	XORQ R8, R8
+
+add_equalLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_equalLoop
+	JMP       done
+
+add_notEqual:
+	XORQ R8, R8
+
+add_notEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_notEqualLoop
+	JMP       done
+
+add_less:
+	XORQ R8, R8
+
+add_lessLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_lessLoop
+	JMP       done
+
+add_lessOrEqual:
+	XORQ R8, R8
+
+add_lessOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_lessOrEqualLoop
+	JMP       done
+
+add_greater:
+	XORQ R8, R8
+
+add_greaterLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_greaterLoop
+	JMP       done
+
+add_greaterOrEqual:
+	XORQ R8, R8
+
+add_greaterOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VADDPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VADDPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_greaterOrEqualLoop
+	JMP       done
+
+subtract_equal:
+	XORQ R8, R8
+
+subtract_equalLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_equalLoop
+	JMP       done
+
+subtract_notEqual:
+	XORQ R8, R8
+
+subtract_notEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_notEqualLoop
+	JMP       done
+
+subtract_less:
+	XORQ R8, R8
+
+subtract_lessLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_lessLoop
+	JMP       done
+
+subtract_lessOrEqual:
+	XORQ R8, R8
+
+subtract_lessOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_lessOrEqualLoop
+	JMP       done
+
+subtract_greater:
+	XORQ R8, R8
+
+subtract_greaterLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_greaterLoop
+	JMP       done
+
+subtract_greaterOrEqual:
+	XORQ R8, R8
+
+subtract_greaterOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VSUBPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VSUBPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_greaterOrEqualLoop
+	JMP       done
+
+multiply_equal:
+	XORQ R8, R8
+
+multiply_equalLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x00, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_equalLoop
+	JMP       done
+
+multiply_notEqual:
+	XORQ R8, R8
+
+multiply_notEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x04, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_notEqualLoop
+	JMP       done
+
+multiply_less:
+	XORQ R8, R8
+
+multiply_lessLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x11, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_lessLoop
+	JMP       done
+
+multiply_lessOrEqual:
+	XORQ R8, R8
+
+multiply_lessOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x12, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_lessOrEqualLoop
+	JMP       done
+
+multiply_greater:
+	XORQ R8, R8
+
+multiply_greaterLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1e, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_greaterLoop
+	JMP       done
+
+multiply_greaterOrEqual:
+	XORQ R8, R8
+
+multiply_greaterOrEqualLoop:
+	VMOVDQU   (CX)(R8*8), Y0
+	VMULPD    (DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, (BX), Y0, Y0
+	VMOVMSKPD Y0, R9
+	VMOVDQU   32(CX)(R8*8), Y0
+	VMULPD    32(DX)(R8*8), Y0, Y0
+	VCMPPD    $0x1d, 32(BX), Y0, Y0
+	VMOVMSKPD Y0, R10
+	SHLL      $0x04, R10
+	ORL       R10, R9
+	MOVB      R9, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_greaterOrEqualLoop
 
 done:
 	VZEROUPPER
@@ -384,12 +814,10 @@ TEXT ·compareLongsAVX2(SB), NOSPLIT, $0-48
 equalLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VPCMPEQQ   Y1, Y0, Y0
+	VPCMPEQQ   (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VPCMPEQQ   Y1, Y0, Y0
+	VPCMPEQQ   32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -407,12 +835,10 @@ notEqual:
 notEqualLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VPCMPEQQ   Y1, Y0, Y0
+	VPCMPEQQ   (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VPCMPEQQ   Y1, Y0, Y0
+	VPCMPEQQ   32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -454,12 +880,10 @@ lessOrEqual:
 lessOrEqualLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VPCMPGTQ   Y1, Y0, Y0
+	VPCMPGTQ   (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VPCMPGTQ   Y1, Y0, Y0
+	VPCMPGTQ   32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -478,12 +902,10 @@ greater:
 greaterLoop:
 	PREFETCHT0 1024(CX)(DI*8)
 	VMOVDQU    (CX)(DI*8), Y0
-	VMOVDQU    (DX), Y1
-	VPCMPGTQ   Y1, Y0, Y0
+	VPCMPGTQ   (DX), Y0, Y0
 	VMOVMSKPD  Y0, R8
 	VMOVDQU    32(CX)(DI*8), Y0
-	VMOVDQU    32(DX), Y1
-	VPCMPGTQ   Y1, Y0, Y0
+	VPCMPGTQ   32(DX), Y0, Y0
 	VMOVMSKPD  Y0, R9
 	SHLL       $0x04, R9
 	ORL        R9, R8
@@ -792,7 +1214,7 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-40
 	XORQ R8, R8
 
 loop:
-	PREFETCHT0 1024(CX)(R8*4)
+	PREFETCHT0 2048(CX)(R8*4)
 	MOVBQZX    (DX), R9
 	VPMOVSXBD  (SI)(R9*8), Y0
 	POPCNTQ    R9, R9
@@ -886,7 +1308,7 @@ TEXT ·compact64x1AVX2(SB), NOSPLIT, $0-40
 	XORQ R8, R8
 
 loop:
-	PREFETCHT0 1024(CX)(R8*8)
+	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (DX), R9
 	ANDL       $0x0f, R9
 	SHLL       $0x02, R9
@@ -926,8 +1348,8 @@ TEXT ·compact64x2AVX2(SB), NOSPLIT, $0-56
 	XORQ R10, R10
 
 loop:
-	PREFETCHT0 1024(CX)(R10*8)
-	PREFETCHT0 1024(BX)(R10*8)
+	PREFETCHT0 2048(CX)(R10*8)
+	PREFETCHT0 2048(BX)(R10*8)
 	MOVBQZX    (SI), R11
 	ANDL       $0x0f, R11
 	SHLL       $0x02, R11
@@ -975,9 +1397,9 @@ TEXT ·compact64x3AVX2(SB), NOSPLIT, $0-72
 	XORQ R12, R12
 
 loop:
-	PREFETCHT0 1024(CX)(R12*8)
-	PREFETCHT0 1024(BX)(R12*8)
-	PREFETCHT0 1024(DI)(R12*8)
+	PREFETCHT0 2048(CX)(R12*8)
+	PREFETCHT0 2048(BX)(R12*8)
+	PREFETCHT0 2048(DI)(R12*8)
 	MOVBQZX    (R8), R13
 	ANDL       $0x0f, R13
 	SHLL       $0x02, R13

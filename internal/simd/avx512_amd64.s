@@ -249,6 +249,322 @@ done:
 	VZEROUPPER
 	RET
 
+// func compareResultsAVX512(which uint8, mask *byte, x *float64, y *float64, b *float64, stride uintptr, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·compareResultsAVX512(SB), NOSPLIT, $0-56
+	MOVQ mask+8(FP), AX
+	MOVQ x+16(FP), CX
+	MOVQ y+24(FP), DX
+	MOVQ b+32(FP), BX
+	MOVQ stride+40(FP), SI
+	MOVQ n+48(FP), DI
+	MOVB which+0(FP), R8
+	CMPB R8, $0x01
+	JEQ  add_notEqual
+	CMPB R8, $0x02
+	JEQ  add_less
+	CMPB R8, $0x03
+	JEQ  add_lessOrEqual
+	CMPB R8, $0x04
+	JEQ  add_greater
+	CMPB R8, $0x05
+	JEQ  add_greaterOrEqual
+	CMPB R8, $0x06
+	JEQ  subtract_equal
+	CMPB R8, $0x07
+	JEQ  subtract_notEqual
+	CMPB R8, $0x08
+	JEQ  subtract_less
+	CMPB R8, $0x09
+	JEQ  subtract_lessOrEqual
+	CMPB R8, $0x0a
+	JEQ  subtract_greater
+	CMPB R8, $0x0b
+	JEQ  subtract_greaterOrEqual
+	CMPB R8, $0x0c
+	JEQ  multiply_equal
+	CMPB R8, $0x0d
+	JEQ  multiply_notEqual
+	CMPB R8, $0x0e
+	JEQ  multiply_less
+	CMPB R8, $0x0f
+	JEQ  multiply_lessOrEqual
+	CMPB R8, $0x10
+	JEQ  multiply_greater
+	CMPB R8, $0x11
+	JEQ  multiply_greaterOrEqual
+	XORQ R8, R8
+
+add_equalLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x00, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_equalLoop
+	JMP       done
+
+add_notEqual:
+	XORQ R8, R8
+
+add_notEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x04, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_notEqualLoop
+	JMP       done
+
+add_less:
+	XORQ R8, R8
+
+add_lessLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x11, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_lessLoop
+	JMP       done
+
+add_lessOrEqual:
+	XORQ R8, R8
+
+add_lessOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x12, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_lessOrEqualLoop
+	JMP       done
+
+add_greater:
+	XORQ R8, R8
+
+add_greaterLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1e, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_greaterLoop
+	JMP       done
+
+add_greaterOrEqual:
+	XORQ R8, R8
+
+add_greaterOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VADDPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1d, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       add_greaterOrEqualLoop
+	JMP       done
+
+subtract_equal:
+	XORQ R8, R8
+
+subtract_equalLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x00, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_equalLoop
+	JMP       done
+
+subtract_notEqual:
+	XORQ R8, R8
+
+subtract_notEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x04, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_notEqualLoop
+	JMP       done
+
+subtract_less:
+	XORQ R8, R8
+
+subtract_lessLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x11, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_lessLoop
+	JMP       done
+
+subtract_lessOrEqual:
+	XORQ R8, R8
+
+subtract_lessOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x12, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_lessOrEqualLoop
+	JMP       done
+
+subtract_greater:
+	XORQ R8, R8
+
+subtract_greaterLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1e, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_greaterLoop
+	JMP       done
+
+subtract_greaterOrEqual:
+	XORQ R8, R8
+
+subtract_greaterOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VSUBPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1d, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       subtract_greaterOrEqualLoop
+	JMP       done
+
+multiply_equal:
+	XORQ R8, R8
+
+multiply_equalLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x00, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_equalLoop
+	JMP       done
+
+multiply_notEqual:
+	XORQ R8, R8
+
+multiply_notEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x04, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_notEqualLoop
+	JMP       done
+
+multiply_less:
+	XORQ R8, R8
+
+multiply_lessLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x11, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_lessLoop
+	JMP       done
+
+multiply_lessOrEqual:
+	XORQ R8, R8
+
+multiply_lessOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x12, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_lessOrEqualLoop
+	JMP       done
+
+multiply_greater:
+	XORQ R8, R8
+
+multiply_greaterLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1e, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_greaterLoop
+	JMP       done
+
+multiply_greaterOrEqual:
+	XORQ R8, R8
+
+multiply_greaterOrEqualLoop:
+	VMOVDQU64 (CX)(R8*8), Z0
+	VMULPD    (DX)(R8*8), Z0, Z0
+	VCMPPD    $0x1d, (BX), Z0, K1
+	KMOVB     K1, (AX)
+	INCQ      AX
+	ADDQ      SI, BX
+	ADDQ      $0x08, R8
+	CMPQ      R8, DI
+	JLT       multiply_greaterOrEqualLoop
+
+done:
+	VZEROUPPER
+	RET
+
 // func compareLongsAVX512(which uint8, mask *byte, a *int64, b *int64, stride uintptr, n int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·compareLongsAVX512(SB), NOSPLIT, $0-48
@@ -375,7 +691,7 @@ loop:
 	KMOVW       R8, K1
 	POPCNTQ     R8, R8
 	ADDQ        $0x02, DX
-	PREFETCHT0  1024(CX)(DI*4)
+	PREFETCHT0  2048(CX)(DI*4)
 	VMOVDQU64   (CX)(DI*4), Z0
 	VPCOMPRESSD Z0, K1, Z0
 	VMOVDQU64   Z0, (AX)(SI*4)
@@ -436,7 +752,7 @@ loop:
 	KMOVB       R8, K1
 	POPCNTQ     R8, R8
 	ADDQ        $0x01, DX
-	PREFETCHT0  1024(CX)(DI*8)
+	PREFETCHT0  2048(CX)(DI*8)
 	VMOVDQU64   (CX)(DI*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (AX)(SI*8)
@@ -499,11 +815,11 @@ loop:
 	KMOVB       R10, K1
 	POPCNTQ     R10, R10
 	ADDQ        $0x01, SI
-	PREFETCHT0  1024(CX)(R9*8)
+	PREFETCHT0  2048(CX)(R9*8)
 	VMOVDQU64   (CX)(R9*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (AX)(R8*8)
-	PREFETCHT0  1024(BX)(R9*8)
+	PREFETCHT0  2048(BX)(R9*8)
 	VMOVDQU64   (BX)(R9*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (DX)(R8*8)
@@ -578,15 +894,15 @@ loop:
 	KMOVB       R12, K1
 	POPCNTQ     R12, R12
 	ADDQ        $0x01, R8
-	PREFETCHT0  1024(CX)(R11*8)
+	PREFETCHT0  2048(CX)(R11*8)
 	VMOVDQU64   (CX)(R11*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (AX)(R10*8)
-	PREFETCHT0  1024(BX)(R11*8)
+	PREFETCHT0  2048(BX)(R11*8)
 	VMOVDQU64   (BX)(R11*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (DX)(R10*8)
-	PREFETCHT0  1024(DI)(R11*8)
+	PREFETCHT0  2048(DI)(R11*8)
 	VMOVDQU64   (DI)(R11*8), Z0
 	VPCOMPRESSQ Z0, K1, Z0
 	VMOVDQU64   Z0, (SI)(R10*8)

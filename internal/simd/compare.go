@@ -20,6 +20,24 @@ func CompareDoubles(r Relation, mask []byte, a, b []float64) { best.compareDoubl
 // CompareLongs is CompareDoubles for integers.
 func CompareLongs(r Relation, mask []byte, a, b []int64) { best.compareLongs(r, mask, a, b) }
 
+// CompareResults is CompareDoubles for x[i] op y[i], which it does not store. op is not Divide.
+func CompareResults(op Operation, r Relation, mask []byte, x, y, b []float64) {
+	best.compareResults(op, r, mask, x, y, b)
+}
+
+func (l level) compareResults(op Operation, r Relation, mask []byte, x, y, b []float64) {
+	y = y[:len(x)]
+	for from := l.compareResultsBlocks(op, r, mask[:maskLen(len(x))], x, y, b); from < len(x); from += 4 * block {
+		var buffer [4 * block]float64
+		results, right := buffer[:min(len(buffer), len(x)-from)], b
+		if len(b) > 1 {
+			right = b[from:]
+		}
+		portable.doubles(op, results, x[from:], y[from:])
+		compare(r, mask[from/block:], results, right, 0)
+	}
+}
+
 func (l level) compareDoubles(r Relation, mask []byte, a, b []float64) {
 	compare(r, mask, a, b, l.compareDoublesBlocks(r, mask[:maskLen(len(a))], a, b))
 }

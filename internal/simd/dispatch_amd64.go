@@ -68,25 +68,27 @@ func (l level) gather32Blocks(dst, src, index []int32) int {
 	return n
 }
 
-func (l level) compact64Blocks(dst, src [][]int64, mask []byte) (done, kept int) {
-	done = l.blocks(len(src[0]))
-	for c := 0; done > 0 && c < len(src); c += 3 {
-		switch d, s := dst[c:], src[c:]; {
-		case len(s) == 1 && l == avx512:
-			kept = compact64x1AVX512(&d[0][0], &s[0][0], &mask[0], done)
-		case len(s) == 1:
-			kept = compact64x1AVX2(&d[0][0], &s[0][0], &mask[0], done)
-		case len(s) == 2 && l == avx512:
-			kept = compact64x2AVX512(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &mask[0], done)
-		case len(s) == 2:
-			kept = compact64x2AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &mask[0], done)
+// compact64Blocks moves c on instead of returning a number.
+func (l level) compact64Blocks(c *Compactor, mask []byte, end int) {
+	n, kept := l.blocks(end-c.done), 0
+	dst, src := func(i int) *int64 { return &c.columns[i].dst[c.kept] }, func(i int) *int64 { return &c.columns[i].src[c.done] }
+	for i := 0; n > 0 && i < len(c.columns); i += 3 {
+		switch m, left := &mask[c.done/block], len(c.columns)-i; {
+		case left == 1 && l == avx512:
+			kept = compact64x1AVX512(dst(i), src(i), m, n)
+		case left == 1:
+			kept = compact64x1AVX2(dst(i), src(i), m, n)
+		case left == 2 && l == avx512:
+			kept = compact64x2AVX512(dst(i), src(i), dst(i+1), src(i+1), m, n)
+		case left == 2:
+			kept = compact64x2AVX2(dst(i), src(i), dst(i+1), src(i+1), m, n)
 		case l == avx512:
-			kept = compact64x3AVX512(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &d[2][0], &s[2][0], &mask[0], done)
+			kept = compact64x3AVX512(dst(i), src(i), dst(i+1), src(i+1), dst(i+2), src(i+2), m, n)
 		default:
-			kept = compact64x3AVX2(&d[0][0], &s[0][0], &d[1][0], &s[1][0], &d[2][0], &s[2][0], &mask[0], done)
+			kept = compact64x3AVX2(dst(i), src(i), dst(i+1), src(i+1), dst(i+2), src(i+2), m, n)
 		}
 	}
-	return done, kept
+	c.done, c.kept = c.done+n, c.kept+kept
 }
 
 func (l level) compact32Blocks(dst, src []int32, mask []byte) (done, kept int) {
@@ -230,6 +232,20 @@ func (l level) compareDoublesBlocks(r Relation, mask []byte, a, b []float64) int
 			compareDoublesAVX512(uint8(r), &mask[0], &a[0], right, stride, n)
 		} else {
 			compareDoublesAVX2(uint8(r), &mask[0], &a[0], right, stride, n)
+		}
+	}
+	return n
+}
+
+func (l level) compareResultsBlocks(op Operation, r Relation, mask []byte, x, y, b []float64) int {
+	n := l.blocks(len(x))
+	if n > 0 {
+		var repeated [block]float64
+		right, stride := operand(b, n, &repeated)
+		if which := uint8(op)*uint8(GreaterOrEqual+1) + uint8(r); l == avx512 {
+			compareResultsAVX512(which, &mask[0], &x[0], &y[0], right, stride, n)
+		} else {
+			compareResultsAVX2(which, &mask[0], &x[0], &y[0], right, stride, n)
 		}
 	}
 	return n

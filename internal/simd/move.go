@@ -17,13 +17,31 @@ func Gather32(dst, src, index []int32) { best.gather32(dst, src, index) }
 // and returns their number. dst must be as long as src, and may be src itself;
 // what it holds past the count is unspecified. Bits past len(src) are ignored.
 func Compact64[T int64 | float64](dst, src []T, mask []byte) int {
-	return best.compact64([][]int64{Words(dst)}, [][]int64{Words(src)}, mask)
+	c := Compactor{columns: []transfer{{Words(dst)[:len(src)], Words(src)}}}
+	best.compact64(&c, mask, len(src))
+	return c.kept
 }
 
-// CompactEach64 is Compact64 for one or more columns of one length. It takes
-// several in step, which reads the mask once, and lets work on those in the cache
-// hide the wait for those that are not.
-func CompactEach64(dst, src [][]int64, mask []byte) int { return best.compact64(dst, src, mask) }
+// A Compactor is Compact64 for any number of columns of one length, a stretch at a
+// time. It takes several in step, which reads the mask once, and lets work on those
+// in the cache hide the wait for those that are not.
+type Compactor struct {
+	columns    []transfer
+	done, kept int
+}
+
+type transfer struct{ dst, src []int64 }
+
+// Reset forgets the columns.
+func (c *Compactor) Reset() { *c = Compactor{columns: c.columns[:0]} }
+
+// Add adds a column, before the first Advance.
+func (c *Compactor) Add(dst, src []int64) {
+	c.columns = append(c.columns, transfer{dst[:len(src)], src})
+}
+
+// Advance goes on through the rows before end, which is a multiple of 8 except the last time.
+func (c *Compactor) Advance(mask []byte, end int) { best.compact64(c, mask, end) }
 
 // Compact32 is Compact64 for 32-bit values.
 func Compact32(dst, src []int32, mask []byte) int { return best.compact32(dst, src, mask) }
@@ -41,17 +59,19 @@ func (l level) gather32(dst, src, index []int32) {
 	gather(dst[done:], src, index[done:])
 }
 
-func (l level) compact64(dst, src [][]int64, mask []byte) int {
-	n := len(src[0])
-	for c := range src {
-		_, _ = dst[c][:n], src[c][:n]
+func (l level) compact64(c *Compactor, mask []byte, end int) {
+	for i := range c.columns {
+		_, _ = c.columns[i].dst[:end], c.columns[i].src[:end]
 	}
-	done, kept := l.compact64Blocks(dst, src, mask[:maskLen(n)])
+	l.compact64Blocks(c, mask[:maskLen(end)], end)
+	if c.done == end {
+		return
+	}
 	rest := 0
-	for c := range src {
-		rest = compact(dst[c][kept:], src[c][done:n], mask[done/block:])
+	for _, t := range c.columns {
+		rest = compact(t.dst[c.kept:], t.src[c.done:end], mask[c.done/block:])
 	}
-	return kept + rest
+	c.done, c.kept = end, c.kept+rest
 }
 
 func (l level) compact32(dst, src []int32, mask []byte) int {

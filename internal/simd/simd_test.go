@@ -151,6 +151,14 @@ func TestCompare(t *testing.T) {
 	})
 }
 
+func TestCompareResults(t *testing.T) {
+	eachShape(t, func(t *testing.T, l level, s shape) {
+		op, x, y, results := Operation(s.IntN(int(Divide))), s.doubles(), s.doubles(), make([]float64, s.n)
+		portable.doubles(op, results, x, y)
+		checkCompare(t, s, func(r Relation, mask []byte, _, b []float64) { l.compareResults(op, r, mask, x, y, b) }, results, s.doubles())
+	})
+}
+
 func checkCompact[T int32 | int64](t *testing.T, s shape, kernel func(dst, src []T, mask []byte) int) {
 	src, mask, want := fill(s, func() T { return T(s.Uint64()) }), s.mask(), []T{}
 	for i, v := range src {
@@ -161,6 +169,18 @@ func checkCompact[T int32 | int64](t *testing.T, s shape, kernel func(dst, src [
 	got := output(t, s, T(7))
 	require.Equal(t, want, got[:kernel(got, src, mask)])
 	require.Equal(t, want, src[:kernel(src, src, mask)], "in place")
+}
+
+// compactEach compacts columns, so many rows at a time.
+func compactEach(l level, dst, src [][]int64, mask []byte, rows int) int {
+	c := Compactor{columns: make([]transfer, 0, 5)}
+	for i := range src {
+		c.Add(dst[i], src[i])
+	}
+	for c.done < len(src[0]) {
+		l.compact64(&c, mask, min(c.done+rows, len(src[0])))
+	}
+	return c.kept
 }
 
 func TestCompact(t *testing.T) {
@@ -174,7 +194,7 @@ func TestCompact(t *testing.T) {
 				to, from = append(to, output(t, s, int64(7))), append(from, s.longs())
 			}
 			to[checked], from[checked] = dst, src
-			return l.compact64(to, from, mask)
+			return compactEach(l, to, from, mask, block*(1+s.IntN(10)))
 		})
 		checkCompact(t, s, l.compact32)
 	})
@@ -253,10 +273,11 @@ func BenchmarkKernel(b *testing.B) {
 		{"sqrt", func(l level) { l.sqrt(z, x) }},
 		{"addLongs", func(l level) { l.addLongs(r, p, q) }},
 		{"compareDoubles", func(l level) { l.compareDoubles(Less, verdicts, x, y[:1]) }},
+		{"compareResults", func(l level) { l.compareResults(Multiply, Less, verdicts, x, y, y[:1]) }},
 		{"compareLongs", func(l level) { l.compareLongs(Less, verdicts, p, q) }},
-		{"compact64", func(l level) { l.compact64(dst[:1], src[:1], mask) }},
-		{"compact64x2", func(l level) { l.compact64(dst[:2], src[:2], mask) }},
-		{"compact64x3", func(l level) { l.compact64(dst, src, mask) }},
+		{"compact64", func(l level) { compactEach(l, dst, src[:1], mask, s.n) }},
+		{"compact64x2", func(l level) { compactEach(l, dst, src[:2], mask, s.n) }},
+		{"compact64x3", func(l level) { compactEach(l, dst, src, mask, s.n) }},
 		{"compact32", func(l level) { l.compact32(kept, codes, mask) }},
 		{"gather64", func(l level) { l.gather64(r, p, index) }},
 		{"gather32", func(l level) { l.gather32(kept, codes, index) }},

@@ -39,7 +39,7 @@ func minus(c *Call) (*Term, error) {
 
 // arithmetic returns an operator that gives a LONG for two LONGs, if it has a
 // kernel for them, and otherwise a DOUBLE.
-func arithmetic(onDoubles, onLongs kernel) builtin {
+func arithmetic(onDoubles builtin, onLongs kernel) builtin {
 	return func(c *Call) (*Term, error) {
 		c.readDurations()
 		for i := range c.Args {
@@ -50,30 +50,49 @@ func arithmetic(onDoubles, onLongs kernel) builtin {
 		if onLongs != nil && c.Args[0].Type == column.Long && c.Args[1].Type == column.Long {
 			return c.strict(column.Long, onLongs, c.Args...)
 		}
-		return c.onDoubles(column.Double, onDoubles)
+		return onDoubles(c)
 	}
 }
 
 // onDoubles returns a strict operation on the arguments, which must be numbers, as DOUBLEs.
 func (c *Call) onDoubles(result column.Type, k kernel) (*Term, error) {
-	for i := range c.Args {
-		var err error
-		if c.Args[i], err = c.AsDouble(i); err != nil {
-			return nil, err
-		}
+	if err := c.makeDoubles(); err != nil {
+		return nil, err
 	}
 	return c.strict(result, k, c.Args...)
 }
 
-func doubles(op simd.Operation) kernel {
-	return func(f *frame) {
-		simd.Doubles(op, f.out.FillDoubles(f.rows), f.args[0].Doubles(), f.args[1].Doubles())
+func (c *Call) makeDoubles() (err error) {
+	for i := 0; err == nil && i < len(c.Args); i++ {
+		c.Args[i], err = c.AsDouble(i)
+	}
+	return err
+}
+
+func doubles(op simd.Operation) builtin {
+	return func(c *Call) (*Term, error) {
+		if err := c.makeDoubles(); err != nil {
+			return nil, err
+		}
+		compute := piece(func(out *column.Vector, args []*column.Vector, from, to int) {
+			simd.Doubles(op, out.Doubles()[from:to], args[0].Doubles()[from:], args[1].Doubles()[from:])
+		})
+		return c.graph.operate(&Term{Type: column.Double, Name: c.Name, Args: c.Args, kernel: compute.whole, piece: compute, operator: &op})
+	}
+}
+
+// division returns an operator on DOUBLEs that gives null for a divisor of 0.
+func division(k kernel) builtin {
+	return func(c *Call) (*Term, error) {
+		return c.onDoubles(column.Double, func(f *frame) {
+			k(f)
+			nullWhereZero(f, f.args[1].Doubles())
+		})
 	}
 }
 
 func divideDoubles(f *frame) {
 	simd.Doubles(simd.Divide, f.out.FillDoubles(f.rows), f.args[0].Doubles(), f.args[1].Doubles())
-	nullWhereZero(f, f.args[1].Doubles())
 }
 
 func remainderDoubles(f *frame) {
@@ -81,7 +100,6 @@ func remainderDoubles(f *frame) {
 	for i := range out {
 		out[i] = math.Mod(a[i], b[i])
 	}
-	nullWhereZero(f, b)
 }
 
 func nullWhereZero(f *frame, divisors []float64) {

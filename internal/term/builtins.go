@@ -19,8 +19,8 @@ func builtins() map[string]builtin {
 		"+":  plus,
 		"-":  minus,
 		"*":  arithmetic(doubles(simd.Multiply), multiplyLongs),
-		"/":  arithmetic(divideDoubles, nil),
-		"%":  arithmetic(remainderDoubles, remainderLongs),
+		"/":  arithmetic(division(divideDoubles), nil),
+		"%":  arithmetic(division(remainderDoubles), remainderLongs),
 		"**": alias("pow"),
 		"^":  alias("pow"),
 

@@ -3,6 +3,7 @@ package term
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/simd"
@@ -17,12 +18,14 @@ func comparison(r simd.Relation) builtin {
 			return nil, err
 		}
 		a, b, r := c.Args[0], c.Args[1], r
-		if a.kind == constant {
+		if a.kind == constant || a.operator == nil && b.operator != nil {
 			a, b, r = b, a, mirrored(r)
 		}
 		switch {
 		case a.Type.IsText():
 			return testText(c, a, b, textRelation(r))
+		case a.operator != nil:
+			return compareResults(c, r, a, b)
 		case a.Type == column.Double:
 			return compareNumbers(c, r, a, b, (*column.Vector).Doubles, simd.CompareDoubles)
 		}
@@ -68,11 +71,30 @@ func compareNumbers[T any](
 ) (*Term, error) {
 	if b.kind == constant && !b.isNull() {
 		single := values(b.value)
-		return c.strict(column.Bool, func(f *frame) { compare(r, f.out.FillBools(f.rows), values(f.args[0]), single) }, a)
+		return c.piecewise(func(out *column.Vector, args []*column.Vector, from, to int) {
+			compare(r, bools(out, from, to), values(args[0])[from:to], single)
+		}, a)
 	}
-	return c.strict(column.Bool, func(f *frame) {
-		compare(r, f.out.FillBools(f.rows), values(f.args[0]), values(f.args[1]))
+	return c.piecewise(func(out *column.Vector, args []*column.Vector, from, to int) {
+		compare(r, bools(out, from, to), values(args[0])[from:to], values(args[1])[from:to])
 	}, a, b)
+}
+
+// compareResults compares arithmetic in the pass that computes it.
+func compareResults(c *Call, r simd.Relation, a, b *Term) (*Term, error) {
+	op, args, single := *a.operator, slices.Clone(a.Args), []float64(nil)
+	if b.kind == constant && !b.isNull() {
+		single = b.value.Doubles()
+	} else {
+		args = append(args, b)
+	}
+	return c.piecewise(func(out *column.Vector, args []*column.Vector, from, to int) {
+		right := single
+		if right == nil {
+			right = args[2].Doubles()[from:to]
+		}
+		simd.CompareResults(op, r, bools(out, from, to), args[0].Doubles()[from:to], args[1].Doubles()[from:], right)
+	}, args...)
 }
 
 // mirrored returns the relation with its sides exchanged.

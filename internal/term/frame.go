@@ -18,8 +18,9 @@ type kernel func(f *frame)
 
 // A frame is the memory of one operation in one program.
 type frame struct {
-	kernel   kernel
-	seesNull bool
+	kernel              kernel
+	piece               piece
+	seesNull, onlyNulls bool
 
 	rows   int
 	args   []*column.Vector
@@ -34,7 +35,10 @@ type frame struct {
 }
 
 func newFrame(t *Term) *frame {
-	return &frame{kernel: t.kernel, seesNull: t.seesNull, args: make([]*column.Vector, len(t.Args)), out: column.NewBuilder(t.Type)}
+	return &frame{
+		kernel: t.kernel, piece: t.piece, seesNull: t.seesNull, onlyNulls: t.onlyNulls,
+		args: make([]*column.Vector, len(t.Args)), out: column.NewBuilder(t.Type),
+	}
 }
 
 func (f *frame) run(rows int) *column.Vector {

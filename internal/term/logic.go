@@ -72,13 +72,13 @@ func isNull(c *Call) (*Term, error) {
 }
 
 func isTrue(c *Call) (*Term, error) {
-	return c.nullAware(column.Bool, func(f *frame) {
+	return c.graph.operate(&Term{Type: column.Bool, Name: c.Name, Args: c.Args, seesNull: true, onlyNulls: true, kernel: func(f *frame) {
 		if x := f.args[0]; x.Validity() == nil {
 			f.result = x
 		} else {
 			trueRows(f.out.FillBools(f.rows), x)
 		}
-	}, c.Args...)
+	}})
 }
 
 func trueRows(mask column.Bitmap, condition *column.Vector) column.Bitmap {

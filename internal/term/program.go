@@ -13,14 +13,16 @@ type Program struct {
 	constants []instruction // run only when the number of rows changes
 	rows      int           // that they hold
 	stages    []stage
+	pending   []*instruction // that Begin left to Fill
 	outputs   []*register
 	results   []*column.Vector
 }
 
 // A register holds the vector of one term during a run.
 type register struct {
-	vector *column.Vector
-	stage  int // the first whose operations can read it
+	vector  *column.Vector
+	stage   int  // the first whose operations can read it
+	pending bool // its values are left to Fill
 }
 
 type binding struct {
@@ -122,18 +124,8 @@ func (p *Program) Eval(rows int, inputs []*column.Vector) ([]*column.Vector, err
 // may be nil. It calls compute for each of Stages, to set the steps' results.
 // The outputs are borrowed until the next run, and may be the inputs themselves.
 func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int, steps []*Step) error) ([]*column.Vector, error) {
-	for i := range p.inputs {
-		in := &p.inputs[i]
-		if in.vector = inputs[in.position]; !fits(in.vector, in.term, rows) {
-			return nil, misfit(in.term, rows)
-		}
-	}
-	if rows != p.rows {
-		p.rows = -1
-		if err := execute(p.constants, rows); err != nil {
-			return nil, err
-		}
-		p.rows = rows
+	if err := p.bind(rows, inputs); err != nil {
+		return nil, err
 	}
 	for i := range p.stages {
 		s := &p.stages[i]
@@ -148,6 +140,24 @@ func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int,
 	}
 	load(p.results, p.outputs)
 	return p.results, nil
+}
+
+// bind loads the inputs and the constants.
+func (p *Program) bind(rows int, inputs []*column.Vector) error {
+	for i := range p.inputs {
+		in := &p.inputs[i]
+		if in.vector = inputs[in.position]; !fits(in.vector, in.term, rows) {
+			return misfit(in.term, rows)
+		}
+	}
+	if rows != p.rows {
+		p.rows = -1
+		if err := execute(p.constants, rows); err != nil {
+			return err
+		}
+		p.rows = rows
+	}
+	return nil
 }
 
 func execute(instructions []instruction, rows int) error {

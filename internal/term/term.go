@@ -1,6 +1,9 @@
 package term
 
-import "github.com/weir/weir/column"
+import (
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/simd"
+)
 
 // untyped is the type of the literal nil, until its use gives it another.
 const untyped column.Type = 0
@@ -23,14 +26,17 @@ type Term struct {
 	Args []*Term // what it is computed from
 	Data any     // what an engine's Function left in Call.Data
 
-	kind     kind
-	id       int
-	position int            // of a column
-	value    *column.Vector // of a constant: one row
-	kernel   kernel
-	seesNull bool // the kernel decides which rows are null; otherwise a null argument does
-	lossless bool // a cast that loses no difference between values
-	perGroup bool // depends on a group column or an aggregate
+	kind      kind
+	id        int
+	position  int            // of a column
+	value     *column.Vector // of a constant: one row
+	kernel    kernel
+	piece     piece           // does part of what kernel does; or nil
+	operator  *simd.Operation // of a sum, difference or product of DOUBLEs
+	seesNull  bool            // the kernel decides which rows are null; otherwise a null argument does
+	onlyNulls bool            // the result is the argument, if that has no nulls
+	lossless  bool            // a cast that loses no difference between values
+	perGroup  bool            // depends on a group column or an aggregate
 }
 
 // Column returns t's position in Scope.Columns, if t is just such a column.

@@ -13,20 +13,6 @@ import (
 // halves are the offsets of the two registers that a block of 64-bit values fills.
 var halves = [2]int{0, 4}
 
-// Predicates of VCMPPD.
-const (
-	equalOrdered          = 0x00
-	unordered             = 0x03
-	notEqualUnordered     = 0x04
-	lessOrdered           = 0x11
-	lessOrEqualOrdered    = 0x12
-	greaterOrEqualOrdered = 0x1d
-	greaterOrdered        = 0x1e
-)
-
-// doublePredicates are in the order of relations.
-var doublePredicates = []operand.U8{equalOrdered, notEqualUnordered, lessOrdered, lessOrEqualOrdered, greaterOrdered, greaterOrEqualOrdered}
-
 // operations are in the order of simd.Operation.
 var operations = []string{"add", "subtract", "multiply", "divide"}
 
@@ -103,61 +89,6 @@ func avx2Arithmetic() {
 	leave()
 }
 
-func avx2Comparisons() {
-	avx2Comparison("compareDoublesAVX2", "float64", func(which int, x, y reg.VecVirtual) bool {
-		asm.VCMPPD(doublePredicates[which], y, x, x)
-		return false
-	})
-	avx2Comparison("compareLongsAVX2", "int64", func(which int, x, y reg.VecVirtual) bool {
-		switch relations[which] {
-		case "equal", "notEqual":
-			asm.VPCMPEQQ(y, x, x)
-		case "less", "greaterOrEqual":
-			asm.VPCMPGTQ(x, y, x)
-		default:
-			asm.VPCMPGTQ(y, x, x)
-		}
-		return which%2 == 1
-	})
-}
-
-// relations are in the order of simd.Relation.
-var relations = []string{"equal", "notEqual", "less", "lessOrEqual", "greater", "greaterOrEqual"}
-
-// avx2Comparison emits a kernel around compare, which leaves its verdicts in x
-// and says whether they are the opposite of those wanted.
-func avx2Comparison(name, element string, compare func(which int, x, y reg.VecVirtual) (opposite bool)) {
-	comparison(name, element, func(which int, a, b, mask operand.Mem) {
-		verdicts, opposite := [2]reg.GPVirtual{asm.GP32(), asm.GP32()}, false
-		for k, half := range halves {
-			x := load(a.Offset(8 * half))
-			opposite = compare(which, x, load(b.Offset(8*half)))
-			asm.VMOVMSKPD(x, verdicts[k])
-		}
-		asm.SHLL(operand.U8(4), verdicts[1])
-		asm.ORL(verdicts[1], verdicts[0])
-		if opposite {
-			asm.NOTL(verdicts[0])
-		}
-		asm.MOVB(verdicts[0].As8(), mask)
-	})
-}
-
-// comparison emits a kernel around body, which compares a block of a and of b into a byte of mask.
-func comparison(name, element string, body func(which int, a, b, mask operand.Mem)) {
-	function(name, "(which uint8, mask *byte, a, b *"+element+", stride uintptr, n int)", "tests a Relation. The blocks of b are stride bytes apart.")
-	mask, a, b, stride, n := param("mask"), param("a"), param("b"), param("stride"), param("n")
-	eachCase(relations, func(which int) {
-		eachBlock(relations[which]+"Loop", n, func(i reg.Register) {
-			prefetch(at(a, i, 8, 0))
-			body(which, at(a, i, 8, 0), operand.Mem{Base: b}, operand.Mem{Base: mask})
-			asm.INCQ(mask)
-			asm.ADDQ(stride, b)
-		})
-	})
-	leave()
-}
-
 func avx2Moves() {
 	avx2Compact("compact32AVX2", 4, 1, newPermutations("permutations32", 8, toFront))
 	orders := newPermutations("permutations64", 4, toFront)
@@ -219,7 +150,7 @@ func avx2Compact(name string, size uint8, columns int, orders permutations) {
 	asm.XORQ(kept, kept)
 	eachBlock("loop", n, func(i reg.Register) {
 		for c := range columns {
-			prefetch(at(src[c], i, size, 0))
+			prefetchFar(at(src[c], i, size, 0))
 		}
 		for first := 0; first < block; first += orders.lanes {
 			order, count := orders.lookUp(table, mask, first)

@@ -16,16 +16,6 @@ import (
 // gather instructions lose to plain loads on AMD, and on Intel CPUs whose microcode
 // guards against Downfall.
 
-// Predicates of VPCMP.
-const (
-	equalInteger          = 0
-	lessInteger           = 1
-	lessOrEqualInteger    = 2
-	notEqualInteger       = 4
-	greaterOrEqualInteger = 5
-	greaterInteger        = 6
-)
-
 func loadWide(from operand.Mem) reg.VecVirtual {
 	v := asm.ZMM()
 	asm.VMOVDQU64(from, v)
@@ -78,21 +68,6 @@ func avx512Arithmetic() {
 	leave()
 }
 
-func avx512Comparisons() {
-	avx512Comparison("compareDoublesAVX512", "float64", asm.VCMPPD, doublePredicates)
-	avx512Comparison("compareLongsAVX512", "int64", asm.VPCMPQ,
-		[]operand.U8{equalInteger, notEqualInteger, lessInteger, lessOrEqualInteger, greaterInteger, greaterOrEqualInteger})
-}
-
-// avx512Comparison takes the predicates of compare in the order of relations.
-func avx512Comparison(name, element string, compare func(...operand.Op), predicates []operand.U8) {
-	comparison(name, element, func(which int, a, b, mask operand.Mem) {
-		verdicts := asm.K()
-		compare(predicates[which], b, loadWide(a), verdicts)
-		asm.KMOVB(verdicts, mask)
-	})
-}
-
 // lanesOf holds the instructions that depend on the size of a value.
 type lanesOf struct {
 	size             uint8
@@ -133,7 +108,7 @@ func avx512Compact(name string, lanes lanesOf, columns int) {
 	eachStep("loop", n, lanes.count(), func(i reg.Register) {
 		chosen, count := lanes.nextMask(mask)
 		for c := range columns {
-			prefetch(at(src[c], i, lanes.size, 0))
+			prefetchFar(at(src[c], i, lanes.size, 0))
 			v := loadWide(at(src[c], i, lanes.size, 0))
 			lanes.compress(v, chosen, v)
 			asm.VMOVDQU64(v, at(dst[c], kept, lanes.size, 0))
@@ -208,7 +183,7 @@ func avx512Sorted() {
 	asm.XORL(result, result)
 	asm.KMOVB(result, falls)
 	eachBlock("loop", n, func(i reg.Register) {
-		prefetch(at(values, i, 8, 0).Offset(1024))
+		prefetchFar(at(values, i, 8, 0))
 		greater := asm.K()
 		asm.VPCMPGTQ(at(values, i, 8, 1), loadWide(at(values, i, 8, 0)), greater)
 		asm.KORB(greater, falls, falls)

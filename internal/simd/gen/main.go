@@ -86,6 +86,9 @@ func prefetch(read operand.Mem) {
 	asm.PREFETCHT0(read.Offset(distance))
 }
 
+// prefetchFar reaches 256 64-bit values ahead, which is the next piece of a filter's batch.
+func prefetchFar(read operand.Mem) { prefetch(read.Offset(1024)) }
+
 func leave() {
 	asm.VZEROUPPER()
 	asm.RET()

@@ -15,7 +15,7 @@ func avx2Order() {
 	falls := asm.YMM()
 	asm.VPXOR(falls, falls, falls)
 	eachBlock("loop", n, func(i reg.Register) {
-		prefetch(at(values, i, 8, 0).Offset(1024))
+		prefetchFar(at(values, i, 8, 0))
 		for _, half := range halves {
 			v := load(at(values, i, 8, half))
 			asm.VPCMPGTQ(at(values, i, 8, half+1), v, v)
