@@ -42,10 +42,7 @@ func (t *tagger) Push(_ int, b table.Batch, out operator.Output) error {
 	if t.keys.Index.Len() == known {
 		return t.emit(b, t.allUpdates(len(ids)), out)
 	}
-	tags := t.tags.FillCodes(len(ids), flags.Dictionary())
-	for row, id := range ids {
-		tags[row] = t.tag(id)
-	}
+	t.keys.AddAll(ids, t.tags.FillCodes(len(ids), flags.Dictionary()))
 	return t.emit(b, t.tags, out)
 }
 
@@ -115,9 +112,7 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 func (t *tagger) tagInTime(ids []int32, from int) int {
 	to, at := t.keys.TouchInTime(ids, from), len(t.flags)
 	t.flags = t.flags[:at+to-from]
-	for i, id := range ids[from:to] {
-		t.flags[at+i] = t.tag(id)
-	}
+	t.keys.AddAll(ids[from:to], t.flags[at:])
 	t.accepted.AddRange(from, to)
 	return to
 }

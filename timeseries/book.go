@@ -9,30 +9,27 @@ import (
 	"github.com/weir/weir/internal/grow"
 )
 
-const (
-	markRows  = 32 // from one mark to the next
-	agingRows = 2048
-)
+const markRows = 32 // from one mark to the next
 
-// A book is the rows that a ledger keeps of one pane.
+// A book is the rows that a ledger keeps of one pane, up to its chain.
 //
 // They are folded into the pane's slot in order, when a result is wanted or when
 // they have aged. A change to a row that has been folded rewinds the slot to the last
 // mark before it. So a correction costs the rows from there on, an append costs
 // itself, and the bits are those of the corrected rows folded once.
 type book struct {
-	rows       []int32 // in order of arrival; in an endless window, of entry
-	folded     int
-	generation uint32           // rises when the pane is freed, with all its rows
-	base       aggregate.Slot   // the mark before the rows, if final ones have been shed
-	marks      []aggregate.Slot // after each markRows rows
+	rows   []int32 // in order of arrival; in an endless window, of entry
+	folded int
+	base   aggregate.Slot   // the mark before the rows, if final ones have been shed
+	marks  []aggregate.Slot // after each markRows rows
 }
 
+// empty is for a book whose chain has been listed.
 func (b *book) empty() bool { return len(b.rows) == 0 && b.base == aggregate.None }
 
 // A folder holds the rows that have been added to the set, until it is run.
 type folder struct {
-	aging           []*pane // the pane of each recent row
+	aging           []int32 // the recent rows
 	queue           []int32
 	times, arrivals []int64
 	gathered        []*column.Builder
@@ -55,37 +52,6 @@ func (l *ledger) fold(p *pane, n int) {
 			l.run()
 		}
 	}
-}
-
-// foldAged folds a row of each pane that took one agingRows or more ago. Most
-// corrections come sooner than that, and so cost no refolding; and the rows are
-// still in the cache, as they would not be when their windows close.
-func (l *ledger) foldAged(allFolded bool) {
-	if allFolded {
-		l.aging = l.aging[:0]
-	}
-	if len(l.aging) < agingRows+agingRows/4 {
-		return
-	}
-	aged := l.aging[:len(l.aging)-agingRows]
-	if l.marking {
-		for _, p := range aged {
-			l.fold(p, min(p.folded+1, len(p.rows)))
-		}
-	} else {
-		l.set.Fence()
-		slots, queue, n := l.set.Room(len(aged)), l.queue, 0
-		for _, p := range aged {
-			if p.folded < len(p.rows) {
-				slots[n], queue = p.slot, append(queue, p.rows[p.folded])
-				p.folded++
-				n++
-			}
-		}
-		l.set.Added(n)
-		l.queue = queue
-	}
-	l.aging = l.aging[:copy(l.aging, l.aging[len(aged):])]
 }
 
 // run runs the set over the rows that have been folded since the last time.
@@ -130,17 +96,18 @@ func (l *ledger) unmark(p *pane, kept int) {
 	p.marks = p.marks[:kept]
 }
 
-// locate returns the place of a row in its pane.
+// locate returns the place of a row in its pane's book.
 func (l *ledger) locate(row int32) int {
 	const recent = 32
-	r := &l.records[row]
-	rows := r.pane.rows
+	p := l.paneOf(row)
+	l.list(p)
+	rows := p.rows
 	for i := len(rows) - 1; i >= max(len(rows)-recent, 0); i-- {
 		if rows[i] == row {
 			return i
 		}
 	}
-	if i := l.before(r.pane, r.arrival); i < len(rows) && rows[i] == row {
+	if i := l.before(p, l.records[row].arrival); i < len(rows) && rows[i] == row {
 		return i
 	}
 	return slices.Index(rows, row) // a row that moved has put an endless window out of order
@@ -154,10 +121,14 @@ func (l *ledger) before(p *pane, arrival int64) int {
 	return i
 }
 
-// insert puts a row in the pane that its record names. One that has moved there
-// may have arrived before others.
-func (l *ledger) insert(row int32, r record, moved bool) {
-	p, i := r.pane, len(r.pane.rows)
+// insert puts a row in a pane. One that has moved there may have arrived before others.
+func (l *ledger) insert(row int32, p *pane, r record, moved bool) {
+	if l.chaining && !moved {
+		l.link(row, r.id, p.slot, r.time, r.arrival)
+		return
+	}
+	l.list(p)
+	i := len(p.rows)
 	switch {
 	case l.shedding && i >= 2*markRows && i&(i-1) == 0:
 		l.shed(p)
@@ -167,21 +138,24 @@ func (l *ledger) insert(row int32, r record, moved bool) {
 	}
 	l.rewind(p, i)
 	l.keep(row, r.id, p, r.time, r.arrival)
-	p.rows, l.aging = slices.Insert(p.rows, i, row), append(l.aging, p)
+	p.rows = slices.Insert(p.rows, i, row)
 }
 
 // replace puts a new version of a row, at time t, in the place of the old.
 func (l *ledger) replace(old, row int32, t int64) {
-	r, i := &l.records[old], l.locate(old)
-	l.rewind(r.pane, i)
-	r.pane.rows[i] = row
-	l.keep(row, r.id, r.pane, t, r.arrival)
+	if l.amend(old, row, t) {
+		return
+	}
+	r, p, i := &l.records[old], l.paneOf(old), l.locate(old)
+	l.rewind(p, i)
+	p.rows[i] = row
+	l.keep(row, r.id, p, t, r.arrival)
 	l.release(old)
 }
 
 // remove takes a row out of its pane.
 func (l *ledger) remove(row int32) {
-	p, i := l.records[row].pane, l.locate(row)
+	p, i := l.paneOf(row), l.locate(row)
 	l.rewind(p, i)
 	p.rows, l.removed = slices.Delete(p.rows, i, i+1), row
 	l.release(row)
@@ -234,7 +208,7 @@ func (l *ledger) merge(p, from *pane) {
 	i := l.before(p, l.records[from.rows[0]].arrival)
 	l.rewind(p, i)
 	for _, row := range from.rows {
-		l.records[row].pane, l.records[row].generation = p, p.generation
+		l.move(row, p)
 	}
 	p.rows, from.rows = append(p.rows, from.rows...), from.rows[:0]
 	slices.SortFunc(p.rows[i:], func(a, b int32) int { return cmp.Compare(l.records[a].arrival, l.records[b].arrival) })
@@ -244,11 +218,12 @@ func (l *ledger) merge(p, from *pane) {
 func (l *ledger) split(p, rest *pane) {
 	l.rewind(p, 0)
 	p.rows = slices.DeleteFunc(p.rows, func(row int32) bool {
-		r := &l.records[row]
-		if r.time >= rest.start {
-			r.pane, r.generation, rest.rows = rest, rest.generation, append(rest.rows, row)
+		if l.records[row].time < rest.start {
+			return false
 		}
-		return r.pane == rest
+		l.move(row, rest)
+		rest.rows = append(rest.rows, row)
+		return true
 	})
 }
 
@@ -270,12 +245,13 @@ func (l *ledger) around(p *pane, t int64) (before, after int64) {
 
 // close forgets the rows of a pane, and leaves its book ready for another.
 func (l *ledger) close(p *pane) {
-	l.live -= len(p.rows)
+	c := &l.chains[p.slot]
+	l.live -= len(p.rows) + int(c.length)
 	l.unmark(p, 0)
 	if p.base != aggregate.None {
 		l.set.Release(p.base)
 	}
-	p.generation++
+	*c = chain{generation: c.generation + 1}
 	if p.rows, p.folded, p.base = p.rows[:0], 0, aggregate.None; cap(p.rows) > batchRows {
 		p.rows, p.marks = nil, nil // or every pane would in time be as large as the largest
 	}

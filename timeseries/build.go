@@ -197,6 +197,9 @@ func (e *engine) chooseShape(keepsValues bool) error {
 	if e.grid != nil {
 		e.announceAt = dawn + 1
 	}
+	if e.ledger != nil {
+		e.ledger.chaining = e.grid != nil && e.ledger.byRowKey && !e.immediate
+	}
 	return nil
 }
 

@@ -117,16 +117,18 @@ func takeByOneClock(slots []aggregate.Slot, lanes []lane, ids []int32, times []i
 
 func (e *engine) reviseInLanes(ids []int32, times []int64, i int, limit int64) int {
 	l, newest := e.ledger, e.newest
-	for ; i < len(ids) && l.byRowKey; i++ {
-		t, lane, p := times[i], &e.lanes[ids[i]], e.current[ids[i]]
+	if !l.chaining {
+		return i
+	}
+	for times = times[:len(ids)]; i < len(ids); i++ {
+		t, lane := times[i], &e.lanes[ids[i]]
 		if !lane.fits(t) || t >= limit {
 			break
 		}
 		row, id, op := l.numbers[i], l.ids[i], l.ops[i]
 		if old := l.held(id); old == none && op == flags.New {
-			l.keep(row, id, p, t, e.arrived+int64(i))
-			p.rows, l.aging = append(p.rows, row), append(l.aging, p)
-		} else if old != none && op <= flags.Update && l.records[old].pane == p {
+			l.link(row, id, lane.slot, t, e.arrived+int64(i))
+		} else if old != none && op <= flags.Update && l.records[old].slot == lane.slot {
 			l.replace(old, row, t)
 		} else {
 			break

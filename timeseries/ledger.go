@@ -30,6 +30,7 @@ type ledger struct {
 	byRowKey bool
 	finals   bool // the input's Final signals name rows by that key
 	marking  bool // panes are folded more than once
+	chaining bool // rows join chains
 	shedding bool // no row can come to lie before a final one in a pane
 
 	identity   []string
@@ -39,6 +40,8 @@ type ledger struct {
 
 	arguments  *rows.Store // by row
 	records    []record
+	chains     []chain // these two by a pane's slot
+	panes      []*pane
 	live, hand int
 	removed    int32
 
@@ -55,15 +58,22 @@ type ledger struct {
 
 type record struct {
 	time, arrival int64
-	pane          *pane
-	generation    uint32 // the pane's, when the row was put in it
+	slot          aggregate.Slot // of its pane, or None
+	generation    uint32         // the chain's, when the row was put in the pane
 	id            int32
+	previous      int32 // in its chain, or listed
 }
 
-func (r *record) inUse() bool { return r.pane != nil && r.pane.generation == r.generation }
+func (l *ledger) inUse(row int32) bool {
+	r := &l.records[row]
+	return r.generation == l.chains[r.slot].generation
+}
+
+func (l *ledger) paneOf(row int32) *pane { return l.panes[l.records[row].slot] }
 
 func newLedger(set *aggregate.Set, in *table.Schema, revision table.Revision) (*ledger, error) {
 	l := &ledger{set: set, byRowKey: revision.Keyed(), identity: revision.Group}
+	l.chains = []chain{aggregate.None: {generation: 1}} // which no record has
 	if l.byRowKey {
 		l.identity, l.finals = revision.RowKey, slices.Equal(revision.RowKey, in.Revision().RowKey)
 	}
@@ -96,13 +106,13 @@ func (l *ledger) number(n int) {
 	}
 	l.numbers = grow.Scratch(l.numbers, n)
 	l.forgotten = grow.Scratch(l.forgotten, n)
-	records, holder, numbers, forgotten, hand, count := l.records, l.holder, l.numbers, l.forgotten, l.hand, 0
+	records, chains, holder, numbers, forgotten, hand, count := l.records, l.chains, l.holder, l.numbers, l.forgotten, l.hand, 0
 	for i := 0; i < len(numbers); hand++ {
 		if hand == len(records) {
 			hand = 0
 		}
 		r := &records[hand]
-		if r.inUse() {
+		if r.generation == chains[r.slot].generation {
 			continue
 		}
 		if id := r.id; id != none && (holder[id] == int32(hand) || holder[id] == none) {
@@ -123,7 +133,7 @@ func (l *ledger) forget(id int32) {
 
 // held returns the row that has an identity, or none.
 func (l *ledger) held(id int32) int32 {
-	if row := l.holder[id]; row != none && l.records[row].inUse() {
+	if row := l.holder[id]; row != none && l.inUse(row) {
 		return row
 	}
 	return none
@@ -138,20 +148,26 @@ func (l *ledger) isFinal(row int32) bool {
 // skip notes that row i of the batch is not kept.
 func (l *ledger) skip(i int) { l.records[l.numbers[i]] = record{id: l.ids[i]} }
 
-// keep writes the record of a row that is being put in a pane.
+// keep writes the record of a row that is being put in a pane's book.
 func (l *ledger) keep(row, id int32, p *pane, time, arrival int64) {
 	r := &l.records[row]
-	r.time, r.arrival, r.pane, r.generation, r.id, l.holder[id] = time, arrival, p, p.generation, id, row
+	r.time, r.arrival, r.id, r.previous, l.holder[id] = time, arrival, id, listed, row
+	l.move(row, p)
 	l.live++
+}
+
+func (l *ledger) move(row int32, p *pane) {
+	l.records[row].slot, l.records[row].generation = p.slot, l.chains[p.slot].generation
 }
 
 // release notes that a row has been taken out of its pane.
 func (l *ledger) release(row int32) {
-	l.records[row].pane = nil
+	l.records[row].slot, l.records[row].generation = aggregate.None, 0
 	l.live--
 }
 
 func (l *ledger) size() int {
-	const listed = 8 // a row's place in its pane's list, with room to spare
-	return l.identities.Size() + l.arguments.Size() + cap(l.records)*(int(unsafe.Sizeof(record{}))+listed) + 4*cap(l.holder)
+	const inBook = 8 // a row's place in its pane's list, with room to spare
+	return l.identities.Size() + l.arguments.Size() + cap(l.records)*(int(unsafe.Sizeof(record{}))+inBook) + 4*cap(l.holder) +
+		cap(l.chains)*int(unsafe.Sizeof(chain{})) + 8*cap(l.panes)
 }

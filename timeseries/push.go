@@ -79,8 +79,8 @@ func (e *engine) push(b table.Batch, now int64) error {
 			e.out.Reject(0, b, i, reason)
 		}
 	}
-	if e.arrived += int64(b.Len()); e.ledger != nil {
-		e.ledger.foldAged(e.immediate)
+	if e.arrived += int64(b.Len()); e.ledger != nil && !e.immediate {
+		e.ledger.age()
 	}
 	return nil
 }
@@ -142,8 +142,8 @@ func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Ve
 	var p *pane
 	switch {
 	case reason != "":
-	case old != none && l.records[old].pane.group == id && (l.records[old].time == t || e.config.endless()):
-		p = l.records[old].pane
+	case old != none && l.paneOf(old).group == id && (l.records[old].time == t || e.config.endless()):
+		p = l.paneOf(old)
 	default:
 		p, reason = e.place(g, t)
 	}
@@ -166,31 +166,31 @@ func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Ve
 // is one. It returns the group that old was in, or else g.
 func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group {
 	l := e.ledger
-	r := record{time: t, arrival: e.arrived + int64(i), pane: p, id: l.ids[i]}
+	r := record{time: t, arrival: e.arrived + int64(i), id: l.ids[i]}
 	if old == none {
 		if l.ops[i] == flags.Update {
 			e.unmatchedUpdates++
 		}
 		if p != nil {
-			l.insert(l.numbers[i], r, false)
+			l.insert(l.numbers[i], p, r, false)
 			e.shape.changed(g, p)
 		}
 		return g
 	}
-	was := l.records[old]
-	if was.pane == p {
+	was, from := l.records[old], l.paneOf(old)
+	if from == p {
 		l.replace(old, l.numbers[i], t)
-		if e.shape.changed(g, p); was.time != t {
+		if e.shape.changed(g, p); was.time != t && e.grid == nil { // a grid's pane keeps its bounds
 			e.shape.vacate(g, p, was.time)
 		}
 		return g
 	}
 	l.remove(old)
 	if r.arrival = was.arrival; p != nil {
-		l.insert(l.numbers[i], r, true)
+		l.insert(l.numbers[i], p, r, true)
 		e.shape.changed(g, p)
 	}
-	return e.vacate(was)
+	return e.vacate(from, was.time)
 }
 
 func (e *engine) delete(old int32) (reason string) {
@@ -200,20 +200,20 @@ func (e *engine) delete(old int32) (reason string) {
 	case old == none:
 		return reasonNoRow
 	}
-	was := e.ledger.records[old]
+	from := e.ledger.paneOf(old)
 	e.ledger.remove(old)
-	g := e.vacate(was)
+	g := e.vacate(from, e.ledger.records[old].time)
 	e.dispatch()
 	e.settle(g)
 	return ""
 }
 
-// vacate follows up on a row that has been removed, and returns its group.
-func (e *engine) vacate(was record) *group {
-	g := &e.groups[was.pane.group]
+// vacate follows up on a row that has left time t in a pane, and returns its group.
+func (e *engine) vacate(p *pane, t int64) *group {
+	g := &e.groups[p.group]
 	g.clock = e.clockOf(g)
-	e.shape.changed(g, was.pane)
-	e.shape.vacate(g, was.pane, was.time)
+	e.shape.changed(g, p)
+	e.shape.vacate(g, p, t)
 	return g
 }
 

@@ -86,6 +86,7 @@ func (s *saver) pane(p *pane) {
 		s.set.Save(s.Writer, p.slot)
 		return
 	}
+	l.list(p)
 	if s.Bool(p.base != aggregate.None); p.base != aggregate.None {
 		folded := p.folded
 		l.rewind(p, 0)
@@ -198,17 +199,18 @@ func (s loader) pane(g *group, at span) *pane {
 		s.set.Load(s.Reader, p.slot)
 		return p
 	}
-	if s.Bool() {
+	if l.list(p); s.Bool() {
 		s.set.Load(s.Reader, p.slot)
 		l.rebase(p)
 	}
 	for n := s.Len(); n > 0 && s.Err() == nil; n-- {
-		row, r := int32(len(l.records)), record{time: s.Int64(), arrival: s.Int64(), pane: p, id: none}
+		row, r := int32(len(l.records)), record{time: s.Int64(), arrival: s.Int64(), id: none, previous: listed}
 		if s.Bool() {
 			r.id = int32(len(l.holder))
 			l.holder = append(l.holder, row)
 		}
 		l.records, p.rows = append(l.records, r), append(p.rows, row)
+		l.move(row, p)
 		l.live++
 	}
 	if p.empty() {

@@ -226,6 +226,9 @@ func (e *engine) freeWindow(w *window) {
 func (e *engine) newPane(g *group, s span) *pane {
 	p := e.panes.get()
 	p.span, p.window, p.group, p.slot = s, nil, g.id, e.set.New()
+	if e.ledger != nil {
+		e.ledger.open(p)
+	}
 	return p
 }
 
@@ -251,7 +254,7 @@ func (e *engine) unjoin(p *pane) bool {
 // slotOf returns a pane's slot, with all of its rows in it.
 func (e *engine) slotOf(p *pane) aggregate.Slot {
 	if e.ledger != nil {
-		e.ledger.fold(p, len(p.rows))
+		e.ledger.foldAll(p)
 	}
 	return p.slot
 }

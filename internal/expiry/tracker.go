@@ -23,24 +23,25 @@ const (
 // Tracker knows the time of each key's latest row, by the key's id.
 //
 // Expired is exact, row by row, and is what results depend on. Sweep only frees
-// memory, and may be up to a ttl late. That lets it be a plain queue: an id
-// joins it stamped with the newest time, which only rises, and is looked at a
-// ttl later; if its key has had a row since, it joins again.
+// memory, and may be up to a ttl late. That lets it be a plain queue, which an id
+// joins with its first row. Sweep waits for the id at its head to expire, unless
+// that one's time has moved on since it joined: then it joins again.
 type Tracker struct {
 	ttl     int64
 	newest  int64
 	horizon int64 // times up to this have expired
 	times   []int64
-	queued  []bool
-	queue   []entry
+	marks   []uint8
+	queue   []int32
 	head    int
 	expired []int32
 }
 
-type entry struct {
-	stamp int64
-	id    int32
-}
+// The bits of a mark.
+const (
+	queued = 1 << iota
+	moved
+)
 
 // New checks the settings time and ttl, and returns a tracker and the position
 // of the time column. The tracker is nil if there is no ttl.
@@ -65,7 +66,7 @@ func New(schema *table.Schema, timeColumn string, ttl time.Duration) (*Tracker, 
 
 // Grow makes room for ids below n.
 func (t *Tracker) Grow(n int) {
-	t.times, t.queued = grow.To(t.times, n, 0), grow.To(t.queued, n, false)
+	t.times, t.marks = grow.To(t.times, n, 0), grow.To(t.marks, n, 0)
 }
 
 // See moves the clock. Call it for a row before asking about that row.
@@ -82,30 +83,33 @@ func (t *Tracker) Expired(id int32) bool { return t.times[id] <= t.horizon }
 
 // Touch records the time of a key's latest row.
 func (t *Tracker) Touch(id int32, time int64) {
-	t.times[id] = time
-	if !t.queued[id] {
-		t.queued[id] = true
-		t.queue = append(t.queue, entry{t.newest, id})
+	if t.marks[id] == 0 {
+		t.marks[id], t.queue = queued, append(t.queue, id)
+	} else if time > t.times[id] {
+		t.marks[id] = queued | moved
 	}
+	t.times[id] = time
 }
 
 // TouchInTime calls See and Touch for each row, up to the first whose time is too
 // old or whose id may have expired, and returns how many rows that was.
 func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
-	newest, queue, latest := t.newest, t.queue, t.times
-	queued, n := t.queued[:len(latest)], 0
+	latest, ttl, newest := t.times, uint64(t.ttl), t.horizon+t.ttl
+	marks, n := t.marks[:len(latest)], 0
 	for times = times[:len(ids)]; n < len(ids); n++ {
 		id, time := ids[n], times[n]
-		newest = max(newest, time)
-		horizon := max(newest, math.MinInt64+t.ttl) - t.ttl
-		if time <= horizon || queued[id] && latest[id] <= horizon {
+		if newest = max(newest, time); uint64(newest-time) >= ttl {
 			break
 		}
-		if latest[id] = time; !queued[id] {
-			queued[id], queue = true, append(queue, entry{newest, id})
+		if marks[id] == 0 {
+			marks[id], t.queue = queued, append(t.queue, id)
+		} else if uint64(newest-latest[id]) >= ttl {
+			break
+		} else if time > latest[id] {
+			marks[id] = queued | moved
 		}
+		latest[id] = time
 	}
-	t.queue = queue
 	t.See(newest)
 	return n
 }
@@ -113,20 +117,20 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 // Sweep returns ids that have expired, valid until the next Sweep. The caller
 // skips those whose keys it has removed already.
 func (t *Tracker) Sweep() []int32 {
-	expired, times, horizon := t.expired[:0], t.times, t.horizon
-	queued, swept := t.queued[:len(times)], 0
-	for _, e := range t.queue[t.head:] {
-		if e.stamp > horizon {
+	times, horizon, waiting := t.times, t.horizon, t.queue[t.head:]
+	marks, swept, n := t.marks[:len(times)], 0, 0
+	for ; swept < len(waiting); swept++ {
+		if id := waiting[swept]; times[id] <= horizon {
+			marks[id], waiting[n] = 0, id
+			n++
+		} else if marks[id]&moved != 0 {
+			marks[id], t.queue = queued, append(t.queue, id)
+		} else {
 			break
 		}
-		if swept++; times[e.id] <= horizon {
-			queued[e.id], expired = false, append(expired, e.id)
-		} else {
-			t.queue = append(t.queue, entry{t.newest, e.id})
-		}
 	}
-	t.expired, t.head = expired, t.head+swept
-	if t.head > len(t.queue)/2 {
+	t.expired = append(t.expired[:0], waiting[:n]...)
+	if t.head += swept; t.head > len(t.queue)/2 {
 		t.queue, t.head = t.queue[:copy(t.queue, t.queue[t.head:])], 0
 	}
 	return t.expired
@@ -134,7 +138,7 @@ func (t *Tracker) Sweep() []int32 {
 
 // Size returns the bytes that the tracker holds.
 func (t *Tracker) Size() int {
-	return 8*cap(t.times) + cap(t.queued) + 16*cap(t.queue) + 4*cap(t.expired)
+	return 8*cap(t.times) + cap(t.marks) + 4*(cap(t.queue)+cap(t.expired))
 }
 
 // Save writes the clock, and the times of ids in that order.

@@ -16,9 +16,9 @@ func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
 			continue
 		}
 		if len(x.types) == 1 && t == column.Long && b.Len() == 0 && x.words.null == Absent {
-			longs := b.FillLongs(len(ids))
+			longs, cells := b.FillLongs(len(ids))[:len(ids)], x.words.cells
 			for i, id := range ids {
-				longs[i] = x.words.cells[2*int(id)]
+				longs[i] = cells[2*int(id)]
 			}
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/expiry"
+	"github.com/weir/weir/internal/flags"
 	"github.com/weir/weir/internal/grow"
 	"github.com/weir/weir/internal/keys"
 	"github.com/weir/weir/internal/wire"
@@ -33,6 +34,7 @@ type Set struct {
 	births  int64
 	unswept int // rows since keys were last expired
 	dropped []int32
+	revived bool // some of those may be live again
 	finals  *table.Builder
 }
 
@@ -75,7 +77,22 @@ func (s *Set) Has(id int32) bool { return s.born[id] != 0 }
 // Add makes id live.
 func (s *Set) Add(id int32) {
 	s.births++
-	s.born[id] = s.births
+	s.born[id], s.revived = s.births, len(s.dropped) > 0
+}
+
+// AddAll makes each of ids live in turn, and sets its flag to New, or to Update if
+// it was live already.
+func (s *Set) AddAll(ids, tags []int32) {
+	born, births := s.born, s.births
+	tags = tags[:len(ids)]
+	for i, id := range ids {
+		rank, tag := born[id], flags.Update
+		if births++; rank == 0 {
+			rank, tag = births, flags.New
+		}
+		born[id], tags[i] = rank, tag
+	}
+	s.births, s.revived = births, len(s.dropped) > 0
 }
 
 // Drop makes id not live.
@@ -138,13 +155,14 @@ func (s *Set) Expire() {
 		return
 	}
 	s.unswept = 0
-	born, dropped := s.born, s.dropped
-	for _, id := range s.TTL.Sweep() {
+	born, expired, n := s.born, s.TTL.Sweep(), 0
+	for _, id := range expired {
 		if born[id] != 0 {
-			born[id], dropped = 0, append(dropped, id)
+			born[id], expired[n] = 0, id
+			n++
 		}
 	}
-	s.dropped = dropped
+	s.dropped = append(s.dropped, expired[:n]...)
 }
 
 // Finalize drops the lapsed keys and others that have expired, and tells out
@@ -177,16 +195,13 @@ func (s *Set) Forget(final operator.Final) {
 
 // End frees the ids that are no longer live.
 func (s *Set) End() {
-	gone, born := s.dropped[:0], s.born
-	for _, id := range s.dropped {
-		if born[id] == 0 {
-			gone = append(gone, id)
+	if gone := s.dropped; len(gone) > 0 {
+		if s.revived {
+			gone = slices.DeleteFunc(gone, s.Has)
 		}
-	}
-	if len(gone) > 0 {
 		s.Index.Remove(gone...)
 	}
-	s.dropped, s.times = s.dropped[:0], nil
+	s.dropped, s.revived, s.times = s.dropped[:0], false, nil
 }
 
 // Current returns the keys that have not expired, in order of appearance.

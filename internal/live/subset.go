@@ -6,16 +6,16 @@ import "github.com/weir/weir/table"
 type Subset struct {
 	// Rows are rising row numbers. The caller appends to them.
 	Rows    []int32
+	counted []int32 // 0, 1, 2...
 	builder *table.Builder
 }
 
 // AddRange lists rows [from, to).
 func (s *Subset) AddRange(from, to int) {
-	rows := s.Rows
-	for row := int32(from); row < int32(to); row++ {
-		rows = append(rows, row)
+	for len(s.counted) < to {
+		s.counted = append(s.counted, int32(len(s.counted)))
 	}
-	s.Rows = rows
+	s.Rows = append(s.Rows, s.counted[from:to]...)
 }
 
 // Take returns the listed rows of b, borrowed until the next Take, and empties

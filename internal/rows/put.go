@@ -80,7 +80,7 @@ func (s *Store) encode(c int, v *column.Vector, n int, rows []int32) []int64 {
 	f.encoded = grow.Scratch(f.encoded, n)
 	switch words := f.encoded; f.typ {
 	case column.Symbol:
-		s.encodeSymbols(f, v, rows)
+		s.encodeSymbols(c, v, rows)
 	case column.String:
 		for i := range words {
 			words[i] = f.addString(v.Bytes(rowAt(rows, i)))
@@ -125,12 +125,26 @@ func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
 			cells[c] = bit(v.Bools(), row)
 		case column.Symbol:
 			code := [1]int32{v.Codes()[row]}
+			if v.Dictionary() == f.lent || s.borrows(c, v.Dictionary()) {
+				cells[c] = int64(code[0])
+				continue
+			}
 			f.symbols.Recode(code[:], v.Dictionary())
 			cells[c] = int64(code[0])
 			s.tidySymbols(c)
 		case column.String:
 			cells[c] = f.addString(v.Bytes(row))
 			s.tidyStrings(c)
+		}
+	}
+}
+
+// Copy copies the row in one slot to another.
+func (s *Store) Copy(to, from int32) {
+	for c := range s.columns {
+		s.cells[int(to)*s.stride+c] = s.cells[int(from)*s.stride+c]
+		if nulls := s.columns[c].nulls; nulls != nil {
+			nulls[to] = nulls[from]
 		}
 	}
 }

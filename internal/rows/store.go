@@ -34,10 +34,11 @@ type field struct {
 	nulls   []bool // by slot; nil until the first null
 	cleared bool   // nulls is known to be all false again
 	encoded []int64
-	symbols *column.Interner
-	scratch *column.Builder // hands symbols over with their dictionary
-	arena   []byte          // strings, each after its length; a cell is an offset
-	tidy    int             // the size of the symbols or the arena when last compacted
+	lent    *column.Dictionary // what a symbol's cell is a code of, for as long as all came from one
+	symbols *column.Interner   // and after that
+	scratch *column.Builder    // hands symbols over with their dictionary
+	arena   []byte             // strings, each after its length; a cell is an offset
+	tidy    int                // the size of the symbols or the arena when last compacted
 }
 
 // New returns a store without slots, for rows of the given types.
@@ -51,7 +52,7 @@ func New(types []column.Type) *Store {
 		s.columns[c].typ = t
 		switch t {
 		case column.Symbol:
-			s.columns[c].symbols, s.columns[c].scratch = new(column.Interner), column.NewBuilder(t)
+			s.columns[c].scratch = column.NewBuilder(t)
 		case column.String:
 			s.columns[c].arena = emptyArena(0)
 		}
@@ -152,7 +153,7 @@ func (s *Store) Same(slot int32, c int, v *column.Vector, row int) bool {
 	f, cell := &s.columns[c], s.Long(slot, c)
 	switch f.typ {
 	case column.Symbol:
-		return f.symbols.Dictionary().Value(int32(cell)) == string(v.Bytes(row))
+		return f.dictionary().Value(int32(cell)) == string(v.Bytes(row))
 	case column.String:
 		return bytes.Equal(f.stringAt(cell), v.Bytes(row))
 	case column.Double:

@@ -23,28 +23,60 @@ func (s *Store) tidy() {
 	}
 }
 
-// encodeSymbols fills f.encoded.
-func (s *Store) encodeSymbols(f *field, v *column.Vector, rows []int32) {
-	s.codes = grow.Scratch(s.codes, len(f.encoded))
-	codes, words := s.codes, f.encoded[:len(s.codes)]
-	if rows == nil {
-		copy(codes, v.Codes())
-	} else {
-		simd.Gather32(codes, v.Codes(), rows[:len(codes)])
+// dictionary returns what the cells of a Symbol column are codes of.
+func (f *field) dictionary() *column.Dictionary {
+	switch {
+	case f.symbols != nil:
+		return f.symbols.Dictionary()
+	case f.lent != nil:
+		return f.lent
 	}
-	f.symbols.Recode(codes, v.Dictionary())
-	for i, code := range codes {
+	return new(column.Interner).Dictionary()
+}
+
+// borrows reports whether codes of dict can be cells of column c as they stand.
+func (s *Store) borrows(c int, dict *column.Dictionary) bool {
+	switch f := &s.columns[c]; {
+	case f.symbols != nil:
+		return false
+	case f.lent != nil && !dict.SharesCodes(f.lent):
+		s.intern(c)
+		return false
+	case f.lent == nil || dict.Len() > f.lent.Len():
+		f.lent = dict
+	}
+	return true
+}
+
+// encodeSymbols fills the column's encoded.
+func (s *Store) encodeSymbols(c int, v *column.Vector, rows []int32) {
+	f, codes := &s.columns[c], v.Codes()
+	s.codes = grow.Scratch(s.codes, len(f.encoded))
+	if rows != nil {
+		simd.Gather32(s.codes, codes, rows[:len(s.codes)])
+		codes = s.codes
+	}
+	if !s.borrows(c, v.Dictionary()) {
+		codes = s.codes[:copy(s.codes, codes)]
+		f.symbols.Recode(codes, v.Dictionary())
+	}
+	words := f.encoded
+	for i, code := range codes[:len(words)] {
 		words[i] = int64(code)
 	}
 }
 
 func (s *Store) tidySymbols(c int) {
-	f := &s.columns[c]
-	if f.symbols.Len() <= 2*f.tidy+s.slots+slack {
-		return
+	if f := &s.columns[c]; f.symbols != nil && f.symbols.Len() > 2*f.tidy+s.slots+slack {
+		s.intern(c)
 	}
-	old := f.symbols.Dictionary()
-	f.symbols = new(column.Interner)
+}
+
+// intern gives a column a new interner, of just the texts in its cells.
+func (s *Store) intern(c int) {
+	f := &s.columns[c]
+	old := f.dictionary()
+	f.lent, f.symbols = nil, new(column.Interner)
 	for at := c; at < len(s.cells); at += s.stride {
 		s.cells[at] = int64(f.symbols.Code(old.Value(int32(s.cells[at]))))
 	}
@@ -53,7 +85,7 @@ func (s *Store) tidySymbols(c int) {
 
 func (s *Store) appendSymbols(dst *column.Builder, c int, slots []int32) {
 	f := &s.columns[c]
-	codes := f.scratch.FillCodes(len(slots), f.symbols.Dictionary())
+	codes := f.scratch.FillCodes(len(slots), f.dictionary())
 	for i, slot := range slots {
 		if slot < 0 || s.IsNull(slot, c) {
 			codes[i] = 0
