@@ -1,6 +1,8 @@
 package reactive
 
 import (
+	"time"
+
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/expiry"
 	"github.com/weir/weir/internal/grow"
@@ -16,6 +18,7 @@ type appender struct {
 	newest  *newestRows
 	lane    *running.Lane // for a run that is not split
 	steps   running.Steps
+	gauge   gauge
 	crew    *crew
 	columns []*column.Vector // of the output
 	passing *table.Builder
@@ -30,6 +33,7 @@ type appender struct {
 
 func newAppender(p *plan) *appender {
 	a := &appender{groups: newGroups(p), passing: table.NewBuilder(p.output), gathered: table.NewBuilder(p.data), runs: 1}
+	a.gauge = newGauge()
 	a.newest, a.lane = newNewestRows(p), a.machine.NewLane()
 	return a
 }
@@ -148,14 +152,22 @@ func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Outp
 }
 
 func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	if len(ids) >= minSplitRows && len(a.born) > 2*running.KeyGroup && out.Workers() > 1 {
-		if a.crew == nil {
-			a.crew = newCrew(a, out.Workers())
+	var start time.Time
+	shareable := len(ids) >= minSplitRows && len(a.born) > 2*running.KeyGroup && out.Workers() > 1
+	if shareable {
+		if a.gauge.worthSharing(len(ids)) {
+			if a.crew == nil {
+				a.crew = newCrew(a, out.Workers())
+			}
+			return a.crew.run(ids, data, out)
 		}
-		return a.crew.run(ids, data, out)
+		start = time.Now()
 	}
 	a.steps = running.Appended(ids)
 	results, err := a.lane.Run(&a.steps, data)
+	if shareable {
+		a.gauge.observe(len(ids), time.Since(start))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/weir/weir/operator"
 )
 
-// minSplitRows is the fewest rows that are worth waking a worker for.
-const minSplitRows = 512
-
 // A crew computes a run on several workers, in two rounds. In the first, each
 // picks out the rows of its range of keys and computes them, and the first worker
 // also keeps the keys' newest data. In the second, each takes some of the outputs,
@@ -48,12 +45,12 @@ type worker struct {
 	data     []*column.Vector
 	weaver   weaver
 
-	_        forkjoin.Gap // others read the rest
-	from, to int32        // its keys
-	share    share
-	took     time.Duration
-	err      error
-	_        forkjoin.Gap
+	_          forkjoin.Gap // others read the rest
+	from, to   int32        // its keys
+	share      share
+	busy, took time.Duration // in its functions, and from the start to the end of the round
+	err        error
+	_          forkjoin.Gap
 }
 
 func newCrew(a *appender, size int) *crew {
@@ -86,12 +83,14 @@ func newCrew(a *appender, size int) *crew {
 func (c *crew) run(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
 	c.ids, c.data, c.start = append(c.ids[:0], ids...), data, time.Now()
 	out.Parallel(len(c.workers), c.split)
+	var busy time.Duration
 	for i, w := range c.workers {
-		if c.dealer.took[i] = w.took; w.err != nil {
+		if busy, c.dealer.took[i] = busy+w.busy, w.took; w.err != nil {
 			return nil, w.err
 		}
 	}
 	out.Parallel(len(c.workers), c.collect)
+	c.owner.gauge.observe(len(ids), busy)
 	if c.dealer.observe(len(c.owner.born)) {
 		for i, w := range c.workers {
 			w.from, w.to = c.dealer.keysOf(i)
@@ -111,11 +110,13 @@ func (c *crew) computeShare(i int) {
 		w.data[at] = w.gathered[g].Vector()
 	}
 	w.steps = running.Appended(w.keys)
+	start := time.Now()
 	results, err := w.lane.Run(&w.steps, w.data)
+	busy := time.Since(start)
 	if i == 0 {
 		c.owner.newest.keepData(c.ids, c.data)
 	}
-	w.share, w.err, w.took = share{mask, results}, err, time.Since(c.start)
+	w.share, w.err, w.busy, w.took = share{mask, results}, err, busy, time.Since(c.start)
 }
 
 func (c *crew) weaveOutputs(i int) {

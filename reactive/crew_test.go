@@ -62,9 +62,16 @@ func TestKeysMoveBetweenWorkers(t *testing.T) {
 		feed = append(feed, b.Slice(0, 512+i))
 	}
 	config := reactive.Config{Key: []string{"sym"}, Metrics: expr.List(
-		"a = ema(price, 20)", "b = mstd(price, 20)", "c = mmax(price, 200)", "d = cumcount(size)", "e = 1", "f = price", "g = a > price")}
+		"a = ema(price, 20)", "b = mstd(price, 20)", "c = mmax(price, 200)", "d = cumcount(size)", "e = 1", "f = price", "g = a > price",
+		"h = mmed(size, 30)")}
 	requireSameWithWorkers(t, config, feed,
 		host{workers: 2, slow: map[int]bool{0: true}}, host{workers: 2, slow: map[int]bool{1: true}}, host{workers: 3, slow: map[int]bool{1: true}})
+}
+
+// So little work is shared only until it has been timed.
+func TestCheapRunsGoBackToOneWorker(t *testing.T) {
+	config := reactive.Config{Key: []string{"sym"}, Metrics: expr.List("a = ema(price, 20)")}
+	requireSameWithWorkers(t, config, ticks(t, 40, 100), host{workers: 2})
 }
 
 // host is an Output with several workers.

@@ -133,8 +133,9 @@ func (f *fused) run(s *Steps, c *call) {
 		r.beginDoubles(len(xs))
 	}
 	tail := (len(xs) - 2*lookAhead) &^ 7 // from here on, too few rows follow to prefetch for
-	for from, to, p := 0, 0, c.stretch; from < len(xs); from = to {
-		if to, p.later = len(xs), nil; from < tail {
+	for from, p := 0, c.stretch; from < len(xs); from += len(p.keys) {
+		to := len(xs)
+		if p.later = nil; from < tail {
 			to = min(from+stretchRows, tail)
 			p.later = s.Keys[from+lookAhead : to+2*lookAhead]
 		}

@@ -33,3 +33,21 @@ func TestTheDealerEvensOutTheTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGaugeSharesOnlyCostlyRuns(t *testing.T) {
+	g := newGauge()
+	require.True(t, g.worthSharing(minSplitRows))
+	read := func(perRow time.Duration) {
+		g.observe(1000, time.Second) // interrupted
+		for range runsPerReading - 1 {
+			g.observe(1000, 1000*perRow)
+		}
+	}
+	read(2)
+	require.False(t, g.worthSharing(1<<20))
+	read(15)
+	require.False(t, g.worthSharing(minSplitRows))
+	require.True(t, g.worthSharing(4096))
+	read(100)
+	require.True(t, g.worthSharing(minSplitRows))
+}
