@@ -24,34 +24,62 @@ type event struct {
 // apply runs the node's operator, on the node's lane. An error has stopped the
 // run by the time it is returned, so an operator that ignores one loses nothing.
 func (n *Node) apply(input int, e event) (err error) {
+	if e.signal == nil && e.refusal == "" {
+		return n.push(input, e.rows)
+	}
 	n.mu.Lock()
 	n.running.Store(true)
 	defer n.release(&err)
-	if n.dropped.Load() || !slices.Contains(n.ended, false) {
+	if n.isOver() {
 		return nil
 	}
-	switch {
-	case e.signal != nil:
+	if e.signal != nil {
 		err = n.op.Signal(input, e.signal, &n.out)
-	case e.refusal != "":
+	} else {
 		n.in.Add(1)
 		n.out.Reject(input, e.rows, 0, e.refusal)
-	default:
-		n.in.Add(int64(e.rows.Len()))
-		n.idle[input] = false
-		err = n.op.Push(input, e.rows, &n.out)
-	}
-	if err == nil && n.rejected.Len() > 0 {
-		err = n.sendRejected()
-	}
-	if err == nil && e.signal != nil {
-		err = n.follow(input, e.signal)
 	}
 	if err != nil {
 		return err
 	}
+	return n.conclude(input, e.signal, e.rows.Len())
+}
+
+// push is apply for rows.
+func (n *Node) push(input int, b table.Batch) (err error) {
+	n.mu.Lock()
+	n.running.Store(true)
+	defer n.release(&err)
+	if n.isOver() {
+		return nil
+	}
+	n.in.Add(int64(b.Len()))
+	n.idle[input] = false
+	if err := n.op.Push(input, b, &n.out); err != nil {
+		return err
+	}
+	if n.rejecting || n.full != nil || n.wanted.Load() || n.graph.config.MemoryBudget > 0 {
+		return n.conclude(input, nil, b.Len())
+	}
+	return nil
+}
+
+func (n *Node) isOver() bool {
+	return n.dropped.Load() || n.ended[0] && !slices.Contains(n.ended, false)
+}
+
+// conclude follows a call of the operator.
+func (n *Node) conclude(input int, s operator.Signal, rows int) error {
+	if n.rejecting {
+		if err := n.sendRejected(); err != nil {
+			return err
+		}
+	}
+	if err := n.follow(input, s); err != nil {
+		return err
+	}
 	n.publishFull()
-	return n.account(e.rows.Len())
+	return n.account(rows)
 }
 
 func (n *Node) release(err *error) {
@@ -119,6 +147,7 @@ func (n *Node) follow(input int, s operator.Signal) error {
 }
 
 func (n *Node) sendRejected() error {
+	n.rejecting = false
 	defer n.rejected.Reset()
 	b, err := n.rejected.Batch()
 	if err != nil {
@@ -159,6 +188,7 @@ func (o *output) Signal(s operator.Signal) error {
 }
 
 func (o *output) Reject(input int, b table.Batch, row int, reason string) {
+	o.node.rejecting = true
 	o.node.rejected.Add(input, b, row, reason)
 }
 

@@ -52,8 +52,8 @@ func (r *Run) enqueue(from *lane, s *Source, signal operator.Signal, bind func(*
 	p := &r.pending
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	e, err := s.prepare(&s.source.queued, signal, bind)
-	if err != nil {
+	e := event{signal: signal, refusal: s.refusal}
+	if err := s.prepare(&e, &s.source.queued, bind); err != nil {
 		return err
 	}
 	generation := from.generation.Load() + 1
@@ -84,7 +84,7 @@ func (r *Run) drain() error {
 			}
 			a.source.source.fedByCallback = true
 			r.lanes[0].generation.Store(a.generation)
-			if err := a.source.deliver(a.event); err != nil {
+			if err := a.source.deliver(&a.event); err != nil {
 				return err
 			}
 		}

@@ -87,7 +87,7 @@ func (r *Run) catchUp() {
 		})
 	}
 	if r.enter(r.ctx) == nil {
-		defer r.leave()
+		defer r.turn.release()
 		_ = r.tick()
 	}
 }

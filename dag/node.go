@@ -33,14 +33,15 @@ type Node struct {
 	wake    atomic.Int64  // when the operator wants a Tick, in Unix nanoseconds
 	counters
 
-	mu       sync.Mutex // guards the rest; held while the operator runs
-	running  atomic.Bool
-	op       operator.Operator
-	out      output
-	ended    []bool
-	idle     []bool
-	rejected *reject.Builder
-	warned   bool
+	mu        sync.Mutex // guards the rest; held while the operator runs
+	running   atomic.Bool
+	op        operator.Operator
+	out       output
+	ended     []bool
+	idle      []bool
+	rejected  *reject.Builder
+	rejecting bool // it has rows
+	warned    bool
 }
 
 func newNode(g *Graph, name string, config operator.Config) *Node {

@@ -17,7 +17,7 @@ type Run struct {
 	ctx    context.Context // ends with the run; its cause is the run's error
 	cancel context.CancelCauseFunc
 
-	turn    chan struct{} // held by whoever is feeding the graph
+	turn    *turn
 	nudged  chan struct{} // tells the keeper that there may be work for it
 	lanes   []*lane
 	pool    *forkjoin.Pool
@@ -37,7 +37,7 @@ func (g *Graph) Start(ctx context.Context) (*Run, error) {
 		return nil, err
 	}
 	err = r.tick()
-	r.leave()
+	r.turn.release()
 	r.goroutines.Go(r.keep)
 	if err != nil {
 		r.Close()
@@ -56,9 +56,9 @@ func (g *Graph) newRun(ctx context.Context) (*Run, error) {
 	if err := errors.Join(append(g.errs, context.Cause(ctx))...); err != nil {
 		return nil, err
 	}
-	r := &Run{graph: g, turn: make(chan struct{}, 1), nudged: make(chan struct{}, 1)}
+	r := &Run{graph: g, turn: newTurn(), nudged: make(chan struct{}, 1)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	r.turn <- struct{}{}
+	r.turn.tryTake()
 	r.planLanes()
 	g.run.Store(r)
 	close(g.started)
@@ -95,21 +95,17 @@ func (r *Run) enter(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	select {
-	case r.turn <- struct{}{}:
-	default:
+	if !r.turn.tryTake() {
 		if err := r.awaitTurn(ctx); err != nil {
 			return err
 		}
 	}
 	err := r.Err()
 	if err != nil {
-		r.leave()
+		r.turn.release()
 	}
 	return err
 }
-
-func (r *Run) leave() { <-r.turn }
 
 // whileStill calls f when no row is on its way, and keeps it so until f returns.
 func (r *Run) whileStill(ctx context.Context, f func() error) error {
@@ -119,7 +115,7 @@ func (r *Run) whileStill(ctx context.Context, f func() error) error {
 	if err := r.enter(ctx); err != nil {
 		return err
 	}
-	defer r.leave()
+	defer r.turn.release()
 	if err := r.settle(); err != nil {
 		return err
 	}
@@ -207,7 +203,7 @@ func (r *Run) Close() {
 		return
 	}
 	r.closing.Do(func() {
-		r.turn <- struct{}{} // for good
+		r.turn.takeForGood()
 		r.goroutines.Wait()
 		r.pool.Close()
 		for _, n := range r.graph.nodes.all() {

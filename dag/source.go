@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/onerow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -48,7 +49,7 @@ type source struct {
 // inlet fits what is appended to the source's schema.
 type inlet struct {
 	binder *table.Binder
-	row    *table.Builder
+	row    *onerow.Row
 }
 
 // Source adds a source. Names and errors are as for [Graph.Add].
@@ -62,8 +63,8 @@ func (g *Graph) SourceWith(name string, schema *table.Schema, config SourceConfi
 	schema, err := config.revise(schema)
 	n.source = &source{schema: schema}
 	if err == nil {
-		n.source.direct = inlet{table.NewBinder(schema), table.NewBuilder(schema)}
-		n.source.queued = inlet{table.NewBinder(schema), table.NewBuilder(schema)}
+		n.source.direct = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
+		n.source.queued = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
 		err = n.build()
 	}
 	return &Source{Node: g.register(n, err)}
@@ -109,13 +110,7 @@ func (s *Source) AppendArrow(ctx context.Context, record arrow.Record) error {
 
 // AppendRow appends one row, given as to [table.Builder.AppendRow].
 func (s *Source) AppendRow(ctx context.Context, values ...any) error {
-	return s.send(ctx, nil, func(in *inlet) (table.Batch, error) {
-		in.row.Reset()
-		if err := in.row.AppendRow(values...); err != nil {
-			return table.Batch{}, err
-		}
-		return in.row.Batch()
-	})
+	return s.send(ctx, nil, func(in *inlet) (table.Batch, error) { return in.row.Of(values) })
 }
 
 // Reject records a row of the feed that could not be read. It is counted, and comes
@@ -175,30 +170,31 @@ func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*in
 	if err := run.enter(ctx); err != nil {
 		return err
 	}
-	defer run.leave()
-	e, err := s.prepare(&s.source.direct, signal, bind)
-	if err == nil && signal == nil && s.refusal == "" {
+	defer run.turn.release()
+	e := event{signal: signal, refusal: s.refusal}
+	err := s.prepare(&e, &s.source.direct, bind)
+	if err == nil && signal == nil && s.refusal == "" && len(s.source.buffers.all()) > 0 {
 		err = s.checkBuffers(run)
 	}
 	if err != nil {
 		return err
 	}
 	s.source.fedDirectly = true
-	if err := s.deliver(e); err != nil {
+	if err := s.deliver(&e); err != nil {
 		return err
 	}
 	return run.drain()
 }
 
-func (s *Source) prepare(in *inlet, signal operator.Signal, bind func(*inlet) (table.Batch, error)) (event, error) {
+// prepare gives e its rows, unless it is a signal.
+func (s *Source) prepare(e *event, in *inlet, bind func(*inlet) (table.Batch, error)) (err error) {
 	if s.hasEnded() {
-		return event{}, s.wrap(fmt.Errorf("%w (by End, Finish, Drop, or Replay without KeepOpen)", ErrEnded))
+		return s.wrap(fmt.Errorf("%w (by End, Finish, Drop, or Replay without KeepOpen)", ErrEnded))
 	}
-	if signal != nil {
-		return event{signal: signal}, nil
+	if e.signal == nil {
+		e.rows, err = bind(in)
 	}
-	rows, err := bind(in)
-	return event{rows: rows, refusal: s.refusal}, s.wrap(err)
+	return s.wrap(err)
 }
 
 func (s *Source) checkBuffers(run *Run) error {
@@ -219,16 +215,16 @@ func (s *Source) checkBuffers(run *Run) error {
 }
 
 // deliver is called during the caller's turn.
-func (s *Source) deliver(e event) error {
-	if e.signal != nil || e.rows.Len() > 0 {
-		if err := s.apply(0, e); err != nil {
-			return err
-		}
+func (s *Source) deliver(e *event) (err error) {
+	if e.signal != nil || e.refusal != "" {
+		err = s.apply(0, *e)
+	} else if e.rows.Len() > 0 {
+		err = s.push(0, e.rows)
 	}
-	if s.position.known {
+	if err == nil && s.position.known {
 		s.source.setPosition(s.position)
 	}
-	return nil
+	return err
 }
 
 func (s *source) setPosition(p position) {

@@ -171,14 +171,25 @@ func (s *Stream) emit(b table.Batch) (err error) {
 			return fmt.Errorf("it emitted rows that do not fit its schema: %w", err)
 		}
 	}
-	if lane := s.node.lane; !lane.run.muted.Load() || s == s.node.rejections {
-		for _, k := range s.sinks.all() {
+	lane := s.node.lane
+	if sinks := s.sinks.all(); len(sinks) > 0 && (!lane.run.muted.Load() || s == s.node.rejections) {
+		for _, k := range sinks {
 			if err := k.take(lane.ctx, b); err != nil {
 				return lane.run.fail(s.node.wrap(err))
 			}
 		}
 	}
-	return s.forward(event{rows: b})
+	for _, edge := range s.edges.all() {
+		if edge.node.lane == lane {
+			err = edge.node.push(edge.input, b)
+		} else {
+			err = edge.send(lane, event{rows: b})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Stream) finalize(final operator.Final) error {

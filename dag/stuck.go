@@ -19,22 +19,27 @@ var errOwnCallback = errors.New("a callback called its own graph with another co
 func (r *Run) awaitTurn(ctx context.Context) error {
 	patience := time.NewTicker(stuckAfter)
 	defer patience.Stop()
-	for before, _ := r.progress(); ; {
-		select {
-		case r.turn <- struct{}{}:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-r.ctx.Done():
-			return r.Err()
-		case <-patience.C:
-			now, midBatch := r.progress()
-			if midBatch && now == before && insideOperator() {
-				return errOwnCallback
+	before, _ := r.progress()
+	return r.turn.take(func(send chan<- struct{}, receive <-chan struct{}) error {
+		for {
+			select {
+			case send <- struct{}{}:
+				return nil
+			case <-receive:
+				return nil
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case <-r.ctx.Done():
+				return r.Err()
+			case <-patience.C:
+				now, midBatch := r.progress()
+				if midBatch && now == before && insideOperator() {
+					return errOwnCallback
+				}
+				before = now
 			}
-			before = now
 		}
-	}
+	})
 }
 
 func (r *Run) progress() (rows int64, midBatch bool) {
@@ -50,7 +55,8 @@ func insideOperator() bool {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
 	for {
 		frame, more := frames.Next()
-		if found := strings.HasSuffix(frame.Function, "/dag.(*Node).apply"); found || !more {
+		_, method, _ := strings.Cut(frame.Function, "/dag.(*Node).")
+		if found := method == "apply" || method == "push"; found || !more {
 			return found
 		}
 	}

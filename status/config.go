@@ -76,6 +76,9 @@ func (c Config) buildTagger(input *table.Schema, latest *latest) (operator.Opera
 	if t.schema, err = schema.WithRevision(table.Revision{StatusColumn: name, RowKey: c.Key, Time: input.Revision().Time}); err != nil {
 		return nil, err
 	}
+	if t.tagged, err = table.NewBuilder(t.schema).Batch(); err != nil {
+		return nil, err
+	}
 	if c.DeleteWhen != "" {
 		graph := term.NewGraph(term.Scope{Columns: input.Fields()})
 		condition, err := graph.Condition(c.DeleteWhen)

@@ -51,7 +51,7 @@ func latestOf(input *table.Schema, key []string, keys *live.Set, unstored []stri
 			l.stored, types = append(l.stored, c), append(types, f.Type)
 		}
 	}
-	l.rows = rows.New(types)
+	l.rows, l.columns = rows.New(types), make([]*column.Vector, len(types))
 	if len(key) == 1 && input.Field(input.Index(key[0])).Type == column.Symbol {
 		l.symbolAt = input.Index(key[0])
 	}
@@ -66,11 +66,11 @@ func (l *latest) begin(b table.Batch) []int32 {
 
 // storedOf returns the columns of b that go to l.rows.
 func (l *latest) storedOf(b table.Batch) []*column.Vector {
-	l.columns = l.columns[:0]
-	for _, c := range l.stored {
-		l.columns = append(l.columns, b.Columns()[c])
+	columns := l.columns[:len(l.stored)]
+	for k, c := range l.stored {
+		columns[k] = b.Columns()[c]
 	}
-	return l.columns
+	return columns
 }
 
 // remember stores the listed rows of b, which rise, under their ids.
@@ -87,6 +87,10 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 }
 
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
+	if len(ids) == 1 {
+		l.rows.PutRow(ids[0], l.storedOf(b), 0)
+		return
+	}
 	var picked []int32
 	if limit := l.keys.Index.Cap(); 2*limit <= len(ids) {
 		picked, ids = l.last.Find(ids, limit)

@@ -23,27 +23,40 @@ type tagger struct {
 	flags    []int32 // of the accepted rows
 	tags     *column.Builder
 	updates  *column.Builder // all UPDATE, kept for as long as batches are one size
-	columns  []*column.Vector
+	tagged   table.Batch     // its columns are replaced for each batch
 }
 
 func (t *tagger) Schema() *table.Schema { return t.schema }
 
 func (t *tagger) Push(_ int, b table.Batch, out operator.Output) error {
-	if t.keys.TTL != nil || t.deleteWhen != nil {
-		return t.judge(b, out)
-	}
-	if t.overwrite(b) {
+	if t.keys.TTL == nil && t.deleteWhen == nil && t.overwrite(b) {
 		return t.emit(b, t.allUpdates(b.Len()), out)
 	}
 	known := t.keys.Index.Len()
 	ids := t.begin(b)
 	defer t.keys.End()
-	t.rememberAll(b, ids)
-	if t.keys.Index.Len() == known {
-		return t.emit(b, t.allUpdates(len(ids)), out)
+	inTime := 0
+	if t.deleteWhen == nil {
+		inTime = t.keys.TouchInTime(ids, 0)
 	}
-	t.keys.AddAll(ids, t.tags.FillCodes(len(ids), flags.Dictionary()))
-	return t.emit(b, t.tags, out)
+	if inTime < len(ids) {
+		return t.judge(b, ids, inTime, out)
+	}
+	t.rememberAll(b, ids)
+	var tags *column.Vector
+	switch {
+	case len(ids) == 1:
+		tags = flags.One(t.tag(ids[0]))
+	case t.keys.Index.Len() == known:
+		tags = t.allUpdates(len(ids))
+	default:
+		t.keys.AddAll(ids, t.tags.FillCodes(len(ids), flags.Dictionary()))
+		tags = t.tags.Vector()
+	}
+	if err := t.emit(b, tags, out); err != nil {
+		return err
+	}
+	return t.keys.Finalize(out)
 }
 
 func (t *tagger) tag(id int32) int32 {
@@ -54,20 +67,19 @@ func (t *tagger) tag(id int32) int32 {
 	return flags.New
 }
 
-func (t *tagger) allUpdates(n int) *column.Builder {
+func (t *tagger) allUpdates(n int) *column.Vector {
 	if t.updates.Len() != n {
 		tags := t.updates.FillCodes(n, flags.Dictionary())
 		for row := range tags {
 			tags[row] = flags.Update
 		}
 	}
-	return t.updates
+	return t.updates.Vector()
 }
 
-// judge is Push where keys can go and rows can be rejected.
-func (t *tagger) judge(b table.Batch, out operator.Output) error {
-	ids := t.begin(b)
-	defer t.keys.End()
+// judge is Push where keys can go and rows can be rejected. The ttl has admitted the
+// rows before inTime.
+func (t *tagger) judge(b table.Batch, ids []int32, inTime int, out operator.Output) error {
 	var deletes column.Bitmap
 	if t.deleteWhen != nil {
 		results, err := t.deleteWhen.Eval(b.Len(), b.Columns())
@@ -78,9 +90,11 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 	}
 	keys := t.keys
 	t.flags = grow.Scratch(t.flags, len(ids))[:0]
-	for row := 0; row < len(ids); row++ {
-		if deletes == nil {
-			if row = t.tagInTime(ids, row); row == len(ids) {
+	t.accept(ids, 0, inTime)
+	for row := inTime; row < len(ids); row++ {
+		if from := row; deletes == nil {
+			row = keys.TouchInTime(ids, from)
+			if t.accept(ids, from, row); row == len(ids) {
 				break
 			}
 		}
@@ -107,14 +121,12 @@ func (t *tagger) judge(b table.Batch, out operator.Output) error {
 	return t.flush(b, ids, out)
 }
 
-// tagInTime accepts rows for as long as the ttl has nothing to say about them, and
-// returns the first that needs judging.
-func (t *tagger) tagInTime(ids []int32, from int) int {
-	to, at := t.keys.TouchInTime(ids, from), len(t.flags)
+// accept tags rows [from, to), about which the ttl has nothing to say.
+func (t *tagger) accept(ids []int32, from, to int) {
+	at := len(t.flags)
 	t.flags = t.flags[:at+to-from]
 	t.keys.AddAll(ids[from:to], t.flags[at:])
 	t.accepted.AddRange(from, to)
-	return to
 }
 
 func (t *tagger) cancel(id int32) (reason string) {
@@ -133,19 +145,19 @@ func (t *tagger) flush(b table.Batch, ids []int32, out operator.Output, lapsed .
 	}
 	flags.Fill(t.tags, t.flags)
 	t.flags = t.flags[:0]
-	if err := t.emit(accepted, t.tags, out); err != nil {
+	if err := t.emit(accepted, t.tags.Vector(), out); err != nil {
 		return err
 	}
 	return t.keys.Finalize(out, lapsed...)
 }
 
-func (t *tagger) emit(b table.Batch, tags *column.Builder, out operator.Output) error {
-	t.columns = append(append(t.columns[:0], b.Columns()...), tags.Vector())
-	tagged, err := table.NewBatch(t.schema, t.columns...)
-	if err != nil {
-		return err
+func (t *tagger) emit(b table.Batch, tags *column.Vector, out operator.Output) error {
+	columns := t.tagged.Columns()
+	for c, v := range b.Columns() {
+		columns[c] = v
 	}
-	return out.Emit(tagged)
+	columns[len(columns)-1] = tags
+	return out.Emit(t.tagged)
 }
 
 // Signal drops the input's finals: they are of another row key.

@@ -25,6 +25,7 @@ const batchRows = 4096
 // flushed. Most rows take a lane, and cost that pass one comparison.
 //
 //	lanes.go    takes the rows that need no decision
+//	solo.go     takes such a row when it comes alone and is sent at once
 //	push.go     applies rows, through a shape and, if they can be revised, a ledger
 //	clock.go    moves time on, closing and sealing windows
 //	emit.go     decides which windows to send, and when
@@ -47,6 +48,7 @@ type engine struct {
 	set       *aggregate.Set
 	ledger    *ledger // nil if the input is append-only
 	output    *output
+	solo      *solo // or nil
 
 	index   *keys.Index
 	groups  []group // these three by the key's id
@@ -73,6 +75,7 @@ type engine struct {
 	// Of the call at hand:
 	out          operator.Output
 	err          error
+	in           reading
 	times, zeros []int64
 	scouted      int64 // keeps the compiler from dropping the reads
 }

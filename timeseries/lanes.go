@@ -18,7 +18,7 @@ func (l *lane) fits(t int64) bool { return uint64(t-l.from) < l.width }
 
 // openLane leads a key's next rows to the pane of the last, if it can.
 func (e *engine) openLane(g *group, p *pane) {
-	if p == nil || e.immediate {
+	if p == nil || e.immediate && e.solo == nil {
 		return
 	}
 	times, lane := e.shape.lane(g, p), &e.lanes[g.id]
@@ -30,17 +30,22 @@ func (e *engine) openLane(g *group, p *pane) {
 
 func (e *engine) closeLane(g *group) { e.lanes[g.id].width = 0 }
 
+// laneLimit returns the time from which a row needs a look at the common clock.
+func (e *engine) laneLimit() int64 {
+	switch {
+	case !e.oneClock:
+		return never
+	case e.config.MaxJump > 0:
+		return min(e.nextEvent(), plus(e.newest, int64(e.config.MaxJump)))
+	}
+	return e.nextEvent()
+}
+
 // takeLanes applies the rows from i on for as long as they fit their keys'
 // lanes, and returns the first that does not.
 func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
 	var n int
-	limit := int64(never)
-	if e.oneClock {
-		if limit = e.nextEvent(); e.config.MaxJump > 0 {
-			limit = min(limit, plus(e.newest, int64(e.config.MaxJump)))
-		}
-	}
-	switch {
+	switch limit := e.laneLimit(); {
 	case e.ledger != nil:
 		return e.reviseInLanes(ids, times, i, limit)
 	case e.oneClock:

@@ -51,7 +51,8 @@ type ledger struct {
 	ids     []int32
 	numbers []int32
 
-	forgotten []int32
+	found, spare []int32 // the numbers last found, and those of them that are left
+	forgotten    []int32
 
 	folder
 }
@@ -89,24 +90,33 @@ func newLedger(set *aggregate.Set, in *table.Schema, revision table.Revision) (*
 }
 
 // read numbers the rows of a batch and stores their arguments.
-func (l *ledger) read(b table.Batch, arguments []*column.Vector, status *column.Vector) {
-	l.number(b.Len())
-	l.arguments.Put(l.numbers, arguments, nil)
-	l.ops, l.ids = l.flags.Read(status), l.identities.Assign(b.Columns(), l.identityAt)
-	l.holder = grow.To(l.holder, l.identities.Cap(), none)
+func (l *ledger) read(b table.Batch, arguments []*column.Vector) {
+	const fewest = 64 // numbers that are found at a time, so that single rows share the cost
+	if len(l.spare) < b.Len() {
+		l.number(max(b.Len(), fewest))
+	}
+	if l.numbers, l.spare = l.spare[:b.Len()], l.spare[b.Len():]; b.Len() == 1 {
+		l.arguments.PutRow(l.numbers[0], arguments, 0)
+	} else {
+		l.arguments.Put(l.numbers, arguments, nil)
+	}
+	l.ops, l.ids = l.flags.Read(arguments[len(arguments)-1]), l.identities.Assign(b.Columns(), l.identityAt)
+	if n := l.identities.Cap(); n > len(l.holder) {
+		l.holder = grow.To(l.holder, n, none)
+	}
 }
 
-// number finds n records that are not in use, and forgets their identities. A
-// third of all are kept free, so that the hand does not have far to go.
+// number finds n spare records, which are not in use, and forgets their identities.
+// A third of all are kept free, so that the hand does not have far to go.
 func (l *ledger) number(n int) {
 	if needed := l.live + n; len(l.records) < needed+needed/2 {
 		l.hand = len(l.records)
 		l.records = grow.To(l.records, needed+3*needed/4+1, record{id: none})
 		l.arguments.Grow(len(l.records))
 	}
-	l.numbers = grow.Scratch(l.numbers, n)
+	l.found = grow.Scratch(l.found, n)
 	l.forgotten = grow.Scratch(l.forgotten, n)
-	records, chains, holder, numbers, forgotten, hand, count := l.records, l.chains, l.holder, l.numbers, l.forgotten, l.hand, 0
+	records, chains, holder, numbers, forgotten, hand, count := l.records, l.chains, l.holder, l.found, l.forgotten, l.hand, 0
 	for i := 0; i < len(numbers); hand++ {
 		if hand == len(records) {
 			hand = 0
@@ -122,7 +132,7 @@ func (l *ledger) number(n int) {
 		numbers[i] = int32(hand)
 		i++
 	}
-	l.hand = hand
+	l.hand, l.spare = hand, numbers
 	l.identities.Remove(forgotten[:count]...)
 }
 

@@ -167,9 +167,9 @@ func (o *output) compute() ([]*column.Vector, error) {
 	}
 	shown := len(vectors)
 	vectors = append(vectors, o.set.Results()...)
-	metrics, err := o.metrics.Eval(len(o.groups), vectors)
+	metrics, err := o.evaluate(len(o.groups), vectors)
 	if err != nil {
-		return nil, fmt.Errorf("metrics: %w", err)
+		return nil, err
 	}
 	if len(o.fresh) > 0 {
 		o.memos.Grow(int(o.made))
@@ -186,6 +186,14 @@ func (o *output) compute() ([]*column.Vector, error) {
 		o.vectors = append(o.vectors, b.Vector())
 	}
 	return o.vectors, nil
+}
+
+func (o *output) evaluate(rows int, inputs []*column.Vector) ([]*column.Vector, error) {
+	metrics, err := o.metrics.Eval(rows, inputs)
+	if err != nil {
+		return nil, fmt.Errorf("metrics: %w", err)
+	}
+	return metrics, nil
 }
 
 // flush sends the rows, and then says which windows are final.

@@ -23,17 +23,20 @@ const (
 )
 
 func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
-	e.out = out
+	if e.out = out; e.solo != nil && b.Len() == 1 {
+		return e.pushSolo(b)
+	}
 	var now int64
 	if e.byArrival {
 		now = max(out.Now().UnixNano(), e.newest)
 	}
 	const most = 4 * batchRows // what is worked on at once should stay in the cache
 	for from := 0; from < b.Len() && e.err == nil; from += most {
-		if err := e.push(b.Slice(from, min(from+most, b.Len())), now); err != nil {
+		part := b.Slice(from, min(from+most, b.Len()))
+		if err := e.read(part, now); err != nil {
 			return err
 		}
-		if from+most >= b.Len() && e.config.Emit == EmitBatch {
+		if e.push(part); from+most >= b.Len() && e.config.Emit == EmitBatch {
 			e.sendPending()
 		}
 		e.err = e.finish()
@@ -44,19 +47,47 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	return e.err
 }
 
-func (e *engine) push(b table.Batch, now int64) error {
-	arguments, err := e.arguments.Eval(b.Len(), b.Columns())
-	if err != nil {
+func (e *engine) pushSolo(b table.Batch) error {
+	if err := e.read(b, 0); err != nil {
+		return err
+	}
+	if p := e.foldSolo(); p != nil {
+		return e.sendSolo(b, p)
+	}
+	e.push(b)
+	return e.finish()
+}
+
+// A reading is what the engine needs of each row of a batch.
+type reading struct {
+	ids       []int32
+	times     []int64
+	arguments []*column.Vector // the aggregates', then the flags of a revised stream
+}
+
+func (e *engine) read(b table.Batch, now int64) (err error) {
+	in := &e.in
+	if in.arguments, err = e.arguments.Eval(b.Len(), b.Columns()); err != nil {
 		return fmt.Errorf("metrics: %w", err)
 	}
-	ids, times := e.index.Assign(b.Columns(), e.keyAt), e.readTimes(b, now)
-	e.fitKeys()
-	if e.ledger == nil {
+	in.ids, in.times = e.index.Assign(b.Columns(), e.keyAt), e.readTimes(b, now)
+	if e.index.Cap() > len(e.groups) {
+		e.fitKeys()
+	}
+	if e.ledger != nil {
+		e.ledger.read(b, in.arguments)
+	} else {
 		e.zeros = grow.To(e.zeros, b.Len(), 0) // the rows come in order of arrival
+	}
+	return nil
+}
+
+// push applies the batch that has been read.
+func (e *engine) push(b table.Batch) {
+	ids, times, arguments := e.in.ids, e.in.times, e.in.arguments
+	if e.ledger == nil {
 		e.set.Begin()
 		e.set.Bind(arguments, times, e.zeros)
-	} else {
-		e.ledger.read(b, arguments, arguments[len(arguments)-1])
 	}
 	for i, scouted := 0, 0; i < len(ids) && e.err == nil; i++ {
 		if !e.immediate {
@@ -82,7 +113,6 @@ func (e *engine) push(b table.Batch, now int64) error {
 	if e.arrived += int64(b.Len()); e.ledger != nil && !e.immediate {
 		e.ledger.age()
 	}
-	return nil
 }
 
 // readTimes gives a null as dawn, which is in no lane.

@@ -31,8 +31,8 @@ type Collection[T any, R Value] interface {
 func (b Bag[T, R]) Define(call *term.Call, result column.Type) (column.Type, error) {
 	call.Data = definition{
 		keeps: true,
-		attach: func(_ accumulator, out *column.Builder) accumulator {
-			return &bags[T, R]{Bag: b, union: b.New(), out: out, put: appender[R](result)}
+		attach: func(_ accumulator, out outlet) accumulator {
+			return &bags[T, R]{Bag: b, union: b.New(), out: typed[R](out)}
 		},
 	}
 	return result, nil
@@ -46,8 +46,7 @@ type bags[T any, R Value] struct {
 	union   Collection[T, R]
 	scratch []T
 	held    int
-	out     *column.Builder
-	put     func(*column.Builder, R)
+	out     typedOutlet[R]
 }
 
 type bag[T any, R Value] struct {
@@ -91,14 +90,22 @@ func (b *bags[T, R]) truncate(s *bag[T, R], n int) {
 	}
 }
 
+func (b *bags[T, R]) show(slot Slot) {
+	if result, ok := b.collect(slot).Result(); ok {
+		b.out.set(b.out.shown, result)
+	} else {
+		b.out.shown.SetNull()
+	}
+}
+
 func (b *bags[T, R]) apply(ops []op) {
 	for _, o := range ops {
 		switch to := &b.slots[o.to]; o.kind {
 		case opEmit:
 			if result, ok := b.collect(o.a).Result(); ok {
-				b.put(b.out, result)
+				b.out.put(b.out.emitted, result)
 			} else {
-				b.out.AppendNull()
+				b.out.emitted.AppendNull()
 			}
 		case opJoin:
 			if o.to != o.a {

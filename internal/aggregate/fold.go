@@ -30,12 +30,12 @@ type Fold[S any, R Value] struct {
 func (f Fold[S, R]) Define(call *term.Call, result column.Type) (column.Type, error) {
 	call.Data = definition{
 		family: f.Family, nullsIn: f.NullsIn,
-		attach: func(shared accumulator, out *column.Builder) accumulator {
+		attach: func(shared accumulator, out outlet) accumulator {
 			all, ok := shared.(*folds[S, R])
 			if !ok {
-				all = &folds[S, R]{Fold: f, put: appender[R](result)}
+				all = &folds[S, R]{Fold: f}
 			}
-			all.outlets = append(all.outlets, outlet[S, R]{f.Result, out})
+			all.outlets = append(all.outlets, reading[S, R]{f.Result, typed[R](out)})
 			return all
 		},
 	}
@@ -45,14 +45,13 @@ func (f Fold[S, R]) Define(call *term.Call, result column.Type) (column.Type, er
 type folds[S any, R Value] struct {
 	Fold[S, R]
 	states  []S
-	outlets []outlet[S, R]
+	outlets []reading[S, R]
 	scouted byte // keeps the compiler from dropping the reads
-	put     func(*column.Builder, R)
 }
 
-type outlet[S any, R Value] struct {
+type reading[S any, R Value] struct {
 	result func(*S) (R, bool)
-	out    *column.Builder
+	typedOutlet[R]
 }
 
 func (f *folds[S, R]) grow(slots int) { f.states = grow.To(f.states, slots, f.Empty) }
@@ -67,11 +66,12 @@ func (f *folds[S, R]) apply(ops []op) {
 	for _, o := range ops {
 		switch o.kind {
 		case opEmit:
-			for _, outlet := range f.outlets {
-				if result, ok := outlet.result(&states[o.a]); ok {
-					f.put(outlet.out, result)
+			for i := range f.outlets {
+				out := &f.outlets[i]
+				if result, ok := out.result(&states[o.a]); ok {
+					out.put(out.emitted, result)
 				} else {
-					outlet.out.AppendNull()
+					out.emitted.AppendNull()
 				}
 			}
 		case opJoin, opAbsorb:
@@ -81,6 +81,18 @@ func (f *folds[S, R]) apply(ops []op) {
 			f.Merge(&states[o.to], &states[o.b])
 		case opMark, opRewind:
 			states[o.to] = states[o.a]
+		}
+	}
+}
+
+func (f *folds[S, R]) show(slot Slot) {
+	state, outlets := &f.states[slot], f.outlets
+	for i := range outlets {
+		out := &outlets[i]
+		if result, ok := out.result(state); ok {
+			out.set(out.shown, result)
+		} else {
+			out.shown.SetNull()
 		}
 	}
 }

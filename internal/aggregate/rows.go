@@ -88,19 +88,3 @@ func (a *argument) texts() []string {
 	}
 	return a.strings
 }
-
-// appender returns the function that appends a T to a builder of type t.
-func appender[T Value](t column.Type) func(*column.Builder, T) {
-	var put any
-	switch t {
-	case column.Double:
-		put = (*column.Builder).AppendDouble
-	case column.Symbol, column.String:
-		put = (*column.Builder).AppendText
-	case column.Bool:
-		put = func(b *column.Builder, x int64) { b.AppendBool(x != 0) }
-	default:
-		put = (*column.Builder).AppendLong
-	}
-	return put.(func(*column.Builder, T))
-}

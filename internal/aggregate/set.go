@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/onerow"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/internal/wire"
 )
@@ -33,7 +34,7 @@ type Set struct {
 	members   []member
 	arguments []*term.Term
 	input     input
-	outlets   []*column.Builder // by call
+	outlets   []outlet // by call
 	results   []*column.Vector
 
 	targets  []Slot // of the input's rows so far
@@ -42,6 +43,7 @@ type Set struct {
 	segments []segment
 	usedIn   []uint32 // by slot: the last segment with an operation on it
 	segment  uint32
+	one      [1]Slot
 
 	uses     []use     // by slot
 	free     [2][]Slot // by use
@@ -68,6 +70,7 @@ type accumulator interface {
 	grow(slots int)
 	add(rows *Rows)
 	apply(ops []op)
+	show(slot Slot)
 	clear(slots []Slot)
 	save(w *wire.Writer, slot Slot)
 	load(r *wire.Reader, slot Slot)
@@ -77,7 +80,7 @@ type accumulator interface {
 // A definition is the Data of a checked call.
 type definition struct {
 	// attach returns an accumulator that sends results to out: shared, unless that is nil.
-	attach  func(shared accumulator, out *column.Builder) accumulator
+	attach  func(shared accumulator, out outlet) accumulator
 	family  string
 	nullsIn bool
 	keeps   bool
@@ -105,7 +108,7 @@ type segment struct{ rows, ops int }
 func NewSet(calls []*term.Term) *Set {
 	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots), uses: make([]use, reservedSlots)}
 	for _, call := range calls {
-		d, out := call.Data.(definition), column.NewBuilder(call.Type)
+		d, out := call.Data.(definition), outlet{column.NewBuilder(call.Type), onerow.NewCell(call.Type)}
 		s.outlets = append(s.outlets, out)
 		m := member{rows: Rows{input: &s.input}, family: d.family, nullsIn: d.nullsIn}
 		for _, arg := range call.Args {
@@ -284,7 +287,7 @@ func (m *member) skipNulls(targets []Slot, from int) []Slot {
 // run since the last ClearResults.
 func (s *Set) Results() []*column.Vector {
 	for i, out := range s.outlets {
-		s.results[i] = out.Vector()
+		s.results[i] = out.emitted.Vector()
 	}
 	return s.results
 }
@@ -292,7 +295,7 @@ func (s *Set) Results() []*column.Vector {
 // ClearResults empties Results.
 func (s *Set) ClearResults() {
 	for _, out := range s.outlets {
-		out.Reset()
+		out.emitted.Reset()
 	}
 }
 

@@ -42,6 +42,17 @@ func ChangelogDictionary() *column.Dictionary { return changelog }
 // Fill resets a Symbol builder to the given flags, none of which is Unknown.
 func Fill(b *column.Builder, flags []int32) { copy(b.FillCodes(len(flags), dictionary), flags) }
 
+var ones = [...]*column.Vector{one(New), one(Update), one(Delete)}
+
+func one(flag int32) *column.Vector {
+	b := column.NewBuilder(column.Symbol)
+	Fill(b, []int32{flag})
+	return b.Vector()
+}
+
+// One returns a status column of one row, whose flag is not Unknown.
+func One(flag int32) *column.Vector { return ones[flag] }
+
 // Reason says why a row whose flag is Unknown is rejected.
 func Reason(v *column.Vector, row int) string {
 	if v.IsNull(row) {
@@ -62,6 +73,10 @@ func (r *Reader) Read(v *column.Vector) []int32 {
 	if v.Dictionary() == dictionary && v.Validity() == nil {
 		return v.Codes()
 	}
+	return r.decode(v)
+}
+
+func (r *Reader) decode(v *column.Vector) []int32 {
 	known := r.byCode.Bind(v.Dictionary())
 	r.flags = grow.Scratch(r.flags, v.Len())
 	for i, code := range v.Codes() {

@@ -28,6 +28,7 @@ type Index struct {
 	texts []*textTable // by column; nil if it is not text
 	words *wordTable   // nil if the key is one text column
 	ids   []int32
+	one   [1]int32
 	parts []int32
 	tuple []int64
 }
@@ -66,6 +67,27 @@ func (x *Index) Find(columns []*column.Vector, at []int) []int32 {
 }
 
 func (x *Index) resolve(columns []*column.Vector, at []int, add bool) []int32 {
+	if columns[0].Len() == 1 && len(x.types) == 1 {
+		if x.one[0] = x.resolveOne(pick(columns, at, 0), add); x.one[0] != Absent {
+			return x.one[:]
+		}
+	}
+	return x.resolveAll(columns, at, add)
+}
+
+// resolveOne is a short cut for one row of one column. It gives Absent if it cannot tell.
+func (x *Index) resolveOne(v *column.Vector, add bool) int32 {
+	switch {
+	case v.Validity() != nil:
+	case v.Type() == column.Symbol:
+		return x.texts[0].byCode.Bind(v.Dictionary())[v.Codes()[0]]
+	case len(v.Longs()) > 0 && add:
+		return x.words.assignSingle(v.Longs()[0])
+	}
+	return Absent
+}
+
+func (x *Index) resolveAll(columns []*column.Vector, at []int, add bool) []int32 {
 	x.ids = grow.Scratch(x.ids, columns[0].Len())
 	switch {
 	case len(x.types) == 0:

@@ -10,8 +10,7 @@ import (
 
 // This file is wordTable's find and remove for many keys of one word. Every row of
 // a revised stream goes through both, so their loops make no calls, check no bounds
-// and keep their state in registers. Each takes a run of keys that differ only in
-// the bits that pick a bucket, so that it mixes the others once.
+// and keep their state in registers.
 
 type single struct{ key, next int64 }
 
@@ -76,6 +75,18 @@ func (s singles) find(ids []int32, values []int64, seed uint64) {
 	}
 }
 
+func (t *wordTable) assignSingle(key int64) int32 {
+	s := t.singles()
+	bucket := s.bucket(s.hash(t.seed, key))
+	if id := s.search(int64(*bucket), key); id != chainEnd {
+		return int32(id)
+	}
+	id := t.take()
+	t.key(id)[0] = key
+	t.link(id, bucket)
+	return id
+}
+
 // assignSingles deals out up to 64 ids at a time: vacant ones, or else new ones.
 func (t *wordTable) assignSingles(ids []int32, values []int64) {
 	for len(values) > 0 {
@@ -95,8 +106,8 @@ func (t *wordTable) assignSingles(ids []int32, values []int64) {
 		if t.live += taken; reusing {
 			t.free.ready = left
 		} else {
-			t.cells = t.cells[:len(t.cells)+2*taken]
-			t.free.cover(first + taken)
+			t.cells, t.made = t.cells[:len(t.cells)+2*taken], first+taken
+			t.free.cover(t.made)
 		}
 		ids, values = ids[n:], values[n:]
 	}
@@ -127,7 +138,7 @@ func (s singles) assign(ids []int32, values []int64, seed uint64, first int64, r
 
 // removeSingles skips vacant ids. There must be no null key.
 func (t *wordTable) removeSingles(ids []int32) {
-	removed := t.singles().remove(ids, t.seed, uint(len(t.cells)/2), t.free.words)
+	removed := t.singles().remove(ids, t.seed, uint(t.made), t.free.words)
 	t.free.count += removed
 	t.live -= removed
 }

@@ -24,21 +24,21 @@ const minBuckets = 16
 // and walk through memory instead of missing the cache on every row. That would
 // make an open-addressed table cluster, so collisions are chained through the ids.
 type wordTable struct {
-	width   int
-	serial  int     // the word that is added as it is
-	cells   []int64 // per id: the key's words, then the next id in its bucket
-	buckets []int32
-	free    vacancies
-	null    int32 // the id of a null key of one word, which is in no bucket
-	live    int
-	seed    uint64
+	width      int
+	serial     int     // the word that is added as it is
+	cells      []int64 // per id: the key's words, then the next id in its bucket
+	buckets    []int32
+	free       vacancies
+	null       int32 // the id of a null key of one word, which is in no bucket
+	made, live int   // ids
+	seed       uint64
 }
 
 func newWordTable(width, serial int) *wordTable {
 	return &wordTable{width: width, serial: serial, null: Absent, seed: rand.Uint64(), buckets: grow.To[int32](nil, minBuckets, chainEnd)}
 }
 
-func (t *wordTable) ids() int             { return len(t.cells) / (t.width + 1) }
+func (t *wordTable) ids() int             { return t.made }
 func (t *wordTable) key(id int32) []int64 { return t.cells[int(id)*(t.width+1):][:t.width] }
 func (t *wordTable) next(id int32) *int64 { return &t.cells[int(id)*(t.width+1)+t.width] }
 func (t *wordTable) size() int            { return 8*(cap(t.cells)+cap(t.free.words)) + 4*cap(t.buckets) }
@@ -81,8 +81,9 @@ func (t *wordTable) take() int32 {
 		return t.free.take()
 	}
 	t.cells = grow.To(t.cells, len(t.cells)+t.width+1, 0)
-	t.free.cover(t.ids())
-	return int32(t.ids() - 1)
+	t.made++
+	t.free.cover(t.made)
+	return int32(t.made - 1)
 }
 
 func (t *wordTable) link(id int32, bucket *int32) {

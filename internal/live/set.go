@@ -27,15 +27,16 @@ type Set struct {
 	// TTL is nil without one.
 	TTL *expiry.Tracker
 
-	keyAt   []int
-	timeAt  int
-	times   *column.Vector // of the current batch
-	born    []int64        // by id: the key's rank in order of appearance; 0 if not live
-	births  int64
-	unswept int // rows since keys were last expired
-	dropped []int32
-	revived bool // some of those may be live again
-	finals  *table.Builder
+	keyAt      []int
+	timeAt     int
+	times      *column.Vector // of the current batch
+	born       []int64        // by id: the key's rank in order of appearance; 0 if not live
+	births     int64
+	unswept    int // rows since keys were last expired
+	sweepAfter int
+	dropped    []int32
+	revived    bool // some of those may be live again
+	finals     *table.Builder
 }
 
 // New checks an operator's settings key, time and ttl against its input.
@@ -63,9 +64,12 @@ func Single() *Set { return &Set{Index: keys.New(nil)} }
 // neither finds its key live nor Adds it must Drop it.
 func (s *Set) Begin(b table.Batch) []int32 {
 	ids := s.Index.Assign(b.Columns(), s.keyAt)
-	s.born = grow.To(s.born, s.Index.Cap(), 0)
+	if n := s.Index.Cap(); n > len(s.born) {
+		if s.born = grow.To(s.born, n, 0); s.TTL != nil {
+			s.TTL.Grow(n)
+		}
+	}
 	if s.TTL != nil {
-		s.TTL.Grow(s.Index.Cap())
 		s.times, s.unswept = b.Columns()[s.timeAt], s.unswept+len(ids)
 	}
 	return ids
@@ -150,11 +154,13 @@ func (s *Set) Admit(row int, id int32) (reason string) {
 // Expire drops keys that have expired. Among many keys it lets a few rows go by
 // first, so that single rows share the cost.
 func (s *Set) Expire() {
-	const mostUnswept = 64
-	if s.TTL == nil || s.unswept < min(mostUnswept, s.Index.Len()/16) {
-		return
+	if s.TTL != nil && s.unswept >= s.sweepAfter {
+		s.sweep()
 	}
-	s.unswept = 0
+}
+
+func (s *Set) sweep() {
+	const mostUnswept = 64
 	born, expired, n := s.born, s.TTL.Sweep(), 0
 	for _, id := range expired {
 		if born[id] != 0 {
@@ -163,6 +169,7 @@ func (s *Set) Expire() {
 		}
 	}
 	s.dropped = append(s.dropped, expired[:n]...)
+	s.unswept, s.sweepAfter = 0, min(mostUnswept, (s.Index.Len()-n)/16)
 }
 
 // Finalize drops the lapsed keys and others that have expired, and tells out

@@ -95,7 +95,7 @@ func (s *Store) encode(c int, v *column.Vector, n int, rows []int32) []int64 {
 
 func (s *Store) putNulls(f *field, slots []int32, valid column.Bitmap, rows []int32) {
 	if valid != nil {
-		f.nulls, f.cleared = grow.To(f.nulls, s.slots, false), false
+		f.nulls, f.cleared, s.nullable = grow.To(f.nulls, s.slots, false), false, true
 		for i, slot := range slots {
 			f.nulls[slot] = !valid.Get(rowAt(rows, i))
 		}
@@ -111,31 +111,26 @@ func (s *Store) putNulls(f *field, slots []int32, valid column.Bitmap, rows []in
 func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
 	cells := s.cells[int(slot)*s.stride:][:len(s.columns)]
 	for c, v := range columns[:len(cells)] {
-		f := &s.columns[c]
-		if null := v.IsNull(row); null || f.nulls != nil {
-			f.nulls = grow.To(f.nulls, s.slots, false)
-			f.nulls[slot], f.cleared = null, f.cleared && !null
+		if s.nullable || v.Validity() != nil {
+			s.putNull(&s.columns[c], slot, v.IsNull(row))
 		}
-		switch f.typ {
-		case column.Double:
-			cells[c] = int64(math.Float64bits(v.Doubles()[row]))
-		case column.Long, column.Timestamp:
-			cells[c] = v.Longs()[row]
-		case column.Bool:
-			cells[c] = bit(v.Bools(), row)
-		case column.Symbol:
-			code := [1]int32{v.Codes()[row]}
-			if v.Dictionary() == f.lent || s.borrows(c, v.Dictionary()) {
-				cells[c] = int64(code[0])
-				continue
-			}
-			f.symbols.Recode(code[:], v.Dictionary())
-			cells[c] = int64(code[0])
-			s.tidySymbols(c)
-		case column.String:
-			cells[c] = f.addString(v.Bytes(row))
-			s.tidyStrings(c)
+		if doubles := v.Doubles(); uint(row) < uint(len(doubles)) {
+			cells[c] = int64(math.Float64bits(doubles[row]))
+		} else if longs := v.Longs(); uint(row) < uint(len(longs)) {
+			cells[c] = longs[row]
+		} else if codes := v.Codes(); codes != nil && v.Dictionary() == s.columns[c].lent {
+			cells[c] = int64(codes[row])
+		} else {
+			cells[c] = s.encode(c, v, 1, []int32{int32(row)})[0]
+			s.tidy()
 		}
+	}
+}
+
+func (s *Store) putNull(f *field, slot int32, null bool) {
+	if null || f.nulls != nil {
+		f.nulls, s.nullable = grow.To(f.nulls, s.slots, false), true
+		f.nulls[slot], f.cleared = null, f.cleared && !null
 	}
 }
 

@@ -19,13 +19,14 @@ import (
 // A row's cells lie side by side, since slots are visited at random and so
 // cost one cache miss each, not one per column.
 type Store struct {
-	columns []field
-	cells   []int64
-	stride  int // cells to a slot: the columns', and perhaps a spare one
-	slots   int
-	plain   bool      // no column is a String
-	words   [][]int64 // by cell: the values that are being put
-	codes   []int32
+	columns  []field
+	cells    []int64
+	stride   int // cells to a slot: the columns', and perhaps a spare one
+	slots    int
+	plain    bool      // no column is a String
+	nullable bool      // some column has had a null
+	words    [][]int64 // by cell: the values that are being put
+	codes    []int32
 }
 
 // field is what a column needs beside its cells.
@@ -62,9 +63,12 @@ func New(types []column.Type) *Store {
 
 // Grow makes sure that there are at least n slots.
 func (s *Store) Grow(n int) {
-	if n <= s.slots {
-		return
+	if n > s.slots {
+		s.grow(n)
 	}
+}
+
+func (s *Store) grow(n int) {
 	s.slots, s.cells = n, grow.To(s.cells, n*s.stride, 0)
 	for c := range s.columns {
 		if f := &s.columns[c]; f.nulls != nil {

@@ -2,6 +2,7 @@ package term
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/column"
 )
@@ -15,6 +16,7 @@ type Program struct {
 	stages    []stage
 	pending   []*instruction // that Begin left to Fill
 	outputs   []*register
+	picks     []int // if there is nothing to compute: which input each output is
 	results   []*column.Vector
 }
 
@@ -81,6 +83,11 @@ func NewProgram(inputs, outputs []*Term) *Program {
 			p.inputs = append(p.inputs, binding{registers[t], t, i})
 		}
 	}
+	for _, t := range outputs {
+		if len(p.stages) == 0 {
+			p.picks = append(p.picks, slices.Index(inputs, t))
+		}
+	}
 	return p
 }
 
@@ -117,7 +124,14 @@ func (p *Program) Stages() [][]*Step {
 
 // Eval is Run for a program with no steps.
 func (p *Program) Eval(rows int, inputs []*column.Vector) ([]*column.Vector, error) {
-	return p.Run(rows, inputs, nil)
+	if p.picks == nil {
+		return p.Run(rows, inputs, nil)
+	}
+	results := p.results[:len(p.picks)]
+	for i, at := range p.picks {
+		results[i] = inputs[at]
+	}
+	return results, nil
 }
 
 // Run computes the outputs from a vector for each input; one that is not needed
