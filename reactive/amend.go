@@ -20,8 +20,7 @@ type amendment struct {
 	step                running.Steps // of those
 
 	columns []*column.Vector
-	output  table.Batch    // of those
-	update  *column.Vector // its status
+	output  table.Batch // of those
 }
 
 // newAmendment returns nil if the plan has no use for one.
@@ -34,9 +33,6 @@ func newAmendment(p *plan, rowKeyAt []int) *amendment {
 	a.step = running.Steps{Keys: a.key[:], From: a.from[:], To: a.to[:], Base: a.base[:]}
 	a.output, _ = table.NewBuilder(p.output).Batch() // its columns are all empty, so they match
 	a.columns = a.output.Columns()
-	status := column.NewBuilder(column.Symbol)
-	flags.Fill(status, []int32{flags.Update})
-	a.update = status.Vector()
 	return a
 }
 
@@ -70,7 +66,9 @@ func (r *reviser) amend(key int32, b table.Batch, out operator.Output) error {
 	}
 	r.metricStore.PutRow(l.newest, metrics, 0)
 	copy(a.columns, b.Columns())
-	copy(a.columns[len(b.Columns()):], metrics)
-	a.columns[r.statusAt] = a.update
+	for m, v := range metrics {
+		a.columns[len(b.Columns())+m] = v
+	}
+	a.columns[r.statusAt] = flags.One(flags.Update)
 	return out.Emit(a.output)
 }

@@ -19,6 +19,7 @@ type pair struct{ X, Y float64 }
 type call struct {
 	function function
 	args     []*column.Vector
+	reads    []int // where the arguments are among the inputs, in a direct lane
 	results  []*result
 
 	valid      column.Bitmap
@@ -30,6 +31,13 @@ type call struct {
 	warmed     int64
 	stretch    *stretch
 	copies     *textCopies
+}
+
+func (c *call) run(steps *Steps) {
+	c.function.run(steps, c)
+	for _, r := range c.results {
+		r.finish()
+	}
 }
 
 // A reader returns what a function takes of each row, and the rows where that

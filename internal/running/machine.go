@@ -3,7 +3,6 @@ package running
 import (
 	"slices"
 
-	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/term"
 	"github.com/weir/weir/internal/wire"
 )
@@ -93,55 +92,3 @@ func (m *Machine) Size() int {
 // KeyGroup is how many keys in a row, from a multiple of it on, may share memory.
 // They fill a cache line with even the smallest state.
 const KeyGroup = 8
-
-// A Lane is the scratch memory for running a machine. Lanes can run at the same
-// time on different groups of keys.
-type Lane struct {
-	program *term.Program
-	stages  [][]*call
-	steps   *Steps
-	compute func(int, []*term.Step) error
-}
-
-// NewLane returns another lane of m.
-func (m *Machine) NewLane() *Lane { return m.newLane(false) }
-
-// NewSharedLane returns a lane whose outputs will be read by other threads.
-func (m *Machine) NewSharedLane() *Lane { return m.newLane(true) }
-
-func (m *Machine) newLane(shared bool) *Lane {
-	l := &Lane{program: term.NewProgram(m.inputs, m.outputs)}
-	l.compute = l.runStage
-	for _, steps := range l.program.Stages() {
-		var calls []*call
-		for _, step := range steps {
-			f := m.byTerm[step.Term]
-			_, isFused := f.(*fused) // which writes whole vectors anyway
-			at := slices.IndexFunc(calls, func(c *call) bool { return c.function == f })
-			if at < 0 {
-				at, calls = len(calls), append(calls, &call{function: f})
-			}
-			calls[at].results = append(calls[at].results, newResult(step, shared && slices.Contains(m.outputs, step.Term) && !isFused))
-		}
-		l.stages = append(l.stages, calls)
-	}
-	return l
-}
-
-// Run takes a step for each row of columns, and returns the outputs, which are
-// borrowed until the next Run.
-func (l *Lane) Run(steps *Steps, columns []*column.Vector) ([]*column.Vector, error) {
-	l.steps = steps
-	return l.program.Run(len(steps.Keys), columns, l.compute)
-}
-
-func (l *Lane) runStage(stage int, _ []*term.Step) error {
-	for _, c := range l.stages[stage] {
-		c.args = c.results[0].step.Args
-		c.function.run(l.steps, c)
-		for _, r := range c.results {
-			r.finish()
-		}
-	}
-	return nil
-}
