@@ -12,16 +12,10 @@ type Dictionary[D any] interface {
 	SharesCodes(other D) bool
 }
 
-// Cache maps the codes of a dictionary to non-negative numbers. It remembers the
-// dictionary before as well, since a stream may go back and forth between two.
-// Changing to a third costs as much as the entries that were set, however large any
-// of them is. The zero value is ready to use.
+// Cache maps the codes of one dictionary at a time to non-negative numbers.
+// Changing the dictionary costs as much as the entries that were set, however
+// large either dictionary is. The zero value is ready to use.
 type Cache[D Dictionary[D]] struct {
-	mapping[D]
-	before mapping[D]
-}
-
-type mapping[D any] struct {
 	dict    D
 	entries []int32
 	touched []int32
@@ -37,9 +31,7 @@ func (c *Cache[D]) Bind(d D) []int32 {
 
 func (c *Cache[D]) rebind(d D) {
 	if !d.SharesCodes(c.dict) {
-		if c.mapping, c.before = c.before, c.mapping; !d.SharesCodes(c.dict) {
-			c.clear()
-		}
+		c.Clear()
 	}
 	c.dict = d
 	for range d.Len() - len(c.entries) {
@@ -55,18 +47,11 @@ func (c *Cache[D]) Set(code, value int32) {
 
 // Clear makes every code Unknown.
 func (c *Cache[D]) Clear() {
-	c.clear()
-	c.before.clear()
-}
-
-func (m *mapping[D]) clear() {
-	for _, code := range m.touched {
-		m.entries[code] = Unknown
+	for _, code := range c.touched {
+		c.entries[code] = Unknown
 	}
-	m.touched = m.touched[:0]
+	c.touched = c.touched[:0]
 }
 
 // Size returns the bytes that the cache holds.
-func (c *Cache[D]) Size() int {
-	return 4 * (cap(c.entries) + cap(c.touched) + cap(c.before.entries) + cap(c.before.touched))
-}
+func (c *Cache[D]) Size() int { return 4 * (cap(c.entries) + cap(c.touched)) }
