@@ -27,8 +27,7 @@ func (n *Node) apply(input int, e event) (err error) {
 	if e.signal == nil && e.refusal == "" {
 		return n.push(input, e.rows)
 	}
-	n.mu.Lock()
-	n.running.Store(true)
+	n.latch.run()
 	defer n.release(&err)
 	if n.isOver() {
 		return nil
@@ -47,8 +46,7 @@ func (n *Node) apply(input int, e event) (err error) {
 
 // push is apply for rows.
 func (n *Node) push(input int, b table.Batch) (err error) {
-	n.mu.Lock()
-	n.running.Store(true)
+	n.latch.run()
 	defer n.release(&err)
 	if n.isOver() {
 		return nil
@@ -89,8 +87,7 @@ func (n *Node) release(err *error) {
 	if *err != nil {
 		*err = n.lane.run.fail(n.wrap(*err))
 	}
-	n.running.Store(false)
-	n.mu.Unlock()
+	n.latch.stop()
 }
 
 // panicError is called by the function that recovered, and names the line that panicked.

@@ -88,8 +88,8 @@ func (r *Run) Save(ctx context.Context, w io.Writer) error {
 var errNoSaver = errors.New("it cannot be part of a checkpoint: its operator is not an operator.Saver")
 
 func (n *Node) save() (*savedNode, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	n.latch.visit()
+	defer n.latch.leave()
 	saver, ok := n.op.(operator.Saver)
 	if !ok {
 		return nil, errNoSaver
@@ -208,8 +208,8 @@ func (n *Node) install(op operator.Operator, s *savedNode) {
 	if s == nil {
 		s = &savedNode{ended: make([]bool, len(n.ended)), idle: make([]bool, len(n.idle))}
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	n.latch.visit()
+	defer n.latch.leave()
 	n.op, n.ended, n.idle = op, s.ended, s.idle
 	n.in.Store(s.in)
 	n.counters.out.Store(s.out)

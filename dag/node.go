@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/reject"
@@ -33,8 +31,7 @@ type Node struct {
 	wake    atomic.Int64  // when the operator wants a Tick, in Unix nanoseconds
 	counters
 
-	mu        sync.Mutex // guards the rest; held while the operator runs
-	running   atomic.Bool
+	latch     latch // guards the rest
 	op        operator.Operator
 	out       output
 	ended     []bool
@@ -199,23 +196,20 @@ func (n *Node) State(ctx context.Context) (state table.Batch, err error) {
 		return state, ErrNotStarted
 	case run.callerLane(ctx) == nil:
 		err = run.whileStill(ctx, func() error {
-			n.mu.Lock()
-			state, err = n.stateAndUnlock()
+			n.latch.visit()
+			state, err = n.stateAndLeave()
 			return err
 		})
 		return state, err
 	}
-	for !n.mu.TryLock() {
-		if n.running.Load() {
-			return state, n.wrap(errors.New("a callback cannot read the state of a node that is in the middle of a batch, as those upstream of it are; keep its rows with Keyed instead"))
-		}
-		runtime.Gosched()
+	if !n.latch.tryVisit(true) {
+		return state, n.wrap(errors.New("a callback cannot read the state of a node that is in the middle of a batch, as those upstream of it are; keep its rows with Keyed instead"))
 	}
-	return n.stateAndUnlock()
+	return n.stateAndLeave()
 }
 
-func (n *Node) stateAndUnlock() (state table.Batch, err error) {
-	defer n.mu.Unlock()
+func (n *Node) stateAndLeave() (state table.Batch, err error) {
+	defer n.latch.leave()
 	stateful, ok := n.op.(operator.Stateful)
 	if !ok {
 		return state, n.wrap(errors.New("it has no state to read"))

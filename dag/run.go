@@ -207,10 +207,10 @@ func (r *Run) Close() {
 		r.goroutines.Wait()
 		r.pool.Close()
 		for _, n := range r.graph.nodes.all() {
-			n.mu.Lock()
+			n.latch.visit()
 			n.measure()
 			n.op = nil
-			n.mu.Unlock()
+			n.latch.leave()
 		}
 	})
 }

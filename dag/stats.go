@@ -31,9 +31,9 @@ type counters struct {
 // Stats never waits, so it can be called from anywhere. If the operator is in the
 // middle of a batch, what it holds is reported as it was when last asked.
 func (n *Node) Stats() Stats {
-	if n.mu.TryLock() {
+	if n.latch.tryVisit(false) {
 		n.measure()
-		n.mu.Unlock()
+		n.latch.leave()
 	} else {
 		n.wanted.Store(true)
 	}
@@ -45,7 +45,7 @@ func (n *Node) Stats() Stats {
 	return stats
 }
 
-// measure is called with the node's mutex held.
+// measure is called with the node's latch held.
 func (n *Node) measure() {
 	if reporter, ok := n.op.(operator.Reporter); ok {
 		_ = guard(func() error { // an operator that has panicked may do so again; its old stats stand

@@ -44,7 +44,7 @@ func (r *Run) awaitTurn(ctx context.Context) error {
 
 func (r *Run) progress() (rows int64, midBatch bool) {
 	for _, n := range r.graph.nodes.all() {
-		rows, midBatch = rows+n.in.Load(), midBatch || n.running.Load()
+		rows, midBatch = rows+n.in.Load(), midBatch || n.latch.running()
 	}
 	return rows, midBatch
 }

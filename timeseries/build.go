@@ -53,7 +53,7 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if e.output, err = newOutput(e, m); err != nil {
 		return nil, err
 	}
-	e.solo = newSolo(e)
+	e.solo = newSolo(e, m)
 	return e, nil
 }
 

@@ -16,12 +16,13 @@ type solo struct {
 	start, end *onerow.Cell
 	inputs     []*column.Vector // of the metrics: the key, the window and the aggregates
 	shown      int              // how many of those are in the output
+	computed   bool             // some metric is more than an aggregate
 	output     table.Batch
 	arrival    [1]int64
 }
 
 // newSolo returns nil unless each window is one pane.
-func newSolo(e *engine) *solo {
+func newSolo(e *engine, m metrics) *solo {
 	_, isTumbling := e.shape.(tumbling)
 	switch o := e.output; {
 	case !e.immediate, e.byArrival, o.remembering, e.ledger != nil && !e.ledger.byRowKey:
@@ -38,6 +39,13 @@ func newSolo(e *engine) *solo {
 	s.shown, s.inputs = len(s.inputs), append(s.inputs, e.set.Shown()...)
 	s.output, _ = table.NewBuilder(e.output.schema).Batch() // its columns are all empty, so they match
 	columns := s.output.Columns()
+	copy(columns, s.inputs[:s.shown])
+	for i, metric := range m.terms {
+		at := slices.Index(m.calls, metric)
+		if s.computed = s.computed || at < 0; at >= 0 {
+			columns[s.shown+i] = s.inputs[s.shown+at]
+		}
+	}
 	if columns[len(columns)-1] = flags.One(flags.Update); e.output.closed != nil {
 		columns[len(columns)-2] = column.Bools([]bool{false})
 	}
@@ -88,23 +96,19 @@ func (e *engine) reviseSolo(p *pane, times []int64, arguments []*column.Vector) 
 
 // sendSolo sends the window of a pane, which has just taken the row in b.
 func (e *engine) sendSolo(b table.Batch, p *pane) error {
-	s := e.solo
+	s, columns := e.solo, e.solo.output.Columns()
 	for k, at := range e.keyAt {
-		s.inputs[k] = b.Columns()[at]
+		columns[k] = b.Columns()[at]
 	}
 	s.start.SetLong(p.start - e.shift)
 	s.end.SetLong(p.end - e.shift)
-	e.set.Show(p.slot)
-	metrics, err := e.output.evaluate(1, s.inputs)
-	if err != nil {
-		return err
-	}
-	columns := s.output.Columns()
-	for c, v := range s.inputs[:s.shown] {
-		columns[c] = v
-	}
-	for m, v := range metrics {
-		columns[s.shown+m] = v
+	if e.set.Show(p.slot); s.computed {
+		copy(s.inputs, columns[:len(e.keyAt)])
+		metrics, err := e.output.evaluate(1, s.inputs)
+		if err != nil {
+			return err
+		}
+		copy(columns[s.shown:], metrics)
 	}
 	return e.out.Emit(s.output)
 }

@@ -57,12 +57,12 @@ func addCandles(candles []candle, rows *Rows) {
 	slots, valid := rows.Slots, rows.arguments[0].Validity()
 	times, arrivals := rows.Order()
 	xs, times, arrivals := rows.Doubles(0)[:len(slots)], times[:len(slots)], arrivals[:len(slots)]
-	if valid == nil {
+	if valid == nil && len(slots) > 1 {
 		simd.AddToCandles(candles, slots, xs, times, arrivals)
 		return
 	}
 	for i, slot := range slots {
-		if c, x := &candles[slot], xs[i]; valid.Get(rows.from + i) {
+		if c, x := &candles[slot], xs[i]; valid == nil || valid.Get(rows.from+i) {
 			c.Low, c.High = min(c.Low, x), min(c.High, -x)
 			place(c, times[i], arrivals[i]<<1, x)
 		} else {

@@ -39,6 +39,9 @@ func (c *Cache[D]) rebind(d D) {
 	}
 }
 
+// Dictionary returns the one that was last bound.
+func (c *Cache[D]) Dictionary() D { return c.dict }
+
 // Set records what code, which was Unknown, stands for.
 func (c *Cache[D]) Set(code, value int32) {
 	c.entries[code] = value

@@ -34,6 +34,7 @@ type textEntry struct {
 	next   int32
 	uses   int32 // by the tuples of a composite key
 	code   int32 // one more than its code in symbols, if it has one
+	given  int32 // the code that it last came in as
 }
 
 func newTextTable() *textTable {
@@ -74,6 +75,7 @@ func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
 		default:
 			if ids[i] = t.find(v.Bytes(i), add); ids[i] != Absent {
 				t.byCode.Set(code, ids[i])
+				t.entries[ids[i]].given = code
 			}
 		}
 	}
@@ -181,9 +183,28 @@ func (t *textTable) compact() {
 	t.arena, t.garbage = arena, 0
 }
 
-// fillCodes sets a Symbol builder to the texts of ids, hashing each only once
+// fillGiven sets a Symbol builder to the codes that ids came in as, and reports
+// whether all have one in the input's present dictionary.
+func (t *textTable) fillGiven(b *column.Builder, ids []int32) bool {
+	dict := t.byCode.Dictionary()
+	if dict == nil {
+		return false
+	}
+	known, codes := t.byCode.Bind(dict)[:dict.Len()], b.FillCodes(len(ids), dict)
+	for i, id := range ids {
+		if codes[i] = t.entries[id].given; int(codes[i]) >= len(known) || known[codes[i]] != id {
+			return false
+		}
+	}
+	return true
+}
+
+// fillCodes sets a Symbol builder to the texts of ids, hashing each at most once
 // for as long as there are few.
 func (t *textTable) fillCodes(b *column.Builder, ids []int32) {
+	if t.fillGiven(b, ids) {
+		return
+	}
 	const maxSymbols, maxBytes = 1 << 16, 16 << 20
 	if len(t.coded) > maxSymbols || t.symbols.Size() > maxBytes {
 		for _, id := range t.coded {

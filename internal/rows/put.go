@@ -95,7 +95,7 @@ func (s *Store) encode(c int, v *column.Vector, n int, rows []int32) []int64 {
 
 func (s *Store) putNulls(f *field, slots []int32, valid column.Bitmap, rows []int32) {
 	if valid != nil {
-		f.nulls, f.cleared, s.nullable = grow.To(f.nulls, s.slots, false), false, true
+		f.nulls, f.cleared = grow.To(f.nulls, s.slots, false), false
 		for i, slot := range slots {
 			f.nulls[slot] = !valid.Get(rowAt(rows, i))
 		}
@@ -110,27 +110,57 @@ func (s *Store) putNulls(f *field, slots []int32, valid column.Bitmap, rows []in
 // PutRow is Put for one row.
 func (s *Store) PutRow(slot int32, columns []*column.Vector, row int) {
 	cells := s.cells[int(slot)*s.stride:][:len(s.columns)]
+	for c := putPlain(cells, s.columns, columns, int(slot), row); c < len(cells); c++ {
+		s.putCell(slot, c, columns[c], row)
+	}
+}
+
+// putPlain stores the first values that need no more than copying, and returns how many.
+//
+//go:noinline
+func putPlain(cells []int64, fields []field, columns []*column.Vector, slot, row int) int {
+	fields = fields[:len(cells)]
 	for c, v := range columns[:len(cells)] {
-		if s.nullable || v.Validity() != nil {
-			s.putNull(&s.columns[c], slot, v.IsNull(row))
+		if v.Validity() != nil {
+			return c
+		}
+		if nulls := fields[c].nulls; uint(slot) < uint(len(nulls)) {
+			nulls[slot] = false
 		}
 		if doubles := v.Doubles(); uint(row) < uint(len(doubles)) {
 			cells[c] = int64(math.Float64bits(doubles[row]))
 		} else if longs := v.Longs(); uint(row) < uint(len(longs)) {
 			cells[c] = longs[row]
-		} else if codes := v.Codes(); codes != nil && v.Dictionary() == s.columns[c].lent {
+		} else if codes := v.Codes(); uint(row) < uint(len(codes)) && v.Dictionary() == fields[c].lent {
 			cells[c] = int64(codes[row])
 		} else {
-			cells[c] = s.encode(c, v, 1, []int32{int32(row)})[0]
-			s.tidy()
+			return c
 		}
 	}
+	return len(cells)
 }
 
-func (s *Store) putNull(f *field, slot int32, null bool) {
-	if null || f.nulls != nil {
-		f.nulls, s.nullable = grow.To(f.nulls, s.slots, false), true
+func (s *Store) putCell(slot int32, c int, v *column.Vector, row int) {
+	f, cell := &s.columns[c], &s.cells[int(slot)*s.stride+c]
+	if null := v.IsNull(row); null || f.nulls != nil {
+		f.nulls = grow.To(f.nulls, s.slots, false)
 		f.nulls[slot], f.cleared = null, f.cleared && !null
+	}
+	switch f.typ {
+	case column.Bool:
+		*cell = bit(v.Bools(), row)
+	case column.Symbol:
+		code := [1]int32{v.Codes()[row]}
+		if !s.borrows(c, v.Dictionary()) {
+			f.symbols.Recode(code[:], v.Dictionary())
+		}
+		*cell = int64(code[0])
+		s.tidySymbols(c)
+	case column.String:
+		*cell = f.addString(v.Bytes(row))
+		s.tidyStrings(c)
+	default:
+		*cell = wordsOf(v)[row]
 	}
 }
 

@@ -19,14 +19,13 @@ import (
 // A row's cells lie side by side, since slots are visited at random and so
 // cost one cache miss each, not one per column.
 type Store struct {
-	columns  []field
-	cells    []int64
-	stride   int // cells to a slot: the columns', and perhaps a spare one
-	slots    int
-	plain    bool      // no column is a String
-	nullable bool      // some column has had a null
-	words    [][]int64 // by cell: the values that are being put
-	codes    []int32
+	columns []field
+	cells   []int64
+	stride  int // cells to a slot: the columns', and perhaps a spare one
+	slots   int
+	plain   bool      // no column is a String
+	words   [][]int64 // by cell: the values that are being put
+	codes   []int32
 }
 
 // field is what a column needs beside its cells.
