@@ -82,7 +82,8 @@ func (x *Index) resolveOne(v *column.Vector, add bool) int32 {
 	case v.Type() == column.Symbol:
 		return x.texts[0].byCode.Bind(v.Dictionary())[v.Codes()[0]]
 	case len(v.Longs()) > 0 && add:
-		return x.words.assignSingle(v.Longs()[0])
+		x.words.assignSingles(x.one[:], v.Longs())
+		return x.one[0]
 	}
 	return Absent
 }
@@ -188,12 +189,12 @@ func (x *Index) Has(id int32) bool {
 	if x.words == nil {
 		return x.texts[0].entries[id].next != vacant
 	}
-	return *x.words.next(id) != vacant
+	return x.words.links[id] != vacant
 }
 
 // Remove forgets the key of each id that has one, and frees the id for another.
 func (x *Index) Remove(ids ...int32) {
-	if t := x.words; t != nil && t.width == 1 && t.null == Absent {
+	if t := x.words; t != nil && t.width == 1 {
 		t.removeSingles(ids)
 		return
 	}
@@ -215,7 +216,7 @@ func (x *Index) remove(id int32) {
 			texts.release(int32(x.words.key(id)[k]))
 		}
 	}
-	x.words.remove(id)
+	x.words.remove(id, x.words.bucket(x.words.key(id)))
 }
 
 // Len returns the number of keys.
@@ -231,7 +232,7 @@ func (x *Index) Cap() int {
 	if x.words == nil {
 		return len(x.texts[0].entries)
 	}
-	return x.words.ids()
+	return x.words.made
 }
 
 // Size returns the bytes that the index holds.

@@ -1,46 +1,13 @@
 package keys
 
-import (
-	"math/bits"
-	"unsafe"
+import "github.com/weir/weir/column"
 
-	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-)
+// This file is wordTable's find and remove for keys of one word, which is what the
+// row key of a revised stream usually is.
 
-// This file is wordTable's find and remove for many keys of one word. Every row of
-// a revised stream goes through both, so their loops make no calls, check no bounds
-// and keep their state in registers.
-
-type single struct{ key, next int64 }
-
-// singles is a table of one word, without its bounds.
-type singles struct {
-	cells   *single
-	buckets *int32
-	mask    int64
-}
-
-func (t *wordTable) singles() singles {
-	return singles{(*single)(unsafe.Pointer(unsafe.SliceData(t.cells))), &t.buckets[0], int64(len(t.buckets) - 1)}
-}
-
-func (s singles) cell(id int64) *single {
-	return (*single)(unsafe.Add(unsafe.Pointer(s.cells), id*int64(unsafe.Sizeof(single{}))))
-}
-
-func (s singles) bucket(hash int64) *int32 {
-	return (*int32)(unsafe.Add(unsafe.Pointer(s.buckets), 4*(hash&s.mask)))
-}
-
-func (s singles) hash(seed uint64, key int64) int64 { return int64(mix(seed, key&^s.mask)) + key }
-
-// search returns the id of key in the chain that starts at id, or chainEnd.
-func (s singles) search(id, key int64) int64 {
-	for id != chainEnd && s.cell(id).key != key {
-		id = s.cell(id).next
-	}
-	return id
+func (t *wordTable) bucketOf(key int64) *int32 {
+	mask := int64(len(t.buckets) - 1)
+	return &t.buckets[(int64(mix(t.seed, key&^mask))+key)&mask]
 }
 
 func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bitmap, add bool) {
@@ -54,122 +21,113 @@ func (t *wordTable) resolveSingles(ids []int32, values []int64, valid column.Bit
 		if add {
 			t.assignSingles(ids[i:end], values[i:end])
 		} else {
-			t.singles().find(ids[i:end], values[i:end], t.seed)
+			t.findSingles(ids[i:end], values[i:end])
 		}
 		if i = end; i == len(values) {
 			return
 		}
 		if t.null == Absent && add {
 			t.null = t.take()
-			*t.next(t.null) = chainEnd
+			t.links[t.null] = chainEnd
 		}
 		ids[i] = t.null
 	}
 }
 
-//go:noinline
-func (s singles) find(ids []int32, values []int64, seed uint64) {
+func (t *wordTable) findSingles(ids []int32, values []int64) {
 	ids = ids[:len(values)]
-	for i, key := range values {
-		ids[i] = int32(s.search(int64(*s.bucket(s.hash(seed, key))), key))
+	for i := 0; i < len(values); i++ {
+		if t.live == t.series.live && len(t.series.blocks) > 0 {
+			for first := t.series.blocks[0].first; i < len(values)-1 && values[i] < first; i++ {
+				ids[i] = Absent
+			}
+		}
+		ids[i] = t.findSingle(values[i])
 	}
 }
 
-func (t *wordTable) assignSingle(key int64) int32 {
-	s := t.singles()
-	bucket := s.bucket(s.hash(t.seed, key))
-	if id := s.search(int64(*bucket), key); id != chainEnd {
-		return int32(id)
+func (t *wordTable) findSingle(key int64) int32 {
+	if t.series.covers(key) {
+		if id := t.search(key); id != Absent {
+			return id
+		}
 	}
-	id := t.take()
-	t.key(id)[0] = key
-	t.link(id, bucket)
+	return t.findInBuckets(key)
+}
+
+func (t *wordTable) findInBuckets(key int64) int32 {
+	id := *t.bucketOf(key)
+	for id != chainEnd && t.keys[id] != key {
+		id = t.links[id]
+	}
 	return id
 }
 
-// assignSingles deals out up to 64 ids at a time: vacant ones, or else new ones.
 func (t *wordTable) assignSingles(ids []int32, values []int64) {
-	for len(values) > 0 {
-		if 2*(t.live+min(len(values), 64)) > len(t.buckets) {
-			t.rehash()
+	for i := 0; i < len(values); {
+		n := 0
+		if values[i] > t.series.top {
+			n = t.extend(ids[i:], values[i:])
+		} else if t.live > 2*t.series.live {
+			n = t.findAll(ids[i:], values[i:])
 		}
-		var n int
-		first, reusing := t.ids(), t.free.available()
-		ready := uint64(1)<<min(len(values), 64) - 1
-		if reusing {
-			first, ready = t.free.hand<<6, t.free.ready
-		} else {
-			t.cells = grow.Room(t.cells, 2*min(len(values), 64))
+		if i += n; n == 0 {
+			ids[i] = t.assignSlowly(values[i])
+			i++
 		}
-		n, left := t.singles().assign(ids, values, t.seed, int64(first), ready)
-		taken := bits.OnesCount64(ready ^ left)
-		if t.live += taken; reusing {
-			t.free.ready = left
-		} else {
-			t.cells, t.made = t.cells[:len(t.cells)+2*taken], first+taken
-			t.free.cover(t.made)
-		}
-		ids, values = ids[n:], values[n:]
 	}
 }
 
-// assign gives a new key the id first+k, for a bit k that it takes from ready. It stops
-// when there is none, and returns how many keys it has resolved and the bits left.
-//
-//go:noinline
-func (s singles) assign(ids []int32, values []int64, seed uint64, first int64, ready uint64) (int, uint64) {
-	ids = ids[:len(values)]
-	for i, key := range values {
-		bucket := s.bucket(s.hash(seed, key))
-		head := int64(*bucket)
-		id := s.search(head, key)
+// findAll looks in the buckets up to the first key that is not there, and returns how many were.
+func (t *wordTable) findAll(ids []int32, values []int64) int {
+	keys, links, buckets, seed := t.keys, t.links, t.buckets, t.seed
+	mask := int64(len(buckets) - 1)
+	for i, key := range values[:len(ids)] {
+		id := buckets[(int64(mix(seed, key&^mask))+key)&mask]
+		for id != chainEnd && keys[id] != key {
+			id = links[id]
+		}
 		if id == chainEnd {
-			if ready == 0 {
-				return i, 0
-			}
-			id, ready = first+int64(bits.TrailingZeros64(ready)), ready&(ready-1)
-			cell := s.cell(id)
-			cell.key, cell.next, *bucket = key, head, int32(id)
+			return i
 		}
-		ids[i] = int32(id)
+		ids[i] = id
 	}
-	return len(values), ready
+	return len(ids)
 }
 
-// removeSingles skips vacant ids. There must be no null key.
+func (t *wordTable) assignSlowly(key int64) int32 {
+	if key > t.series.top {
+		t.series.top = key
+	} else if id := t.findSingle(key); id != Absent {
+		return id
+	}
+	id := t.take()
+	t.keys[id] = key
+	t.link(id, t.bucketOf(key))
+	return id
+}
+
+// removeSingles skips vacant ids.
 func (t *wordTable) removeSingles(ids []int32) {
-	removed := t.singles().remove(ids, t.seed, uint(t.made), t.free.words)
-	t.free.count += removed
-	t.live -= removed
+	for len(ids) > 0 {
+		n := vacate(t.links, ids)
+		t.series.live, t.live = t.series.live-n, t.live-n
+		for ids = ids[n:]; len(ids) > 0 && t.links[ids[0]] != inSeries; ids = ids[1:] {
+			if id := ids[0]; t.links[id] != vacant {
+				t.remove(id, t.bucketOf(t.keys[id]))
+			}
+		}
+	}
+	t.prune()
 }
 
-//go:noinline
-func (s singles) remove(ids []int32, seed uint64, limit uint, free []uint64) (removed int) {
-	var word int32
-	var freed uint64 // of that word: writing each bit to memory would wait for the last
-	for _, id := range ids {
-		cell := s.cell(int64(id))
-		if uint(id) >= limit || cell.next == vacant {
-			continue
+// vacate removes ids up to the first that is not in the series, and returns how many.
+func vacate(links, ids []int32) int {
+	for i, id := range ids {
+		if links[id] != inSeries {
+			return i
 		}
-		if bucket := s.bucket(s.hash(seed, cell.key)); *bucket == id {
-			*bucket = int32(cell.next)
-		} else {
-			before := s.cell(int64(*bucket))
-			for before.next != int64(id) {
-				before = s.cell(before.next)
-			}
-			before.next = cell.next
-		}
-		if cell.next = vacant; id>>6 != word {
-			free[word] |= freed
-			word, freed = id>>6, 0
-		}
-		freed |= 1 << (id & 63)
-		removed++
+		links[id] = vacant
 	}
-	if removed > 0 {
-		free[word] |= freed
-	}
-	return removed
+	return len(ids)
 }

@@ -23,7 +23,7 @@ func TestRegularKeysSpread(t *testing.T) {
 		}
 		steps := 0
 		for _, id := range table.buckets {
-			for depth := 1; id != chainEnd; id, depth = int32(*table.next(id)), depth+1 {
+			for depth := 1; id != chainEnd; id, depth = table.links[id], depth+1 {
 				steps += depth
 			}
 		}

@@ -1,6 +1,9 @@
 package keys
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // vacancies are the ids that are free for reuse.
 //
@@ -25,6 +28,11 @@ func (v *vacancies) cover(n int) {
 func (v *vacancies) put(id int32) {
 	v.words[id>>6] |= 1 << (id & 63)
 	v.count++
+}
+
+func (v *vacancies) putWord(word int) {
+	v.words[word] = math.MaxUint64
+	v.count += 64
 }
 
 // available reports whether take can be called. A few vacancies among many ids

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/simd"
 	"github.com/weir/weir/internal/wire"
 )
 
@@ -16,10 +17,7 @@ func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
 			continue
 		}
 		if len(x.types) == 1 && t == column.Long && b.Len() == 0 && x.words.null == Absent {
-			longs, cells := b.FillLongs(len(ids))[:len(ids)], x.words.cells
-			for i, id := range ids {
-				longs[i] = cells[2*int(id)]
-			}
+			simd.Gather64(b.FillLongs(len(ids)), x.words.keys, ids)
 			continue
 		}
 		for _, id := range ids {
