@@ -241,6 +241,27 @@ func TestFunctionsAgainstModel(t *testing.T) {
 	}
 }
 
+// Functions of plain columns are called directly, unless some metric is more than that.
+func TestEachFunctionGivesTheSameAlone(t *testing.T) {
+	g, list := generator{Rand: rand.New(rand.NewPCG(5, 1)), keys: 2}, metricsOf(formulas())
+	var rows []model.Row
+	for id := range int64(100) {
+		rows = append(rows, g.row(id))
+	}
+	feed := optest.Batch(t, table.MustSchema(randomColumns), rows)
+	run := func(metrics ...expr.Named) table.Batch {
+		config := reactive.Config{Key: []string{"sym"}, Metrics: metrics, Functions: ownFunctions()}
+		return optest.Once(t, optest.Case{Config: config, Events: []optest.Event{{Rows: feed.Slice(0, 1)}, {Rows: feed.Slice(1, 100)}}}).Rows
+	}
+	together := run(list...)
+	for _, metric := range list {
+		alone := run(metric).Column(metric.Name)
+		for row := range rows {
+			require.True(t, alone.Same(row, together.Column(metric.Name), row), "%s at row %d", metric.Expr, row)
+		}
+	}
+}
+
 // corrections returns a feed that revises recent rows in every way, and some too old.
 func (g *generator) corrections(n int) (feed []model.Row) {
 	var sent []model.Row
