@@ -124,7 +124,9 @@ func (l *ledger) before(p *pane, arrival int64) int {
 // insert puts a row in a pane. One that has moved there may have arrived before others.
 func (l *ledger) insert(row int32, p *pane, r record, moved bool) {
 	if l.chaining && !moved {
-		l.link(row, r.id, p.slot, r.time, r.arrival)
+		l.chains[p.slot].link(&l.records[row], row, r.id, p.slot, r.time, r.arrival)
+		l.holder[r.id] = row
+		l.live++
 		return
 	}
 	l.list(p)

@@ -34,13 +34,11 @@ func (l *ledger) open(p *pane) {
 	l.chains[p.slot].last, l.chains[p.slot].folded, l.panes[p.slot] = none, none, p
 }
 
-// link adds a row to the chain of the pane that has the given slot.
-func (l *ledger) link(row, id int32, slot aggregate.Slot, time, arrival int64) {
-	r, c := &l.records[row], &l.chains[slot]
+// link adds a row, whose record is r, to the chain of the pane that has the given slot.
+func (c *chain) link(r *record, row, id int32, slot aggregate.Slot, time, arrival int64) {
 	r.time, r.arrival, r.slot, r.generation, r.id, r.previous = time, arrival, slot, c.generation, id, c.last
-	c.last, l.holder[id] = row, row
+	c.last = row
 	c.length++
-	l.live++
 }
 
 // amend overwrites a row with a new version at time t, if the old one is in a chain

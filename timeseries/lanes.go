@@ -1,6 +1,8 @@
 package timeseries
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/aggregate"
 	"github.com/weir/weir/internal/flags"
 )
@@ -121,28 +123,45 @@ func takeByOneClock(slots []aggregate.Slot, lanes []lane, ids []int32, times []i
 }
 
 func (e *engine) reviseInLanes(ids []int32, times []int64, i int, limit int64) int {
-	l, newest := e.ledger, e.newest
-	if !l.chaining {
-		return i
+	l, from := e.ledger, i
+	for l.chaining {
+		if i = l.linkFresh(e.lanes, ids, times, i, limit, e.arrived); i == len(ids) {
+			break
+		}
+		t, lane, old := times[i], &e.lanes[ids[i]], l.held(l.ids[i])
+		if !lane.fits(t) || t >= limit || old == none || l.ops[i] > flags.Update || l.records[old].slot != lane.slot {
+			break
+		}
+		l.replace(old, l.numbers[i], t)
+		lane.newest = max(lane.newest, t)
+		i++
 	}
-	for times = times[:len(ids)]; i < len(ids); i++ {
-		t, lane := times[i], &e.lanes[ids[i]]
+	if e.oneClock && i > from {
+		e.newest = max(e.newest, slices.Max(times[from:i]))
+	}
+	return i
+}
+
+// linkFresh takes the rows from i on that fit their lanes and are NEW, with a row key
+// that no row has had, and returns the first that is not.
+//
+//go:noinline
+func (l *ledger) linkFresh(lanes []lane, ids []int32, times []int64, i int, limit, arrived int64) int {
+	from, records, chains, holder := i, l.records, l.chains, l.holder
+	ops, rowIDs, numbers := l.ops[:len(ids)], l.ids[:len(ids)], l.numbers[:len(ids)]
+	for times = times[:len(ids)]; uint(i) < uint(len(ids)) && ops[i] == flags.New; i++ {
+		t, lane := times[i], &lanes[ids[i]]
 		if !lane.fits(t) || t >= limit {
 			break
 		}
-		row, id, op := l.numbers[i], l.ids[i], l.ops[i]
-		if old := l.held(id); old == none && op == flags.New {
-			l.link(row, id, lane.slot, t, e.arrived+int64(i))
-		} else if old != none && op <= flags.Update && l.records[old].slot == lane.slot {
-			l.replace(old, row, t)
-		} else {
+		row, id := numbers[i], rowIDs[i]
+		if holder[id] != none {
 			break
 		}
-		lane.newest, newest = max(lane.newest, t), max(newest, t)
+		holder[id], lane.newest = row, max(lane.newest, t)
+		chains[lane.slot].link(&records[row], row, id, lane.slot, t, arrived+int64(i))
 	}
-	if e.oneClock {
-		e.newest = newest
-	}
+	l.live += i - from
 	return i
 }
 

@@ -114,26 +114,42 @@ func (l *ledger) number(n int) {
 		l.records = grow.To(l.records, needed+3*needed/4+1, record{id: none})
 		l.arguments.Grow(len(l.records))
 	}
-	l.found = grow.Scratch(l.found, n)
-	l.forgotten = grow.Scratch(l.forgotten, n)
-	records, chains, holder, numbers, forgotten, hand, count := l.records, l.chains, l.holder, l.found, l.forgotten, l.hand, 0
-	for i := 0; i < len(numbers); hand++ {
-		if hand == len(records) {
-			hand = 0
-		}
-		r := &records[hand]
-		if r.generation == chains[r.slot].generation {
-			continue
-		}
-		if id := r.id; id != none && (holder[id] == int32(hand) || holder[id] == none) {
-			holder[id], forgotten[count] = none, id
-			count++
-		}
-		numbers[i] = int32(hand)
-		i++
+	l.found, l.forgotten = grow.Scratch(l.found, n), grow.Scratch(l.forgotten, n)
+	for found := 0; found < n; {
+		var more int
+		l.hand, more = findUnused(l.found[found:], l.records, l.chains, l.hand%len(l.records))
+		found += more
 	}
-	l.hand, l.spare = hand, numbers
-	l.identities.Remove(forgotten[:count]...)
+	l.spare = l.found
+	l.identities.Remove(disown(l.forgotten, l.found, l.records, l.holder)...)
+}
+
+// findUnused goes from hand until found is full or the records end, and returns
+// where it stopped and how many it has found.
+//
+//go:noinline
+func findUnused(found []int32, records []record, chains []chain, hand int) (stop, n int) {
+	for ; uint(hand) < uint(len(records)) && uint(n) < uint(len(found)); hand++ {
+		r := &records[hand]
+		if found[n] = int32(hand); r.generation != chains[r.slot].generation {
+			n++
+		}
+	}
+	return hand, n
+}
+
+// disown returns, in ids, the identities that rows were the last to have.
+//
+//go:noinline
+func disown(ids, rows []int32, records []record, holder []int32) []int32 {
+	n := 0
+	for _, row := range rows {
+		if id := records[row].id; id != none && (holder[id] == row || holder[id] == none) {
+			holder[id], ids[n] = none, id
+			n++
+		}
+	}
+	return ids[:n]
 }
 
 func (l *ledger) forget(id int32) {

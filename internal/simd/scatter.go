@@ -1,5 +1,7 @@
 package simd
 
+import "unsafe"
+
 //go:generate go -C gen run . -out ../scatter_amd64.s -stubs ../scatter_amd64.go -pkg simd scatter
 
 // ScatterWidth is how many columns ScatterRows stores at once. It is fastest if
@@ -22,9 +24,11 @@ func (l level) scatterRows(cells []int64, slots, through []int32, columns [][]in
 	}
 	for c := 0; c < stride; c += 2 {
 		next, limit := min(c+1, stride-1), uint(len(cells)/stride)
-		a, b := columns[c][:len(slots)], columns[next][:len(slots)]
-		for i := done; i < len(slots); i++ {
-			slot := slots[i]
+		a, b := columns[c][done:len(slots)], columns[next][done:len(slots)]
+		if through == nil && stride == 2 {
+			return scatterPairs(unsafe.Slice((*[2]int64)(unsafe.Pointer(unsafe.SliceData(cells))), len(cells)/2), slots, a, b)
+		}
+		for i, slot := range slots[done:] {
 			if through != nil {
 				slot = through[slot]
 			}
@@ -33,6 +37,18 @@ func (l level) scatterRows(cells []int64, slots, through []int32, columns [][]in
 			}
 			cells[int(slot)*stride+c], cells[int(slot)*stride+next] = a[i], b[i]
 		}
+	}
+	return true
+}
+
+//go:noinline
+func scatterPairs(pairs [][2]int64, slots []int32, a, b []int64) bool {
+	a, b = a[:len(slots)], b[:len(slots)]
+	for i, slot := range slots {
+		if uint(slot) >= uint(len(pairs)) {
+			return false
+		}
+		pairs[slot][0], pairs[slot][1] = a[i], b[i]
 	}
 	return true
 }
