@@ -3,6 +3,8 @@ package keys
 import (
 	"math"
 	"slices"
+
+	"github.com/weir/weir/internal/grow"
 )
 
 // A series holds keys of one word that came in rising order, as trade ids and
@@ -14,8 +16,9 @@ import (
 // is added to, they leave sooner, and their keys go to the buckets with the same ids.
 type series struct {
 	blocks    []block
-	next, end int32 // the ids that the newest block has left
-	top       int64 // no key of the table is greater
+	room      []block // the memory that blocks creeps through
+	next, end int32   // the ids that the newest block has left
+	top       int64   // no key of the table is greater
 	live      int
 	credit    int // how many slow searches it may yet take
 }
@@ -73,6 +76,10 @@ func (t *wordTable) openBlock(first int64) bool {
 		return false
 	}
 	s := &t.series
+	if n := len(s.blocks); n == cap(s.blocks) {
+		s.room = grow.Scratch(s.room, 2*n+1)
+		s.blocks = s.room[:copy(s.room, s.blocks)]
+	}
 	s.blocks, s.next, s.end = append(s.blocks, block{first, id}), id, id+blockIDs
 	s.credit = min(s.credit+blockIDs/2, len(s.blocks)*blockIDs)
 	return true
