@@ -1528,18 +1528,45 @@ loop:
 	RET
 
 // func maxUint32AVX2(values *int32, n int) uint32
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·maxUint32AVX2(SB), NOSPLIT, $0-20
-	MOVQ  values+0(FP), AX
-	MOVQ  n+8(FP), CX
-	VPXOR Y0, Y0, Y0
-	XORQ  DX, DX
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	VPXOR   Y0, Y0, Y0
+	LEAQ    31(CX), DX
+	SHRQ    $0x02, DX
+	ANDQ    $-8, DX
+	SUBQ    DX, CX
+	XORQ    BX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), SI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), DI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), R8
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), AX
+	ADDQ    DX, BX
+	XORQ    CX, CX
 
 loop:
-	PREFETCHT0   1024(AX)(DX*4)
-	VPMAXUD      (AX)(DX*4), Y0, Y0
-	ADDQ         $0x08, DX
-	CMPQ         DX, CX
+	PREFETCHT0   512(SI)(CX*4)
+	VPMAXUD      (SI)(CX*4), Y0, Y0
+	PREFETCHT0   512(DI)(CX*4)
+	VPMAXUD      (DI)(CX*4), Y0, Y0
+	PREFETCHT0   512(R8)(CX*4)
+	VPMAXUD      (R8)(CX*4), Y0, Y0
+	PREFETCHT0   512(AX)(CX*4)
+	VPMAXUD      (AX)(CX*4), Y0, Y0
+	ADDQ         $0x08, CX
+	CMPQ         CX, DX
 	JLT          loop
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUD      X1, X0, X0
@@ -1942,23 +1969,65 @@ maybeLast7:
 	JMP  isLast7
 
 // func fallsAVX2(values *int64, n int) uint32
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·fallsAVX2(SB), NOSPLIT, $0-20
-	MOVQ  values+0(FP), AX
-	MOVQ  n+8(FP), CX
-	VPXOR Y0, Y0, Y0
-	XORQ  DX, DX
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	VPXOR   Y0, Y0, Y0
+	LEAQ    31(CX), DX
+	SHRQ    $0x02, DX
+	ANDQ    $-8, DX
+	SUBQ    DX, CX
+	XORQ    BX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), SI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), DI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), R8
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), AX
+	ADDQ    DX, BX
+	XORQ    CX, CX
 
 loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	VMOVDQU    (AX)(DX*8), Y1
-	VPCMPGTQ   8(AX)(DX*8), Y1, Y1
+	PREFETCHT0 512(SI)(CX*8)
+	VMOVDQU    (SI)(CX*8), Y1
+	VPCMPGTQ   8(SI)(CX*8), Y1, Y1
 	VPOR       Y1, Y0, Y0
-	VMOVDQU    32(AX)(DX*8), Y1
-	VPCMPGTQ   40(AX)(DX*8), Y1, Y1
+	VMOVDQU    32(SI)(CX*8), Y1
+	VPCMPGTQ   40(SI)(CX*8), Y1, Y1
 	VPOR       Y1, Y0, Y0
-	ADDQ       $0x08, DX
-	CMPQ       DX, CX
+	PREFETCHT0 512(DI)(CX*8)
+	VMOVDQU    (DI)(CX*8), Y1
+	VPCMPGTQ   8(DI)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    32(DI)(CX*8), Y1
+	VPCMPGTQ   40(DI)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	PREFETCHT0 512(R8)(CX*8)
+	VMOVDQU    (R8)(CX*8), Y1
+	VPCMPGTQ   8(R8)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    32(R8)(CX*8), Y1
+	VPCMPGTQ   40(R8)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	PREFETCHT0 512(AX)(CX*8)
+	VMOVDQU    (AX)(CX*8), Y1
+	VPCMPGTQ   8(AX)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    32(AX)(CX*8), Y1
+	VPCMPGTQ   40(AX)(CX*8), Y1, Y1
+	VPOR       Y1, Y0, Y0
+	ADDQ       $0x08, CX
+	CMPQ       CX, DX
 	JLT        loop
 	VMOVMSKPD  Y0, AX
 	MOVL       AX, ret+16(FP)

@@ -969,18 +969,45 @@ loop:
 	RET
 
 // func maxUint32AVX512(values *int32, n int) uint32
-// Requires: AVX, AVX2, AVX512F, MMX+
+// Requires: AVX, AVX2, AVX512F, CMOV, MMX+
 TEXT ·maxUint32AVX512(SB), NOSPLIT, $0-20
-	MOVQ   values+0(FP), AX
-	MOVQ   n+8(FP), CX
-	VPXORQ Z0, Z0, Z0
-	XORQ   DX, DX
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	VPXORQ  Z0, Z0, Z0
+	LEAQ    63(CX), DX
+	SHRQ    $0x02, DX
+	ANDQ    $-16, DX
+	SUBQ    DX, CX
+	XORQ    BX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), SI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), DI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), R8
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*4), AX
+	ADDQ    DX, BX
+	XORQ    CX, CX
 
 loop:
-	PREFETCHT0    1024(AX)(DX*4)
-	VPMAXUD       (AX)(DX*4), Z0, Z0
-	ADDQ          $0x10, DX
-	CMPQ          DX, CX
+	PREFETCHT0    512(SI)(CX*4)
+	VPMAXUD       (SI)(CX*4), Z0, Z0
+	PREFETCHT0    512(DI)(CX*4)
+	VPMAXUD       (DI)(CX*4), Z0, Z0
+	PREFETCHT0    512(R8)(CX*4)
+	VPMAXUD       (R8)(CX*4), Z0, Z0
+	PREFETCHT0    512(AX)(CX*4)
+	VPMAXUD       (AX)(CX*4), Z0, Z0
+	ADDQ          $0x10, CX
+	CMPQ          CX, DX
 	JLT           loop
 	VEXTRACTI64X4 $0x01, Z0, Y1
 	VPMAXUD       Y0, Y1, Y1
@@ -1022,21 +1049,54 @@ loop:
 	RET
 
 // func fallsAVX512(values *int64, n int) uint32
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·fallsAVX512(SB), NOSPLIT, $0-20
-	MOVQ  values+0(FP), AX
-	MOVQ  n+8(FP), CX
-	XORL  DX, DX
-	KMOVB DX, K1
-	XORQ  DX, DX
+	MOVQ    values+0(FP), AX
+	MOVQ    n+8(FP), CX
+	XORL    DX, DX
+	KMOVB   DX, K1
+	LEAQ    31(CX), DX
+	SHRQ    $0x02, DX
+	ANDQ    $-8, DX
+	SUBQ    DX, CX
+	XORQ    BX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), SI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), DI
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), R8
+	ADDQ    DX, BX
+	CMPQ    BX, CX
+	CMOVQGT CX, BX
+	LEAQ    (AX)(BX*8), AX
+	ADDQ    DX, BX
+	XORQ    CX, CX
 
 loop:
-	PREFETCHT0 2048(AX)(DX*8)
-	VMOVDQU64  (AX)(DX*8), Z0
-	VPCMPGTQ   8(AX)(DX*8), Z0, K2
+	PREFETCHT0 512(SI)(CX*8)
+	VMOVDQU64  (SI)(CX*8), Z0
+	VPCMPGTQ   8(SI)(CX*8), Z0, K2
 	KORB       K2, K1, K1
-	ADDQ       $0x08, DX
-	CMPQ       DX, CX
+	PREFETCHT0 512(DI)(CX*8)
+	VMOVDQU64  (DI)(CX*8), Z0
+	VPCMPGTQ   8(DI)(CX*8), Z0, K2
+	KORB       K2, K1, K1
+	PREFETCHT0 512(R8)(CX*8)
+	VMOVDQU64  (R8)(CX*8), Z0
+	VPCMPGTQ   8(R8)(CX*8), Z0, K2
+	KORB       K2, K1, K1
+	PREFETCHT0 512(AX)(CX*8)
+	VMOVDQU64  (AX)(CX*8), Z0
+	VPCMPGTQ   8(AX)(CX*8), Z0, K2
+	KORB       K2, K1, K1
+	ADDQ       $0x08, CX
+	CMPQ       CX, DX
 	JLT        loop
 	KMOVB      K1, DX
 	MOVL       DX, ret+16(FP)

@@ -170,10 +170,7 @@ func avx2Bounds() {
 	values, n := param("values"), param("n")
 	top := asm.YMM()
 	asm.VPXOR(top, top, top)
-	eachBlock("loop", n, func(i reg.Register) {
-		prefetch(at(values, i, 4, 0))
-		asm.VPMAXUD(at(values, i, 4, 0), top, top)
-	})
+	inQuarters(values, n, 4, block, func(first operand.Mem) { asm.VPMAXUD(first, top, top) })
 	returnMax(top)
 }
 

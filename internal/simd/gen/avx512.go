@@ -149,10 +149,7 @@ func avx512Bounds() {
 	values, n := param("values"), param("n")
 	top, half := asm.ZMM(), asm.YMM()
 	asm.VPXORQ(top, top, top)
-	eachStep("loop", n, 2*block, func(i reg.Register) {
-		prefetch(at(values, i, 4, 0))
-		asm.VPMAXUD(at(values, i, 4, 0), top, top)
-	})
+	inQuarters(values, n, 4, 2*block, func(first operand.Mem) { asm.VPMAXUD(first, top, top) })
 	asm.VEXTRACTI64X4(operand.U8(1), top, half)
 	asm.VPMAXUD(top.AsY(), half, half)
 	returnMax(half)
@@ -182,10 +179,9 @@ func avx512Sorted() {
 	falls, result := asm.K(), asm.GP32()
 	asm.XORL(result, result)
 	asm.KMOVB(result, falls)
-	eachBlock("loop", n, func(i reg.Register) {
-		prefetchFar(at(values, i, 8, 0))
+	inQuarters(values, n, 8, block, func(first operand.Mem) {
 		greater := asm.K()
-		asm.VPCMPGTQ(at(values, i, 8, 1), loadWide(at(values, i, 8, 0)), greater)
+		asm.VPCMPGTQ(first.Offset(8), loadWide(first), greater)
 		asm.KORB(greater, falls, falls)
 	})
 	asm.KMOVB(falls, result)

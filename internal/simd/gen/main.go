@@ -59,6 +59,32 @@ func eachStep(label string, n reg.Register, step int, body func(i reg.Register))
 	asm.JLT(operand.LabelRef(label))
 }
 
+// inQuarters emits a loop that runs body on each step of n values of the given size,
+// perhaps twice. It goes through their quarters side by side, since a core reads four
+// streams from memory faster than one.
+func inQuarters(values, n reg.Register, size uint8, step int, body func(first operand.Mem)) {
+	quarter, start := asm.GP64(), asm.GP64()
+	asm.LEAQ(operand.Mem{Base: n, Disp: 4*step - 1}, quarter)
+	asm.SHRQ(operand.U8(2), quarter)
+	asm.ANDQ(operand.I32(-step), quarter)
+	asm.SUBQ(quarter, n) // where the last quarter starts
+	asm.XORQ(start, start)
+	var firsts [4]reg.Register
+	for k := range firsts {
+		firsts[k] = asm.GP64()
+		asm.CMPQ(start, n)
+		asm.CMOVQGT(n, start)
+		asm.LEAQ(at(values, start, size, 0), firsts[k])
+		asm.ADDQ(quarter, start)
+	}
+	eachStep("loop", quarter, step, func(i reg.Register) {
+		for _, first := range firsts {
+			asm.PREFETCHT0(at(first, i, size, 0).Offset(512))
+			body(at(first, i, size, 0))
+		}
+	})
+}
+
 // eachCase emits a switch on the parameter "which", with one case per label.
 func eachCase(labels []string, body func(which int)) {
 	which := asm.Load(asm.Param("which"), asm.GP8())

@@ -14,11 +14,10 @@ func avx2Order() {
 	values, n := param("values"), param("n")
 	falls := asm.YMM()
 	asm.VPXOR(falls, falls, falls)
-	eachBlock("loop", n, func(i reg.Register) {
-		prefetchFar(at(values, i, 8, 0))
+	inQuarters(values, n, 8, block, func(first operand.Mem) {
 		for _, half := range halves {
-			v := load(at(values, i, 8, half))
-			asm.VPCMPGTQ(at(values, i, 8, half+1), v, v)
+			v := load(first.Offset(8 * half))
+			asm.VPCMPGTQ(first.Offset(8*half+8), v, v)
 			asm.VPOR(v, falls, falls)
 		}
 	})
