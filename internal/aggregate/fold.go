@@ -63,16 +63,15 @@ func (f *folds[S, R]) apply(ops []op) {
 	if len(ops) > 1 && f.size() > cacheBytes {
 		f.scout(ops)
 	}
-	for _, o := range ops {
-		switch o.kind {
+	for i := 0; i < len(ops); i++ {
+		switch o := ops[i]; o.kind {
 		case opEmit:
-			for i := range f.outlets {
-				out := &f.outlets[i]
-				if result, ok := out.result(&states[o.a]); ok {
-					out.put(out.emitted, result)
-				} else {
-					out.emitted.AppendNull()
-				}
+			from := i
+			for i+1 < len(ops) && i+1-from < emitRun && ops[i+1].kind == opEmit {
+				i++
+			}
+			for k := range f.outlets {
+				f.outlets[k].emit(states, ops[from:i+1])
 			}
 		case opJoin, opAbsorb:
 			if o.to != o.a {
@@ -81,6 +80,29 @@ func (f *folds[S, R]) apply(ops []op) {
 			f.Merge(&states[o.to], &states[o.b])
 		case opMark, opRewind:
 			states[o.to] = states[o.a]
+		}
+	}
+}
+
+// emitRun is how many slots are read for one result before the next, from the nearest cache.
+const emitRun = 128
+
+func (r *reading[S, R]) emit(states []S, ops []op) {
+	if double, ok := any(r.result).(func(*S) (float64, bool)); ok {
+		for _, o := range ops {
+			if result, ok := double(&states[o.a]); ok {
+				r.emitted.AppendDouble(result)
+			} else {
+				r.emitted.AppendNull()
+			}
+		}
+		return
+	}
+	for _, o := range ops {
+		if result, ok := r.result(&states[o.a]); ok {
+			r.put(r.emitted, result)
+		} else {
+			r.emitted.AppendNull()
 		}
 	}
 }
