@@ -39,6 +39,7 @@ type engine struct {
 	byArrival          bool // rows are placed by the wall clock
 	oneClock           bool // the stream's newest time is every key's
 	rolling            bool // see roll
+	rolledTo           span // the window that it last opened
 	timeAt             int
 	keyAt              []int
 

@@ -79,7 +79,10 @@ func (e *engine) roll(id int32, t int64) bool {
 	if lane.width == 0 || t < lane.from || t > e.latest || len(e.output.groups) >= batchRows {
 		return false
 	}
-	next := e.grid.after(t)
+	if t < e.rolledTo.start || t >= e.rolledTo.end {
+		e.rolledTo = e.grid.after(t)
+	}
+	next := e.rolledTo
 	if t < next.start {
 		return false
 	}
