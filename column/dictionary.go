@@ -87,7 +87,7 @@ func (in *Interner) Size() int {
 
 // Code returns the code of s, adding a copy of s if it is new.
 func (in *Interner) Code(s string) int32 {
-	if 2*in.Len() >= len(in.slots) {
+	if 4*in.Len() >= len(in.slots) {
 		in.grow()
 	}
 	mark := in.fingerprint(s)

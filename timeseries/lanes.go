@@ -61,8 +61,13 @@ func (e *engine) takeLanes(ids []int32, times []int64, i int) int {
 
 // takeAndRoll is takeLanes for keys with clocks of their own.
 func (e *engine) takeAndRoll(ids []int32, times []int64) int {
+	const manyKeys = 1 << 14 // whose windows do not fit the cache
 	slots, n := e.set.Room(len(ids)), 0
-	for {
+	for scouted := 0; ; {
+		if n >= scouted && e.rolling && len(e.lanes) > manyKeys {
+			scouted = min(n+scoutRows, len(ids))
+			e.scoutRolls(ids[n:scouted])
+		}
 		n += takeByOwnClocks(slots[n:], e.lanes, ids[n:], times[n:])
 		if n == len(ids) || !e.rolling || e.scheduling || !e.roll(ids[n], times[n]) {
 			e.set.Added(n)
@@ -170,6 +175,22 @@ func (l *ledger) linkFresh(lanes []lane, ids []int32, times []int64, i int, limi
 
 // scoutRows is how far scout looks ahead.
 const scoutRows = 64
+
+// scoutRolls is scout for roll. Each loop's reads need only those of the loop before.
+func (e *engine) scoutRolls(ids []int32) {
+	var sum int64
+	var panes [scoutRows]*pane
+	for i, id := range ids {
+		g := &e.groups[id]
+		panes[i], sum = e.current[id], sum+e.lanes[id].from+int64(g.windows.head)+g.due
+	}
+	for i, p := range panes[:len(ids)] {
+		if windows := e.groups[ids[i]].windows.all(); p != nil && len(windows) > 0 {
+			sum += int64(p.slot) + p.block + windows[0].start + windows[0].item.start
+		}
+	}
+	e.scouted = sum
+}
 
 // scout reads the state that the rows which fit no lane are about to need, and
 // does nothing with it. Windows tend to close in bursts, when that state has

@@ -178,10 +178,10 @@ func putWords(dst []int64, stride int, v *column.Vector) {
 	}
 }
 
-// ByCode returns the id that each code of dict is known to stand for, and Absent for
-// the others, until the next call of any method. The key is one text column.
-func (x *Index) ByCode(dict *column.Dictionary) []int32 {
-	return x.texts[0].byCode.Bind(dict)[:dict.Len()]
+// ByCode returns the id that each code of a Symbol vector is known to stand for, and Absent
+// for the others, until the next call of any method. The key is that one column.
+func (x *Index) ByCode(v *column.Vector) []int32 {
+	return x.texts[0].bind(v.Dictionary(), v.Len())[:v.Dictionary().Len()]
 }
 
 // Has reports whether id, which is below Cap, belongs to a key.

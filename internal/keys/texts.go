@@ -61,7 +61,7 @@ func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
 		}
 		return
 	}
-	known, codes := t.byCode.Bind(v.Dictionary()), v.Codes()
+	known, codes := t.bind(v.Dictionary(), len(ids)), v.Codes()
 	ids = ids[:len(codes)]
 	if v.Validity() == nil && lookUp(ids, known, codes) {
 		return
@@ -74,11 +74,30 @@ func (t *textTable) resolve(ids []int32, v *column.Vector, add bool) {
 			ids[i] = known[code]
 		default:
 			if ids[i] = t.find(v.Bytes(i), add); ids[i] != Absent {
-				t.byCode.Set(code, ids[i])
-				t.entries[ids[i]].given = code
+				t.learn(code, ids[i])
 			}
 		}
 	}
+}
+
+// bind returns the ids of dict's codes, as far as they are known. If it is a new
+// dictionary with fewer codes than there are rows, it looks up all of them.
+func (t *textTable) bind(dict *column.Dictionary, rows int) []int32 {
+	last := t.byCode.Dictionary()
+	known := t.byCode.Bind(dict)
+	if dict != last && dict.Len() < rows && !dict.SharesCodes(last) {
+		for code, texts := int32(0), dict.Values(); int(code) < dict.Len(); code++ {
+			if id := t.find(texts.Bytes(int(code)), false); id != Absent {
+				t.learn(code, id)
+			}
+		}
+	}
+	return known
+}
+
+func (t *textTable) learn(code, id int32) {
+	t.byCode.Set(code, id)
+	t.entries[id].given = code
 }
 
 // lookUp translates codes, and reports whether all were known.

@@ -48,7 +48,7 @@ func newWordTable(width, serial int) *wordTable {
 func (t *wordTable) key(id int32) []int64 { return t.keys[int(id)*t.width:][:t.width] }
 
 func (t *wordTable) size() int {
-	return 8*(cap(t.keys)+cap(t.free.words)+2*cap(t.series.blocks)) + 4*(cap(t.links)+cap(t.buckets))
+	return 8*(cap(t.keys)+cap(t.free.words)+2*cap(t.series.room)) + 4*(cap(t.links)+cap(t.buckets))
 }
 
 func mix(h uint64, word int64) uint64 {
