@@ -103,9 +103,6 @@ type feed struct {
 func (f *feed) Schema() *table.Schema { return f.schema }
 
 func (f *feed) Push(_ int, b table.Batch, out operator.Output) error {
-	if f.timeAt < 0 && f.keys == nil {
-		return out.Emit(b)
-	}
 	if f.timeAt < 0 {
 		return f.pass(b, out)
 	}

@@ -35,6 +35,7 @@ type position struct {
 // source is the part of a node that only sources have.
 type source struct {
 	schema  *table.Schema
+	plain   bool       // it adds no signals to its rows
 	buffers list[port] // the inputs downstream that can be full
 	readers list[*Reader]
 
@@ -61,7 +62,7 @@ func (g *Graph) Source(name string, schema *table.Schema) *Source {
 func (g *Graph) SourceWith(name string, schema *table.Schema, config SourceConfig) *Source {
 	n := newNode(g, name, feedConfig(config))
 	schema, err := config.revise(schema)
-	n.source = &source{schema: schema}
+	n.source = &source{schema: schema, plain: config.TTL == 0 && config.Watermark == WatermarkConfig{}}
 	if err == nil {
 		n.source.direct = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
 		n.source.queued = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
@@ -216,9 +217,16 @@ func (s *Source) checkBuffers(run *Run) error {
 
 // deliver is called during the caller's turn.
 func (s *Source) deliver(e *event) (err error) {
-	if e.signal != nil || e.refusal != "" {
+	switch rows := int64(e.rows.Len()); {
+	case e.signal != nil || e.refusal != "":
 		err = s.apply(0, *e)
-	} else if e.rows.Len() > 0 {
+	case rows == 0:
+	case s.source.plain && len(s.sinks.all()) == 0: // so there is nothing to guard
+		s.idle[0] = false
+		s.in.Add(rows)
+		s.counters.out.Add(rows)
+		err = s.pass(e.rows)
+	default:
 		err = s.push(0, e.rows)
 	}
 	if err == nil && s.position.known {

@@ -179,6 +179,12 @@ func (s *Stream) emit(b table.Batch) (err error) {
 			}
 		}
 	}
+	return s.pass(b)
+}
+
+// pass is forward for rows.
+func (s *Stream) pass(b table.Batch) (err error) {
+	lane := s.node.lane
 	for _, edge := range s.edges.all() {
 		if edge.node.lane == lane {
 			err = edge.node.push(edge.input, b)

@@ -1,6 +1,10 @@
 package aggregate
 
-import "github.com/weir/weir/column"
+import (
+	"slices"
+
+	"github.com/weir/weir/column"
+)
 
 // This file is what a Set does at once, for single rows. There must be no backlog.
 
@@ -8,18 +12,16 @@ import "github.com/weir/weir/column"
 func (s *Set) AddNow(slot Slot, arguments []*column.Vector, times, arrivals []int64) {
 	s.Bind(arguments, times, arrivals)
 	s.one[0] = slot
-members:
+	nulls := slices.ContainsFunc(s.input.arguments, isNull)
 	for i := range s.members {
-		m := &s.members[i]
-		for _, a := range m.rows.arguments {
-			if a.IsNull(0) && !m.nullsIn {
-				continue members
-			}
+		if m := &s.members[i]; !nulls || m.nullsIn || !slices.ContainsFunc(m.rows.arguments, isNull) {
+			m.rows.Slots, m.rows.from = s.one[:], 0
+			m.add(&m.rows)
 		}
-		m.rows.Slots, m.rows.from = s.one[:], 0
-		m.add(&m.rows)
 	}
 }
+
+func isNull(a *argument) bool { return a.IsNull(0) }
 
 // Show puts a slot's results in the vectors of Shown.
 func (s *Set) Show(slot Slot) {

@@ -67,25 +67,20 @@ func (x *Index) Find(columns []*column.Vector, at []int) []int32 {
 }
 
 func (x *Index) resolve(columns []*column.Vector, at []int, add bool) []int32 {
-	if columns[0].Len() == 1 && len(x.types) == 1 {
-		if x.one[0] = x.resolveOne(pick(columns, at, 0), add); x.one[0] != Absent {
-			return x.one[:]
-		}
+	if len(x.types) != 1 || columns[0].Len() != 1 {
+		return x.resolveAll(columns, at, add)
 	}
-	return x.resolveAll(columns, at, add)
-}
-
-// resolveOne is a short cut for one row of one column. It gives Absent if it cannot tell.
-func (x *Index) resolveOne(v *column.Vector, add bool) int32 {
-	switch {
+	switch v := pick(columns, at, 0); { // short cuts for a single row
 	case v.Validity() != nil:
 	case v.Type() == column.Symbol:
-		return x.texts[0].byCode.Bind(v.Dictionary())[v.Codes()[0]]
+		if x.one[0] = x.texts[0].byCode.Bind(v.Dictionary())[v.Codes()[0]]; x.one[0] != Absent {
+			return x.one[:]
+		}
 	case len(v.Longs()) > 0 && add:
-		x.words.assignSingles(x.one[:], v.Longs())
-		return x.one[0]
+		x.one[0] = x.words.assignSingle(v.Longs()[0])
+		return x.one[:]
 	}
-	return Absent
+	return x.resolveAll(columns, at, add)
 }
 
 func (x *Index) resolveAll(columns []*column.Vector, at []int, add bool) []int32 {

@@ -56,9 +56,14 @@ func (t *wordTable) extend(ids []int32, values []int64) int {
 		}
 		keys[i], links[i], ids[i], top = key, inSeries, id+int32(i), key
 	}
-	s.next, s.top, s.live, t.live = id+int32(n), top, s.live+n, t.live+n
-	t.made = max(t.made, int(s.next))
+	t.extended(n, top)
 	return n
+}
+
+func (t *wordTable) extended(n int, top int64) {
+	s := &t.series
+	s.next, s.top, s.live, t.live = s.next+int32(n), top, s.live+n, t.live+n
+	t.made = max(t.made, int(s.next))
 }
 
 func (t *wordTable) openBlock(first int64) bool {

@@ -78,6 +78,17 @@ func (t *wordTable) assignSingles(ids []int32, values []int64) {
 	}
 }
 
+func (t *wordTable) assignSingle(key int64) int32 {
+	s := &t.series
+	if key <= s.top || s.next == s.end && !t.openBlock(key) {
+		return t.assignSlowly(key)
+	}
+	id := s.next
+	t.keys[id], t.links[id] = key, inSeries
+	t.extended(1, key)
+	return id
+}
+
 // findAll looks in the buckets up to the first key that is not there, and returns how many were.
 func (t *wordTable) findAll(ids []int32, values []int64) int {
 	keys, links, buckets, seed := t.keys, t.links, t.buckets, t.seed
