@@ -65,8 +65,7 @@ func (e *engine) takeAndRoll(ids []int32, times []int64) int {
 	slots, n := e.set.Room(len(ids)), 0
 	for scouted := 0; ; {
 		if n >= scouted && e.rolling && len(e.lanes) > manyKeys {
-			scouted = min(n+scoutRows, len(ids))
-			e.scoutRolls(ids[n:scouted])
+			scouted = n + e.scout(ids[n:], times[n:])
 		}
 		n += takeByOwnClocks(slots[n:], e.lanes, ids[n:], times[n:])
 		if n == len(ids) || !e.rolling || e.scheduling || !e.roll(ids[n], times[n]) {
@@ -171,49 +170,4 @@ func (l *ledger) linkFresh(lanes []lane, ids []int32, times []int64, i int, limi
 	}
 	l.live += i - from
 	return i
-}
-
-// scoutRows is how far scout looks ahead.
-const scoutRows = 64
-
-// scoutRolls is scout for roll. Each loop's reads need only those of the loop before.
-func (e *engine) scoutRolls(ids []int32) {
-	var sum int64
-	var panes [scoutRows]*pane
-	for i, id := range ids {
-		g := &e.groups[id]
-		panes[i], sum = e.current[id], sum+e.lanes[id].from+int64(g.windows.head)+g.due
-	}
-	for i, p := range panes[:len(ids)] {
-		if windows := e.groups[ids[i]].windows.all(); p != nil && len(windows) > 0 {
-			sum += int64(p.slot) + p.block + windows[0].start + windows[0].item.start
-		}
-	}
-	e.scouted = sum
-}
-
-// scout reads the state that the rows which fit no lane are about to need, and
-// does nothing with it. Windows tend to close in bursts, when that state has
-// long left the cache. Here the misses overlap; in the code that applies the
-// rows, each would wait for the one before.
-func (e *engine) scout(ids []int32, times []int64) {
-	var sum int64
-	for i, id := range ids {
-		if e.lanes[id].fits(times[i]) {
-			continue
-		}
-		g := &e.groups[id]
-		sum += g.due + g.filling.next.start
-		if windows := g.windows.all(); len(windows) > 0 {
-			w := windows[0].item
-			if sum += w.start + int64(w.pending) + windows[len(windows)-1].start; w.pane != nil {
-				sum += int64(w.pane.slot + w.pane.joined)
-			}
-		}
-		if panes := g.panes.all(); len(panes) > 0 {
-			oldest, newest := panes[0].item, panes[len(panes)-1].item
-			sum += int64(oldest.slot+oldest.joined+newest.slot+newest.joined) + oldest.start + newest.start
-		}
-	}
-	e.scouted = sum
 }

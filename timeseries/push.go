@@ -96,8 +96,7 @@ func (e *engine) push(b table.Batch) {
 			}
 		}
 		if i >= scouted && i+1 < len(ids) {
-			scouted = min(i+scoutRows, len(ids))
-			e.scout(ids[i:scouted], times[i:scouted])
+			scouted = i + e.scout(ids[i:], times[i:])
 		}
 		var reason string
 		isNull := times[i] == dawn && e.timeAt >= 0 && b.Columns()[e.timeAt].IsNull(i)

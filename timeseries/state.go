@@ -178,6 +178,9 @@ func (p *pool[T]) get() *T {
 	return item
 }
 
+// next returns up to n of the things that get will return next.
+func (p *pool[T]) next(n int) []*T { return p.free[max(len(p.free)-n, 0):] }
+
 func (p *pool[T]) put(item *T) { p.free = append(p.free, item) }
 
 // size allows for each thing's entry in a line, with room to spare.
