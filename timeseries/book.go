@@ -62,17 +62,22 @@ func (l *ledger) run() {
 			l.arguments.AppendColumn(b, c, l.queue)
 			l.vectors[c] = b.Vector()
 		}
-		times, arrivals := grow.Scratch(l.times, len(l.queue)), grow.Scratch(l.arrivals, len(l.queue))
-		for i, row := range l.queue {
-			r := &l.records[row]
-			times[i], arrivals[i] = r.time, r.arrival
-		}
-		l.times, l.arrivals = times, arrivals
-		l.set.Bind(l.vectors, times, arrivals)
+		l.times, l.arrivals = grow.Scratch(l.times, len(l.queue)), grow.Scratch(l.arrivals, len(l.queue))
+		gatherOrder(l.times, l.arrivals, l.queue, l.records)
+		l.set.Bind(l.vectors, l.times, l.arrivals)
 	}
 	l.set.Run()
 	l.set.Begin()
 	l.queue = l.queue[:0]
+}
+
+//go:noinline
+func gatherOrder(times, arrivals []int64, rows []int32, records []record) {
+	times, arrivals = times[:len(rows)], arrivals[:len(rows)]
+	for i, row := range rows {
+		r := &records[row]
+		times[i], arrivals[i] = r.time, r.arrival
+	}
 }
 
 // rewind takes the rows from place i on, and perhaps a few more, out of a pane's slot.

@@ -95,6 +95,8 @@ func (t *Tracker) Touch(id int32, time int64) {
 // old or whose id may have expired, and returns how many rows that was.
 func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 	latest, ttl, newest := t.times, uint64(t.ttl), t.horizon+t.ttl
+	queue, joined := grow.Room(t.queue, len(ids)), len(t.queue)
+	t.queue, queue = queue, queue[:cap(queue)]
 	marks, n := t.marks[:len(latest)], 0
 	for times = times[:len(ids)]; n < len(ids); n++ {
 		id, time := ids[n], times[n]
@@ -102,7 +104,8 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 			break
 		}
 		if marks[id] == 0 {
-			marks[id], t.queue = queued, append(t.queue, id)
+			marks[id], queue[joined] = queued, id
+			joined++
 		} else if uint64(newest-latest[id]) >= ttl {
 			break
 		} else if time > latest[id] {
@@ -110,6 +113,7 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 		}
 		latest[id] = time
 	}
+	t.queue = t.queue[:joined]
 	t.See(newest)
 	return n
 }
@@ -117,23 +121,34 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 // Sweep returns ids that have expired, valid until the next Sweep. The caller
 // skips those whose keys it has removed already.
 func (t *Tracker) Sweep() []int32 {
-	times, horizon, waiting := t.times, t.horizon, t.queue[t.head:]
-	marks, swept, n := t.marks[:len(times)], 0, 0
-	for ; swept < len(waiting); swept++ {
-		if id := waiting[swept]; times[id] <= horizon {
-			marks[id], waiting[n] = 0, id
-			n++
-		} else if marks[id]&moved != 0 {
-			marks[id], t.queue = queued, append(t.queue, id)
-		} else {
+	waiting := t.queue[t.head:]
+	t.expired = t.expired[:0]
+	swept := 0
+	for {
+		n := unmarkExpired(waiting[swept:], t.times, t.marks, t.horizon)
+		t.expired, swept = append(t.expired, waiting[swept:swept+n]...), swept+n
+		if swept == len(waiting) || t.marks[waiting[swept]]&moved == 0 {
 			break
 		}
+		t.marks[waiting[swept]], t.queue = queued, append(t.queue, waiting[swept])
+		swept++
 	}
-	t.expired = append(t.expired[:0], waiting[:n]...)
 	if t.head += swept; t.head > len(t.queue)/2 {
 		t.queue, t.head = t.queue[:copy(t.queue, t.queue[t.head:])], 0
 	}
 	return t.expired
+}
+
+// unmarkExpired takes ids out of the queue up to the first that has not expired, and returns how many.
+func unmarkExpired(ids []int32, times []int64, marks []uint8, horizon int64) int {
+	marks = marks[:len(times)]
+	for i, id := range ids {
+		if times[id] > horizon {
+			return i
+		}
+		marks[id] = 0
+	}
+	return len(ids)
 }
 
 // Size returns the bytes that the tracker holds.

@@ -35,6 +35,7 @@ type Set struct {
 	unswept    int // rows since keys were last expired
 	sweepAfter int
 	dropped    []int32
+	stale      bool // a key has been dropped that the ttl may yet sweep
 	revived    bool // some of those may be live again
 	finals     *table.Builder
 }
@@ -101,7 +102,7 @@ func (s *Set) AddAll(ids, tags []int32) {
 
 // Drop makes id not live.
 func (s *Set) Drop(id int32) {
-	s.born[id] = 0
+	s.born[id], s.stale = 0, true
 	s.dropped = append(s.dropped, id)
 }
 
@@ -161,15 +162,15 @@ func (s *Set) Expire() {
 
 func (s *Set) sweep() {
 	const mostUnswept = 64
-	born, expired, n := s.born, s.TTL.Sweep(), 0
-	for _, id := range expired {
-		if born[id] != 0 {
-			born[id], expired[n] = 0, id
-			n++
-		}
+	born, expired := s.born, s.TTL.Sweep()
+	if s.stale {
+		expired = slices.DeleteFunc(expired, func(id int32) bool { return born[id] == 0 })
 	}
-	s.dropped = append(s.dropped, expired[:n]...)
-	s.unswept, s.sweepAfter = 0, min(mostUnswept, (s.Index.Len()-n)/16)
+	for _, id := range expired {
+		born[id] = 0
+	}
+	s.dropped = append(s.dropped, expired...)
+	s.unswept, s.sweepAfter = 0, min(mostUnswept, (s.Index.Len()-len(expired))/16)
 }
 
 // Finalize drops the lapsed keys and others that have expired, and tells out

@@ -124,13 +124,24 @@ func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
 	default:
 		return false
 	}
-	cells, stride := s.cells, s.stride
-	for i, slot := range slots[:len(words)] {
-		if slot < 0 {
-			dst.Reset()
+	filled := gatherCells(words, s.cells[min(c, len(s.cells)):], slots, s.stride)
+	if !filled {
+		dst.Reset()
+	}
+	return filled
+}
+
+// gatherCells reports false at a negative slot.
+//
+//go:noinline
+func gatherCells(words, cells []int64, slots []int32, stride int) bool {
+	words = words[:len(slots)]
+	for i, slot := range slots {
+		at := uint(int(slot) * stride)
+		if at >= uint(len(cells)) {
 			return false
 		}
-		words[i] = cells[int(slot)*stride+c]
+		words[i] = cells[at]
 	}
 	return true
 }
