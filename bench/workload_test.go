@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/bench/internal/workload"
+	"github.com/weir/weir/dag"
+	"github.com/weir/weir/table"
 )
 
 func named(names ...string) []workload.Workload {
@@ -16,7 +19,7 @@ func named(names ...string) []workload.Workload {
 }
 
 // measure checks the result against plain Go's, then times the workload.
-func measure(b *testing.B, w workload.Workload, shape workload.Shape, workers int) {
+func measure(b *testing.B, w workload.Workload, shape workload.Shape, workers int) *workload.Data {
 	b.Helper()
 	data, err := w.Generate(shape)
 	require.NoError(b, err)
@@ -29,6 +32,7 @@ func measure(b *testing.B, w workload.Workload, shape workload.Shape, workers in
 		require.NoError(b, w.Run(b.Context(), data, workers, workload.Touch))
 	}
 	b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+	return data
 }
 
 func BenchmarkWorkload(b *testing.B) {
@@ -70,12 +74,36 @@ func BenchmarkShape(b *testing.B) {
 	}
 }
 
-// BenchmarkScale shows time per row, and in B/op all the memory that a run ever
-// allocates, at a tenth of the rows and at all of them.
+// BenchmarkScale shows time per row and peak memory, at some rows and at ten times as many.
 func BenchmarkScale(b *testing.B) {
-	for _, w := range named("bars", "revised", "factors") {
+	for _, w := range workload.All() {
 		for _, rows := range []int{2_000_000, 20_000_000} {
-			b.Run(fmt.Sprintf("%s/%d", w.Name, rows), func(b *testing.B) { measure(b, w, workload.Shape{Rows: rows}, 1) })
+			b.Run(fmt.Sprintf("%s/%d", w.Name, rows), func(b *testing.B) {
+				data := measure(b, w, workload.Shape{Rows: rows}, 1)
+				b.ReportMetric(float64(peakMemory(b, w, data)), "peak-B")
+			})
 		}
 	}
+}
+
+// peakMemory returns the most live heap that a run adds to its input, looking every few batches.
+func peakMemory(b *testing.B, w workload.Workload, data *workload.Data) (peak int64) {
+	b.Helper()
+	live := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before, batches := live(), 0
+	require.NoError(b, w.Run(b.Context(), data, 1, func(s *dag.Stream) {
+		s.Each(func(context.Context, table.Batch) error {
+			if batches++; batches%16 == 0 {
+				peak = max(peak, live()-before)
+			}
+			return nil
+		})
+	}))
+	runtime.KeepAlive(data)
+	return peak
 }

@@ -203,7 +203,7 @@ func (r *Run) Close() {
 		return
 	}
 	r.closing.Do(func() {
-		r.turn.takeForGood()
+		r.turn.takePatiently() // for good
 		r.goroutines.Wait()
 		r.pool.Close()
 		for _, n := range r.graph.nodes.all() {

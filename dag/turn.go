@@ -32,7 +32,7 @@ func (t *turn) take(wait func(send chan<- struct{}, receive <-chan struct{}) err
 	return nil
 }
 
-func (t *turn) takeForGood() {
+func (t *turn) takePatiently() {
 	_ = t.take(func(send chan<- struct{}, receive <-chan struct{}) error {
 		select {
 		case send <- struct{}{}:
