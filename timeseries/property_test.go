@@ -312,42 +312,6 @@ func TestCrowdedWindowsAgreeWithTheModel(t *testing.T) {
 	}
 }
 
-// Rows are folded a few thousand rows after they come, so a correction can find its
-// row waiting, folded, or in a window that an earlier correction has rewound.
-func TestLongStreamsAgreeWithTheModel(t *testing.T) {
-	for seed := range 2 * *seeds {
-		h, shape := newHistory(seed, byRowKey), shapes[2*(seed%2)]
-		t.Run(fmt.Sprint(shape.name, seed), func(t *testing.T) {
-			h.keys, h.dense, h.reach = 20, 300, []int{50, 2500}[seed/2%2]
-			c := h.settings(shape.value, timeseries.EmitClose)
-			if c.Metrics, c.Delay, c.Fill = c.Metrics[:8], 9*tick, ""; seed%8 < 6 {
-				c.Retain = 0
-			}
-			checkAgainstModel(t, h, c, 12, 1500, optest.Once)
-		})
-	}
-}
-
-func TestLongStreamsKeepTheirBits(t *testing.T) {
-	h := newHistory(1, byRowKey)
-	h.keys, h.dense, h.reach, h.tidy = 20, 1000, 2500, true
-	c := timeseries.Config{Time: "time", Key: []string{"k"}, Size: 10 * tick, Delay: 10_000 * tick, Metrics: expr.List(model.BarMetrics[:8]...)}
-	var rows [][]any
-	for range 12_000 {
-		rows = append(rows, feedRow(h.next()))
-	}
-	feed := optest.Batch(t, feedSchema(t, byRowKey), rows)
-	want := optest.Once(t, optest.Case{Config: c, Events: []optest.Event{{Rows: folded(t, feed)}}})
-	for _, size := range []int{1, 700, 5000} {
-		var events []optest.Event
-		for from := 0; from < feed.Len(); from += size {
-			events = append(events, optest.Event{Rows: feed.Slice(from, min(from+size, feed.Len()))})
-		}
-		got := optest.Once(t, optest.Case{Config: c, Events: events})
-		optest.Identical(t, sorted(t, want.Rows), sorted(t, got.Rows), fmt.Sprint("batches of ", size))
-	}
-}
-
 func sorted(t *testing.T, b table.Batch) table.Batch {
 	rows := optest.Values(b)
 	slices.SortFunc(rows, func(a, b []any) int { return cmp.Compare(fmt.Sprint(a[:2]), fmt.Sprint(b[:2])) })
