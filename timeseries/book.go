@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/dense"
 	"github.com/weir/weir/internal/grow"
 )
 
@@ -75,7 +76,7 @@ func (l *ledger) run() {
 func gatherOrder(times, arrivals []int64, rows []int32, records []record) {
 	times, arrivals = times[:len(rows)], arrivals[:len(rows)]
 	for i, row := range rows {
-		r := &records[row]
+		r := dense.At(records, row)
 		times[i], arrivals[i] = r.time, r.arrival
 	}
 }

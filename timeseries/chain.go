@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/dense"
 	"github.com/weir/weir/internal/grow"
 )
 
@@ -115,14 +116,14 @@ func (l *ledger) age() {
 // foldChained picks the aged rows that are next in their chains, and returns how many.
 //
 //go:noinline
-func foldChained(slots []aggregate.Slot, queue, aged []int32, records []record, chains []chain) (n int) {
-	queue = queue[:len(slots)]
+func foldChained(slots []aggregate.Slot, queue, aged []int32, records []record, chains []chain) int {
+	var n int32
 	for _, row := range aged {
-		r := &records[row]
-		if c := &chains[r.slot]; r.generation == c.generation && r.previous == c.folded {
-			slots[n], queue[n], c.folded = r.slot, row, row
+		r := dense.At(records, row)
+		if c := dense.At(chains, r.slot); r.generation == c.generation && r.previous == c.folded {
+			*dense.At(slots, n), *dense.At(queue, n), c.folded = r.slot, row, row
 			n++
 		}
 	}
-	return n
+	return int(n)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/dense"
 	"github.com/weir/weir/internal/flags"
 )
 
@@ -149,6 +150,20 @@ func (e *engine) reviseInLanes(ids []int32, times []int64, i int, limit int64) i
 	return i
 }
 
+// widen is for a lane that ends early because an older window of its key is about to
+// close. If time t does no more than that, it moves the clock and reports true.
+func (e *engine) widen(id int32, t int64) bool {
+	lane, p := &e.lanes[id], e.current[id]
+	if lane.width == 0 || lane.fits(t) || e.oneClock || p.window == nil || t < p.start || t >= p.end || t > e.latest {
+		return false
+	}
+	g := &e.groups[id]
+	e.see(g, t)
+	g.clock = e.clockOf(g)
+	e.openLane(g, p)
+	return lane.fits(t)
+}
+
 // linkFresh takes the rows from i on that fit their lanes and are NEW, with a row key
 // that no row has had, and returns the first that is not.
 //
@@ -157,16 +172,17 @@ func (l *ledger) linkFresh(lanes []lane, ids []int32, times []int64, i int, limi
 	from, records, chains, holder := i, l.records, l.chains, l.holder
 	ops, rowIDs, numbers := l.ops[:len(ids)], l.ids[:len(ids)], l.numbers[:len(ids)]
 	for times = times[:len(ids)]; uint(i) < uint(len(ids)) && ops[i] == flags.New; i++ {
-		t, lane := times[i], &lanes[ids[i]]
+		t, lane := times[i], dense.At(lanes, ids[i])
 		if !lane.fits(t) || t >= limit {
 			break
 		}
 		row, id := numbers[i], rowIDs[i]
-		if holder[id] != none {
+		held := dense.At(holder, id)
+		if *held != none {
 			break
 		}
-		holder[id], lane.newest = row, max(lane.newest, t)
-		chains[lane.slot].link(&records[row], row, id, lane.slot, t, arrived+int64(i))
+		*held, lane.newest = row, max(lane.newest, t)
+		dense.At(chains, lane.slot).link(dense.At(records, row), row, id, lane.slot, t, arrived+int64(i))
 	}
 	l.live += i - from
 	return i

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/dense"
 	"github.com/weir/weir/internal/flags"
 	"github.com/weir/weir/internal/grow"
 	"github.com/weir/weir/internal/keys"
@@ -131,7 +132,7 @@ func (l *ledger) number(n int) {
 func findUnused(found []int32, records []record, chains []chain, hand int) (stop, n int) {
 	for ; uint(hand) < uint(len(records)) && uint(n) < uint(len(found)); hand++ {
 		r := &records[hand]
-		if found[n] = int32(hand); r.generation != chains[r.slot].generation {
+		if found[n] = int32(hand); r.generation != dense.At(chains, r.slot).generation {
 			n++
 		}
 	}
@@ -142,11 +143,13 @@ func findUnused(found []int32, records []record, chains []chain, hand int) (stop
 //
 //go:noinline
 func disown(ids, rows []int32, records []record, holder []int32) []int32 {
-	n := 0
+	var n int32
 	for _, row := range rows {
-		if id := records[row].id; id != none && (holder[id] == row || holder[id] == none) {
-			holder[id], ids[n] = none, id
-			n++
+		if id := dense.At(records, row).id; id != none {
+			if held := dense.At(holder, id); *held == row || *held == none {
+				*held, *dense.At(ids, n) = none, id
+				n++
+			}
 		}
 	}
 	return ids[:n]

@@ -98,6 +98,10 @@ func (e *engine) push(b table.Batch) {
 		if i >= scouted && i+1 < len(ids) {
 			scouted = i + e.scout(ids[i:], times[i:])
 		}
+		if !e.immediate && (e.ledger == nil || e.ledger.ops[i] == flags.New) && e.widen(ids[i], times[i]) {
+			i-- // the row now fits its lane
+			continue
+		}
 		var reason string
 		isNull := times[i] == dawn && e.timeAt >= 0 && b.Columns()[e.timeAt].IsNull(i)
 		if e.ledger == nil {

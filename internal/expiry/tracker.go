@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/dense"
 	"github.com/weir/weir/internal/grow"
 	"github.com/weir/weir/internal/wire"
 	"github.com/weir/weir/table"
@@ -95,23 +96,24 @@ func (t *Tracker) Touch(id int32, time int64) {
 // old or whose id may have expired, and returns how many rows that was.
 func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 	latest, ttl, newest := t.times, uint64(t.ttl), t.horizon+t.ttl
-	queue, joined := grow.Room(t.queue, len(ids)), len(t.queue)
+	queue, joined := grow.Room(t.queue, len(ids)), int32(len(t.queue))
 	t.queue, queue = queue, queue[:cap(queue)]
-	marks, n := t.marks[:len(latest)], 0
+	marks, n := t.marks, 0
 	for times = times[:len(ids)]; n < len(ids); n++ {
 		id, time := ids[n], times[n]
 		if newest = max(newest, time); uint64(newest-time) >= ttl {
 			break
 		}
-		if marks[id] == 0 {
-			marks[id], queue[joined] = queued, id
+		mark, was := dense.At(marks, id), dense.At(latest, id)
+		if *mark == 0 {
+			*mark, *dense.At(queue, joined) = queued, id
 			joined++
-		} else if uint64(newest-latest[id]) >= ttl {
+		} else if uint64(newest-*was) >= ttl {
 			break
-		} else if time > latest[id] {
-			marks[id] = queued | moved
+		} else if time > *was {
+			*mark = queued | moved
 		}
-		latest[id] = time
+		*was = time
 	}
 	t.queue = t.queue[:joined]
 	t.See(newest)
