@@ -9,6 +9,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -81,29 +82,28 @@ func compare(ctx context.Context, w workload.Workload, rows int, python string) 
 	if err := w.Check(ctx, data, 1); err != nil {
 		return r, err
 	}
-	var kept *table.Table
-	for _, trial := range []struct {
-		speed *float64
-		run   func() error
-	}{
-		{&r.weir, func() error { return w.Run(ctx, data, 1, workload.Touch) }},
-		{&r.keeping, func() error { return w.Run(ctx, data, 1, func(s *dag.Stream) { kept = s.Table() }) }},
-		{&r.plain, func() error { w.Plain(data); return nil }},
-	} {
-		seconds, err := best(trial.run)
-		if err != nil {
-			return r, err
-		}
-		*trial.speed = float64(rows) / seconds / 1e6
+	timed := func(speed *float64, run func() error) error {
+		seconds, err := best(run)
+		*speed = max(*speed, float64(rows)/seconds/1e6)
+		return err
 	}
-	r.peers, err = askPeers(ctx, python, w.Name, data, kept)
+	timeWeir := func() error { return timed(&r.weir, func() error { return w.Run(ctx, data, 1, workload.Touch) }) }
+	var kept *table.Table
+	if err := errors.Join(
+		timed(&r.plain, func() error { w.Plain(data); return nil }),
+		timed(&r.keeping, func() error { return w.Run(ctx, data, 1, func(s *dag.Stream) { kept = s.Table() }) }),
+		timeWeir(),
+	); err != nil {
+		return r, err
+	}
+	r.peers, err = askPeers(ctx, python, w.Name, data, kept, timeWeir)
 	return r, err
 }
 
-// best repeats run for three seconds and returns its least time, as peers.py does.
+// best repeats run for two seconds and returns its least time, as peers.py does.
 func best(run func() error) (float64, error) {
 	least, total := math.Inf(1), 0.0
-	for total < 3 {
+	for total < 2 {
 		runtime.GC()
 		start := time.Now()
 		if err := run(); err != nil {

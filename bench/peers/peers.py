@@ -4,12 +4,14 @@
 
 FOLDER has a.arrow, perhaps b.arrow, and weir's result, weir.arrow. Every way of
 writing the workload is checked against that result before it is timed. Prints,
-as JSON, each peer's version and its fastest way.
+as JSON, each peer's version and its fastest way. Then, for each line of input, it
+times the faster peer again and prints the same.
 """
 import json
 import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 os.environ["POLARS_MAX_THREADS"] = "1"
@@ -18,7 +20,7 @@ import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
-SECONDS = 3.0  # for which each way is repeated; the best run counts
+SECONDS = 2.0  # for which each way is repeated; the best run counts
 sym, when, price, size = pl.col("sym"), pl.col("time"), pl.col("price"), pl.col("size")
 
 
@@ -128,11 +130,12 @@ def main(workload, folder):
             except AssertionError as difference:
                 print(f"{workload}: Polars by {name}, {engine}, differs and is not counted: {str(difference).splitlines()[0]}", file=sys.stderr)
                 continue
-            ways.append((best(lambda: query.collect(engine=engine)), f"{name}, {engine}"))
+            run = partial(query.collect, engine=engine)
+            ways.append((best(run), f"{name}, {engine}", run))
     if not ways:
         sys.exit(f"{workload}: Polars does not agree with weir")
-    seconds, way = min(ways)
-    result = {"Polars": dict(Version=pl.__version__, Seconds=seconds, Way=way)}
+    seconds, way, run = min(ways)
+    runs, result = {"Polars": run}, {"Polars": dict(Version=pl.__version__, Seconds=seconds, Way=way)}
 
     db = duckdb.connect(config={"threads": 1})
     db.execute("set enable_progress_bar = false")
@@ -140,10 +143,16 @@ def main(workload, folder):
     for name, frame in frames.items():
         db.register("given", frame.with_columns(sym.cast(pl.String), when.to_physical()).to_arrow())
         db.execute(f"create table {name} as select * replace (sym::symbol as sym) from given")
-    seconds = best(lambda: db.execute(f"create or replace temp table result as {SQL[workload]}"))
+    runs["DuckDB"] = partial(db.execute, f"create or replace temp table result as {SQL[workload]}")
+    seconds = best(runs["DuckDB"])
     check(workload, db.sql("select * replace (sym::varchar as sym) from result").pl(), comparable(workload, weir, False), False)
     result["DuckDB"] = dict(Version=duckdb.__version__, Seconds=seconds, Way="SQL")
-    print(json.dumps(result))
+    print(json.dumps(result), flush=True)
+
+    faster = min(result, key=lambda peer: result[peer]["Seconds"])
+    for _ in sys.stdin:
+        result[faster]["Seconds"] = min(result[faster]["Seconds"], best(runs[faster]))
+        print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

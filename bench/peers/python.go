@@ -45,7 +45,14 @@ func install(ctx context.Context) (string, error) {
 	return python, nil
 }
 
-func askPeers(ctx context.Context, python, name string, data *workload.Data, weir table.Rows) (peers map[string]peer, err error) {
+// turns is how often weir and the faster peer are timed, one after the other. A shared
+// machine has slow spells of many seconds, which would otherwise fall on only one of them.
+const turns = 8
+
+// askPeers calls timeWeir between the peers' turns.
+func askPeers(
+	ctx context.Context, python, name string, data *workload.Data, weir table.Rows, timeWeir func() error,
+) (peers map[string]peer, err error) {
 	folder, err := os.MkdirTemp("", "weir-peers")
 	if err != nil {
 		return nil, err
@@ -62,16 +69,38 @@ func askPeers(ctx context.Context, python, name string, data *workload.Data, wei
 	}
 	command := exec.CommandContext(ctx, python, "-c", script, name, folder)
 	command.Stderr = os.Stderr
-	answer, err := command.Output()
-	if err != nil {
+	if peers, err = takeTurns(command, timeWeir); err != nil {
 		return nil, fmt.Errorf("%s: the peers failed: %w", name, err)
-	}
-	if err := json.Unmarshal(answer, &peers); err != nil {
-		return nil, err
 	}
 	for engine, p := range peers {
 		p.speed = float64(len(data.Trades)) / p.Seconds / 1e6
 		peers[engine] = p
 	}
 	return peers, nil
+}
+
+func takeTurns(command *exec.Cmd, timeWeir func() error) (peers map[string]peer, err error) {
+	requests, err := command.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, requests.Close(), command.Wait()) }()
+	for turn, answers := 1, json.NewDecoder(output); ; turn++ {
+		if err := answers.Decode(&peers); err != nil || turn == turns {
+			return peers, err
+		}
+		if err := timeWeir(); err != nil {
+			return nil, err
+		}
+		if _, err := fmt.Fprintln(requests); err != nil {
+			return nil, err
+		}
+	}
 }
