@@ -292,6 +292,23 @@ func TestEveryShapeAndStrategyAgreesWithTheModel(t *testing.T) {
 	})
 }
 
+// med and nunique read the panes of a sliding window only when they are sent. In these
+// histories, a late row then joins one of those panes within the same batch.
+func TestALateRowDoesNotReachBackIntoASentMedian(t *testing.T) {
+	for _, found := range []struct {
+		seed, shape, batches int
+		emit                 timeseries.Emit
+		rule                 string
+	}{
+		{1097, 2, 8, timeseries.EmitImmediate, appendOnly},
+		{1146, 2, 16, timeseries.EmitImmediate, byRowKey},
+		{1831, 3, 16, timeseries.EmitPeriodic, appendOnly},
+	} {
+		h := newHistory(found.seed, found.rule)
+		checkAgainstModel(t, h, h.settings(shapes[found.shape].value, found.emit), found.batches, 7, optest.Once)
+	}
+}
+
 // Marks, shedding and the endless window's tree need many rows in one window.
 func TestCrowdedWindowsAgreeWithTheModel(t *testing.T) {
 	for seed := range 2 * *seeds {

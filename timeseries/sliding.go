@@ -74,16 +74,12 @@ func (s sliding) alone(g *group, i int) (start int64, n int) {
 
 func (s sliding) changed(g *group, p *pane) {
 	panes, i := g.panes.all(), g.panes.search(p.start)
-	joined := s.unjoin(p)
-	for k := i - 1; k >= 0 && panes[k].item.block == p.block && s.unjoin(panes[k].item); k-- {
-		joined = true
+	s.unjoin(p)
+	for i > 0 && panes[i-1].item.block == p.block && s.unjoin(panes[i-1].item) {
+		i--
 	}
 	if p.start < g.prefix.end && p.block == g.prefix.block && g.prefix.slot != aggregate.None {
 		s.dropPrefix(g)
-		joined = true
-	}
-	if joined {
-		s.set.Fence()
 	}
 	for _, at := range g.windows.all()[g.windows.search(p.end-s.size):] {
 		if at.start > p.start || s.onClose && at.start+s.size > g.clock {

@@ -31,11 +31,12 @@ const (
 //	asked:  Add(1) Emit(1) Add(2) Emit(2) Add(3) Add(1)
 //	done:   Add(1, 2, 3)  Emit(1) Emit(2)  |  Add(1)
 type Set struct {
-	members   []member
-	arguments []*term.Term
-	input     input
-	outlets   []outlet // by call
-	results   []*column.Vector
+	members     []member
+	keepsValues bool
+	arguments   []*term.Term
+	input       input
+	outlets     []outlet // by call
+	results     []*column.Vector
 
 	targets  []Slot // of the input's rows so far
 	done     int    // how many of them have been run
@@ -107,6 +108,7 @@ type segment struct{ rows, ops int }
 // NewSet returns a set of the given aggregate calls.
 func NewSet(calls []*term.Term) *Set {
 	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots), uses: make([]use, reservedSlots)}
+	s.keepsValues = KeepsValues(calls)
 	for _, call := range calls {
 		d, out := call.Data.(definition), outlet{column.NewBuilder(call.Type), onerow.NewCell(call.Type)}
 		s.outlets = append(s.outlets, out)
@@ -198,11 +200,15 @@ func (s *Set) Room(n int) []Slot {
 func (s *Set) Added(n int) { s.targets = s.targets[:len(s.targets)+n] }
 
 // Emit appends a slot's results to Results.
-func (s *Set) Emit(slot Slot) { s.record(op{opEmit, Scratch, slot, slot}) }
+func (s *Set) Emit(slot Slot) {
+	s.record(op{opEmit, Scratch, slot, slot})
+	if s.keepsValues && (slot == Scratch || s.uses[slot] == forCopies) {
+		s.Fence() // a bag reads the parts of a join only now, so no later row may reach one first
+	}
+}
 
-// Join makes to stand for the rows of a, then b, until either changes. Call
-// Fence before they do. A joined slot takes no rows, but can be joined with more
-// by giving it as a too.
+// Join makes to stand for the rows of a, then b, until either changes. A joined
+// slot takes no rows, but can be joined with more by giving it as a too.
 func (s *Set) Join(to, a, b Slot) { s.record(op{opJoin, to, a, b}) }
 
 // Absorb adds the rows of from to those of to.
