@@ -73,7 +73,7 @@ func (l *ledger) list(p *pane) {
 // foldAll brings a pane's slot up to its last row.
 func (l *ledger) foldAll(p *pane) {
 	c := &l.chains[p.slot]
-	if l.marking || c.folded == blocked {
+	if l.marking || c.folded == blocked || p.folded < len(p.rows) {
 		l.list(p)
 		l.fold(p, len(p.rows))
 		c.folded = none

@@ -289,3 +289,19 @@ func TestALargeBatchIsOneBatch(t *testing.T) {
 	config := summing(timeseries.Config{Size: second, Emit: timeseries.EmitBatch})
 	optest.Equal(t, "total status \n 40000 NEW", optest.Once(t, optest.Case{Config: config, Events: []optest.Event{{Rows: optest.Batch(t, plain, rows)}}}).Rows)
 }
+
+func TestSplitSessionKeepsItsLaterRows(t *testing.T) {
+	schema := optest.Revised(t, "time TIMESTAMP, id LONG, price DOUBLE, status SYMBOL", "id")
+	at := func(s int64) time.Time { return time.Unix(s, 0) }
+	runner, err := operator.NewRunner(timeseries.Config{Time: "time", Gap: 10 * time.Second, Delay: time.Minute, Metrics: expr.List("total = sum(price)")}, schema)
+	require.NoError(t, err)
+	_, err = runner.Push(0, optest.Batch(t, schema, [][]any{
+		{at(100), 1, 1.0, "NEW"}, {at(108), 2, 2.0, "NEW"}, {at(116), 3, 4.0, "NEW"}, {at(108), 2, 2.0, "DELETE"},
+	}))
+	require.NoError(t, err)
+	out, err := runner.Finish()
+	require.NoError(t, err)
+	totals, err := table.Values[*float64](out, "total")
+	require.NoError(t, err)
+	require.Equal(t, []*float64{new(1.0), new(4.0)}, totals, out.String())
+}
