@@ -108,10 +108,13 @@ func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 		if *mark == 0 {
 			*mark, *dense.At(queue, joined) = queued, id
 			joined++
-		} else if uint64(newest-*was) >= ttl {
-			break
-		} else if time > *was {
-			*mark = queued | moved
+		} else {
+			if uint64(newest-*was) >= ttl {
+				break
+			}
+			if time > *was {
+				*mark = queued | moved
+			}
 		}
 		*was = time
 	}

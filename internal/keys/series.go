@@ -118,10 +118,11 @@ func (t *wordTable) search(key int64) int32 {
 	if !found || t.links[id] != inSeries {
 		id = Absent
 	}
-	for s.credit--; s.credit < 0 && len(s.blocks) > 0; {
+	if s.credit > 0 {
+		s.credit--
+	} else {
 		t.dissolveOldest()
 	}
-	s.credit = max(s.credit, 0)
 	return id
 }
 

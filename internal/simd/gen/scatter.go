@@ -56,7 +56,7 @@ func scatter(name string, through bool) {
 		asm.ADDQ(inPlace("cells"), to[k])
 	}
 	for _, column := range columns {
-		asm.PREFETCHT0(at(column, i, 8, 8*block))
+		prefetch(at(column, i, 8, 0))
 	}
 	var pairs [2][2][2]reg.VecVirtual // by half and pair of columns: the even rows, then the odd
 	for h, half := range halves {
