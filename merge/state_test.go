@@ -65,7 +65,7 @@ func TestLookupForgetsFinalRowsThatCannotBecomeCurrent(t *testing.T) {
 		}
 		return s.once(merge.Lookup{Key: []string{"g"}}, events...).Stats.Bytes
 	}
-	require.Equal(t, bytesAfter(50), bytesAfter(500))
+	require.Equal(t, bytesAfter(300), bytesAfter(3000))
 }
 
 func TestPartition(t *testing.T) {
