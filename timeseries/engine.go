@@ -27,6 +27,7 @@ const batchRows = 4096
 //	lanes.go    takes the rows that need no decision
 //	solo.go     takes such a row when it comes alone and is sent at once
 //	push.go     applies rows, through a shape and, if they can be revised, a ledger
+//	scout.go    fetches the state that the next rows will need
 //	clock.go    moves time on, closing and sealing windows
 //	emit.go     decides which windows to send, and when
 //	output.go   computes their metrics and sends them

@@ -22,10 +22,11 @@ const none = -1 // no row, or no identity
 // it is that group's newest. A row that has lost its identity is final.
 //
 // Every version of a row gets a number of its own, which is not used again
-// before the next batch. So a fold that has been asked for can be put off, and
-// still sees the rows as they were. Numbers are found by a hand that goes round
-// the records: sealing a pane then costs nothing per row, and the records, the
-// arguments and the identities are all walked in order instead of at random.
+// before the next batch, and only a row that has never been folded is overwritten.
+// So a fold that has been asked for can be put off, and still sees the rows as they
+// were. Numbers are found by a hand that goes round the records: sealing a pane then
+// costs nothing per row, and the records, the arguments and the identities are all
+// walked in order instead of at random.
 type ledger struct {
 	set      *aggregate.Set
 	byRowKey bool
