@@ -31,7 +31,7 @@ func TestShapesAgreeWithPlainGo(t *testing.T) {
 
 // Doubling the rows may add a few allocations for each batch, and none for each row.
 func TestNoAllocationPerRow(t *testing.T) {
-	const rows, perBatch = 400_000, 16
+	const rows, perBatch = 400_000, 6
 	for _, w := range workload.All() {
 		var allocations [2]float64
 		for i := range allocations {
