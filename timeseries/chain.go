@@ -97,7 +97,7 @@ func (l *ledger) age() {
 	if l.chaining && !l.marking {
 		l.set.Fence()
 		from := len(l.queue)
-		l.queue = grow.Room(l.queue, len(aged))
+		l.queue = slices.Grow(l.queue, len(aged))
 		n := foldChained(l.set.Room(len(aged)), l.queue[from:from+len(aged)], aged, l.records, l.chains)
 		l.set.Added(n)
 		l.queue = l.queue[:from+n]

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/column"
@@ -96,7 +97,7 @@ func (t *Tracker) Touch(id int32, time int64) {
 // old or whose id may have expired, and returns how many rows that was.
 func (t *Tracker) TouchInTime(ids []int32, times []int64) int {
 	latest, ttl, newest := t.times, uint64(t.ttl), t.horizon+t.ttl
-	queue, joined := grow.Room(t.queue, len(ids)), int32(len(t.queue))
+	queue, joined := slices.Grow(t.queue, len(ids)), int32(len(t.queue))
 	t.queue, queue = queue, queue[:cap(queue)]
 	marks, n := t.marks, 0
 	for times = times[:len(ids)]; n < len(ids); n++ {

@@ -31,6 +31,3 @@ func resize[T any](s []T, n int) []T {
 	copy(larger, s)
 	return larger
 }
-
-// Room returns s with the capacity for n more elements.
-func Room[T any](s []T, n int) []T { return resize(s, len(s)+n)[:len(s)] }
