@@ -31,14 +31,13 @@ type Node struct {
 	wake    atomic.Int64  // when the operator wants a Tick, in Unix nanoseconds
 	counters
 
-	latch     latch // guards the rest
-	op        operator.Operator
-	out       output
-	ended     []bool
-	idle      []bool
-	rejected  *reject.Builder
-	rejecting bool // it has rows
-	warned    bool
+	latch    latch // guards the rest
+	op       operator.Operator
+	out      output
+	ended    []bool
+	idle     []bool
+	rejected *reject.Builder
+	warned   bool
 }
 
 func newNode(g *Graph, name string, config operator.Config) *Node {

@@ -91,13 +91,8 @@ func (t *wordTable) assignSingle(key int64) int32 {
 
 // findAll looks in the buckets up to the first key that is not there, and returns how many were.
 func (t *wordTable) findAll(ids []int32, values []int64) int {
-	keys, links, buckets, seed := t.keys, t.links, t.buckets, t.seed
-	mask := int64(len(buckets) - 1)
 	for i, key := range values[:len(ids)] {
-		id := buckets[(int64(mix(seed, key&^mask))+key)&mask]
-		for id != chainEnd && keys[id] != key {
-			id = links[id]
-		}
+		id := t.findInBuckets(key)
 		if id == chainEnd {
 			return i
 		}

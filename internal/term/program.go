@@ -83,8 +83,8 @@ func NewProgram(inputs, outputs []*Term) *Program {
 			p.inputs = append(p.inputs, binding{registers[t], t, i})
 		}
 	}
-	for _, t := range outputs {
-		if len(p.stages) == 0 {
+	if len(p.stages) == 0 {
+		for _, t := range outputs {
 			p.picks = append(p.picks, slices.Index(inputs, t))
 		}
 	}
