@@ -22,31 +22,42 @@ func load(from operand.Mem) reg.VecVirtual {
 	return v
 }
 
-func avx2Arithmetic() {
-	canonicalNaN := asm.ConstData("canonicalNaN", operand.U64(math.Float64bits(math.NaN())))
-	function("doublesAVX2", "(which uint8, dst, a, b *float64, n int)", "applies an Operation.")
+// doubles emits the arithmetic kernel of a level. compute stores one block of a op b, with nan for every NaN.
+func doubles(name string, canonicalNaN operand.Mem, vector func() reg.VecVirtual, compute func(op func(...operand.Op), dst, a, b operand.Mem, nan reg.VecVirtual)) {
+	function(name, "(which uint8, dst, a, b *float64, n int)", "applies an Operation.")
 	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
-	nan := asm.YMM()
+	nan := vector()
 	asm.VBROADCASTSD(canonicalNaN, nan)
 	instructions := []func(...operand.Op){asm.VADDPD, asm.VSUBPD, asm.VMULPD, asm.VDIVPD}
 	eachCase(operations, func(which int) {
 		eachBlock(operations[which]+"Loop", n, func(i reg.Register) {
 			prefetch(at(a, i, 8, 0))
 			prefetch(at(b, i, 8, 0))
-			for _, half := range halves {
-				v, isNaN := load(at(a, i, 8, half)), asm.YMM()
-				instructions[which](at(b, i, 8, half), v, v)
-				asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
-				asm.VBLENDVPD(isNaN, nan, v, v)
-				asm.VMOVDQU(v, at(dst, i, 8, half))
-			}
+			compute(instructions[which], at(dst, i, 8, 0), at(a, i, 8, 0), at(b, i, 8, 0), nan)
 		})
 	})
 	leave()
+}
+
+func nanData() operand.Mem {
+	return asm.ConstData("canonicalNaN", operand.U64(math.Float64bits(math.NaN())))
+}
+
+func avx2Arithmetic() {
+	canonicalNaN := nanData()
+	doubles("doublesAVX2", canonicalNaN, asm.YMM, func(op func(...operand.Op), dst, a, b operand.Mem, nan reg.VecVirtual) {
+		for _, half := range halves {
+			v, isNaN := load(a.Offset(8*half)), asm.YMM()
+			op(b.Offset(8*half), v, v)
+			asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
+			asm.VBLENDVPD(isNaN, nan, v, v)
+			asm.VMOVDQU(v, dst.Offset(8*half))
+		}
+	})
 
 	function("sqrtAVX2", "(dst, a *float64, n int)", "takes square roots.")
-	dst, a, n = param("dst"), param("a"), param("n")
-	nan = asm.YMM()
+	dst, a, n := param("dst"), param("a"), param("n")
+	nan := asm.YMM()
 	asm.VBROADCASTSD(canonicalNaN, nan)
 	eachBlock("loop", n, func(i reg.Register) {
 		for _, half := range halves {
@@ -60,7 +71,7 @@ func avx2Arithmetic() {
 	leave()
 
 	function("longsAVX2", "(which uint8, dst, a, b *int64, n int) uint32", "adds or subtracts, and returns 0 unless that overflowed.")
-	dst, a, b, n = param("dst"), param("a"), param("b"), param("n")
+	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
 	signs := asm.YMM()
 	asm.VPXOR(signs, signs, signs)
 	eachCase(operations[:2], func(which int) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 
 	asm "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -23,33 +22,22 @@ func loadWide(from operand.Mem) reg.VecVirtual {
 }
 
 func avx512Arithmetic() {
-	canonicalNaN := asm.ConstData("canonicalNaN", operand.U64(math.Float64bits(math.NaN())))
-	function("doublesAVX512", "(which uint8, dst, a, b *float64, n int)", "applies an Operation.")
-	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
-	nan := asm.ZMM()
-	asm.VBROADCASTSD(canonicalNaN, nan)
-	instructions := []func(...operand.Op){asm.VADDPD, asm.VSUBPD, asm.VMULPD, asm.VDIVPD}
-	eachCase(operations, func(which int) {
-		eachBlock(operations[which]+"Loop", n, func(i reg.Register) {
-			prefetch(at(a, i, 8, 0))
-			prefetch(at(b, i, 8, 0))
-			v, isNaN := loadWide(at(a, i, 8, 0)), asm.K()
-			instructions[which](at(b, i, 8, 0), v, v)
-			asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
-			asm.VMOVAPD(nan, isNaN, v)
-			asm.VMOVUPD(v, at(dst, i, 8, 0))
-		})
+	doubles("doublesAVX512", nanData(), asm.ZMM, func(op func(...operand.Op), dst, a, b operand.Mem, nan reg.VecVirtual) {
+		v, isNaN := loadWide(a), asm.K()
+		op(b, v, v)
+		asm.VCMPPD(operand.U8(unordered), v, v, isNaN)
+		asm.VMOVAPD(nan, isNaN, v)
+		asm.VMOVUPD(v, dst)
 	})
-	leave()
 
 	function("longsAVX512", "(which uint8, dst, a, b *int64, n int) uint32", "adds or subtracts, and returns 0 unless that overflowed.")
-	dst, a, b, n = param("dst"), param("a"), param("b"), param("n")
+	dst, a, b, n := param("dst"), param("a"), param("b"), param("n")
 	signs := asm.ZMM()
 	asm.VPXORQ(signs, signs, signs)
 	// VPTERNLOG takes a truth table, which is its formula applied to these columns.
 	const p, q, r = 0xf0, 0xcc, 0xaa
 	overflows := []operand.U8{(p ^ r) & (q ^ r), (p ^ q) & (p ^ r)}
-	instructions = []func(...operand.Op){asm.VPADDQ, asm.VPSUBQ}
+	instructions := []func(...operand.Op){asm.VPADDQ, asm.VPSUBQ}
 	eachCase(operations[:2], func(which int) {
 		eachBlock(operations[which]+"Loop", n, func(i reg.Register) {
 			prefetch(at(a, i, 8, 0))
