@@ -56,7 +56,7 @@ func (n *Node) push(input int, b table.Batch) (err error) {
 	if err := n.op.Push(input, b, &n.out); err != nil {
 		return err
 	}
-	if n.rejected.Len() > 0 || n.full != nil || n.wanted.Load() || n.graph.config.MemoryBudget > 0 {
+	if n.rejecting || n.full != nil || n.wanted.Load() || n.graph.config.MemoryBudget > 0 {
 		return n.conclude(input, nil, b.Len())
 	}
 	return nil
@@ -68,7 +68,7 @@ func (n *Node) isOver() bool {
 
 // conclude follows a call of the operator.
 func (n *Node) conclude(input int, s operator.Signal, rows int) error {
-	if n.rejected.Len() > 0 {
+	if n.rejecting {
 		if err := n.sendRejected(); err != nil {
 			return err
 		}
@@ -144,6 +144,7 @@ func (n *Node) follow(input int, s operator.Signal) error {
 }
 
 func (n *Node) sendRejected() error {
+	n.rejecting = false
 	defer n.rejected.Reset()
 	b, err := n.rejected.Batch()
 	if err != nil {
@@ -184,6 +185,7 @@ func (o *output) Signal(s operator.Signal) error {
 }
 
 func (o *output) Reject(input int, b table.Batch, row int, reason string) {
+	o.node.rejecting = true
 	o.node.rejected.Add(input, b, row, reason)
 }
 

@@ -31,13 +31,14 @@ type Node struct {
 	wake    atomic.Int64  // when the operator wants a Tick, in Unix nanoseconds
 	counters
 
-	latch    latch // guards the rest
-	op       operator.Operator
-	out      output
-	ended    []bool
-	idle     []bool
-	rejected *reject.Builder
-	warned   bool
+	latch     latch // guards the rest
+	op        operator.Operator
+	out       output
+	ended     []bool
+	idle      []bool
+	rejected  *reject.Builder
+	rejecting bool // it has rows; asking it after every batch shows on single rows
+	warned    bool
 }
 
 func newNode(g *Graph, name string, config operator.Config) *Node {

@@ -174,7 +174,7 @@ func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*in
 	defer run.turn.release()
 	e := event{signal: signal, refusal: s.refusal}
 	err := s.prepare(&e, &s.source.direct, bind)
-	if err == nil && signal == nil && s.refusal == "" {
+	if err == nil && signal == nil && s.refusal == "" && len(s.source.buffers.all()) > 0 {
 		err = s.checkBuffers(run)
 	}
 	if err != nil {

@@ -87,6 +87,10 @@ func (l *latest) remember(b table.Batch, ids, listed []int32) {
 }
 
 func (l *latest) rememberAll(b table.Batch, ids []int32) {
+	if len(ids) == 1 {
+		l.rows.PutRow(ids[0], l.storedOf(b), 0)
+		return
+	}
 	var picked []int32
 	if limit := l.keys.Index.Cap(); 2*limit <= len(ids) {
 		picked, ids = l.last.Find(ids, limit)

@@ -97,8 +97,11 @@ func (l *ledger) read(b table.Batch, arguments []*column.Vector) {
 	if len(l.spare) < b.Len() {
 		l.number(max(b.Len(), fewest))
 	}
-	l.numbers, l.spare = l.spare[:b.Len()], l.spare[b.Len():]
-	l.arguments.Put(l.numbers, arguments, nil)
+	if l.numbers, l.spare = l.spare[:b.Len()], l.spare[b.Len():]; b.Len() == 1 {
+		l.arguments.PutRow(l.numbers[0], arguments, 0)
+	} else {
+		l.arguments.Put(l.numbers, arguments, nil)
+	}
 	l.ops, l.ids = l.flags.Read(arguments[len(arguments)-1]), l.identities.Assign(b.Columns(), l.identityAt)
 	if n := l.identities.Cap(); n > len(l.holder) {
 		l.holder = grow.To(l.holder, n, none)
