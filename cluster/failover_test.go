@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/natslog"
+	"github.com/weir/weir/cluster/internal/natslog"
 )
 
 // scene is three servers, two worker processes, and a feed that never pauses.

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/table"
 )

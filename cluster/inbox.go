@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir/weir/internal/natslog"
+	"github.com/weir/weir/cluster/internal/natslog"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weir/weir/internal/natslog"
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/table"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"
 )

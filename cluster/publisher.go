@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/table"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/natslog"
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/weir/weir/internal/natslog"
+	"github.com/weir/weir/cluster/internal/natslog"
 )
 
 // shelf holds one checkpoint of any size, in the job's control stream.

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/table"
 )
 

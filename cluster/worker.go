@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/natslog"
 	"github.com/weir/weir/table/tableio"
 )
 

@@ -4,7 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/weir/weir/internal/codemap"
+	"github.com/weir/weir/internal/state/codemap"
 )
 
 // Dictionary is the list of texts that a Symbol vector's codes refer to. It

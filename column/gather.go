@@ -3,7 +3,7 @@ package column
 import (
 	"math/bits"
 
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
 )
 
 // This file copies rows from a vector to a builder of the same type. Symbols

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
 )
 
 // Doubles returns a Double vector that shares values.

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/weir/weir/internal/cell"
+	"github.com/weir/weir/internal/encoding/cell"
 )
 
 // Vector is a read-only sequence of values of one type.

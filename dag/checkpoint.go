@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/envelope"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/envelope"
+	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/operator"
 )
 

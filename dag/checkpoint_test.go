@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/envelope"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/encoding/envelope"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/timeseries"
 )

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/live"
-	"github.com/weir/weir/internal/partition"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/live"
+	"github.com/weir/weir/internal/state/partition"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/status"

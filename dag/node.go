@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weir/weir/internal/reject"
+	"github.com/weir/weir/internal/state/reject"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/partition"
+	"github.com/weir/weir/internal/state/partition"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

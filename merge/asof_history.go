@@ -5,8 +5,8 @@ import (
 	"sort"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/table"
 )
 

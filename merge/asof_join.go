@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -3,7 +3,7 @@ package merge
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/operator"
 )
 

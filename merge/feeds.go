@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/operator"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
 )
 
 // Save writes the groups, what each input has for all of them, and the held rows.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/partition"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/partition"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -6,11 +6,11 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/rows"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/simd"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/table"
 )
 

@@ -1,7 +1,7 @@
 package merge
 
 import (
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // item is a place in an input's queue: a row of the pool or, if row is

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/simd"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // rank is a place in the merged order.

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"unsafe"
 
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

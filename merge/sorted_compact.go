@@ -3,7 +3,7 @@ package merge
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // heldRows lists the rows of the pool that are queued. It also gives the place

@@ -3,7 +3,7 @@ package merge
 import (
 	"sort"
 
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 )
 

@@ -3,8 +3,8 @@ package merge
 import (
 	"fmt"
 
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

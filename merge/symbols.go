@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/codemap"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/state/codemap"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // symbols brings one Symbol column of several inputs under one dictionary. It

@@ -2,8 +2,8 @@ package merge
 
 import (
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

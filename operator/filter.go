@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/table"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/table"
 )
 

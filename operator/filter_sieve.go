@@ -2,7 +2,7 @@ package operator
 
 import (
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
 )
 
 // A sieve copies the rows of a batch that a mask keeps. The zero value is ready to use.

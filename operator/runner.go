@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/internal/reject"
+	"github.com/weir/weir/internal/state/reject"
 	"github.com/weir/weir/table"
 )
 

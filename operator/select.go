@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )

@@ -3,8 +3,8 @@ package operator
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/table"
 )
 

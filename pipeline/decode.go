@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/duration"
+	"github.com/weir/weir/internal/encoding/duration"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator/expr"

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

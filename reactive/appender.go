@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/expiry"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/state/expiry"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/forkjoin"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/running"
-	"github.com/weir/weir/internal/simd"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 )
 

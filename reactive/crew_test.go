@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/model"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/model"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/reactive"

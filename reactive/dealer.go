@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/weir/weir/internal/running"
+	"github.com/weir/weir/internal/compute/running"
 )
 
 const runsPerDeal = 16

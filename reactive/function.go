@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir/weir/internal/running"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/term"
 )
 
 // Function is a state function of your own: a [Scan].

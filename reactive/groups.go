@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/partition"
-	"github.com/weir/weir/internal/running"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/partition"
 	"github.com/weir/weir/table"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/reactive"

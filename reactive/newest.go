@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/rows"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rows"
 )
 
 // newestRows has each key's newest row of an append-only stream, and its metrics.

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/expiry"
-	"github.com/weir/weir/internal/running"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/expiry"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

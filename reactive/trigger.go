@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/running"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"

@@ -2,8 +2,8 @@ package reactive
 
 import (
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/simd"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // A share is the results for some rows of a run.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/live"
+	"github.com/weir/weir/internal/state/live"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/live"
-	"github.com/weir/weir/internal/partition"
-	"github.com/weir/weir/internal/rows"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/live"
+	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -2,10 +2,10 @@ package status
 
 import (
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/live"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/live"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

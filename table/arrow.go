@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
-	"github.com/weir/weir/internal/arrowvec"
+	"github.com/weir/weir/internal/encoding/arrowvec"
 )
 
 // revisionKey is the Arrow metadata key under which a Revision travels, as JSON.

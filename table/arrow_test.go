@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/arrowvec"
+	"github.com/weir/weir/internal/encoding/arrowvec"
 	"github.com/weir/weir/internal/suggest"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
 )
 
 // Fold applies the corrections in a stream of rows. It returns the last version

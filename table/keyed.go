@@ -11,10 +11,10 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/rows"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rows"
 )
 
 // Keyed is a table with one current row per key, in the order in which the keys

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/weir/weir/internal/grid"
+	"github.com/weir/weir/internal/encoding/grid"
 )
 
 // stringRows is how many rows a String method shows.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/arrowvec"
+	"github.com/weir/weir/internal/encoding/arrowvec"
 )
 
 // typeOf returns the column type for a Go type or a pointer to one, or 0.

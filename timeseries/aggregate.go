@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/plain"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/encoding/plain"
 )
 
 // Aggregate is an aggregate of your own: a [Fold] or a [Collect]. Neither needs

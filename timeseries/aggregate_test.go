@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries"

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"

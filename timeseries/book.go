@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/dense"
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/dense"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 const markRows = 32 // from one mark to the next

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

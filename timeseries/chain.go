@@ -3,9 +3,9 @@ package timeseries
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/dense"
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/dense"
+	"github.com/weir/weir/internal/state/grow"
 )
 
 // agingRows is how many rows go by before one is folded. Most corrections come

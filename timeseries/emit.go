@@ -3,8 +3,8 @@ package timeseries
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/flags"
 )
 
 // touch notes that a window has changed, for dispatch to decide on.

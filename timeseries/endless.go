@@ -3,7 +3,7 @@ package timeseries
 import (
 	"math/bits"
 
-	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/compute/aggregate"
 )
 
 // paneRows is how many rows enter one pane of an endless window. It decides the

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/partition"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/partition"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

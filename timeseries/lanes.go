@@ -3,9 +3,9 @@ package timeseries
 import (
 	"slices"
 
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/dense"
-	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/dense"
+	"github.com/weir/weir/internal/state/flags"
 )
 
 // A lane lets a key's rows go straight to a pane, for as long as their times

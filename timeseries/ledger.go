@@ -5,12 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/dense"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
-	"github.com/weir/weir/internal/keys"
-	"github.com/weir/weir/internal/rows"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/dense"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/table"
 )
 

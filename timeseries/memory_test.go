@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/status"

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/grow"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

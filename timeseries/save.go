@@ -1,8 +1,8 @@
 package timeseries
 
 import (
-	"github.com/weir/weir/internal/aggregate"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/encoding/wire"
 )
 
 const stateVersion = 1

@@ -1,6 +1,6 @@
 package timeseries
 
-import "github.com/weir/weir/internal/aggregate"
+import "github.com/weir/weir/internal/compute/aggregate"
 
 // sessions is windows from a first row to a last row plus a gap. Each has its
 // own pane. A window is known by its start, so a session whose start moves

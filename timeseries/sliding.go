@@ -1,6 +1,6 @@
 package timeseries
 
-import "github.com/weir/weir/internal/aggregate"
+import "github.com/weir/weir/internal/compute/aggregate"
 
 // sliding is windows that overlap. Time is cut into panes at every start and
 // every end, so a row is added once, and a window is a run of panes.

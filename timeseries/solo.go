@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
-	"github.com/weir/weir/internal/onerow"
+	"github.com/weir/weir/internal/compute/onerow"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/table"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/weir/weir/internal/aggregate"
+	"github.com/weir/weir/internal/compute/aggregate"
 )
 
 // A group is the state of one key.

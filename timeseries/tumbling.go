@@ -1,6 +1,6 @@
 package timeseries
 
-import "github.com/weir/weir/internal/aggregate"
+import "github.com/weir/weir/internal/compute/aggregate"
 
 // tumbling is windows on a grid that do not overlap, so each has its own pane.
 type tumbling struct{ *engine }

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/grid"
+	"github.com/weir/weir/internal/encoding/grid"
 	"github.com/weir/weir/table"
 )
 

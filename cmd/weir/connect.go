@@ -17,7 +17,7 @@ import (
 
 	"github.com/weir/weir/cluster"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/duration"
+	"github.com/weir/weir/internal/encoding/duration"
 	"github.com/weir/weir/pipeline"
 )
 

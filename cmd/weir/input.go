@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/feed"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/table/parquetio"

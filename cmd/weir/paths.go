@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weir/weir/internal/atomicfile"
+	"github.com/weir/weir/internal/encoding/atomicfile"
 )
 
 // use is a file and what the run does with it.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/cmd/weir/internal/chart"
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/atomicfile"
-	"github.com/weir/weir/internal/chart"
+	"github.com/weir/weir/internal/encoding/atomicfile"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/reactive"
 	"github.com/weir/weir/table"

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/colname"
+	"github.com/weir/weir/internal/encoding/colname"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/pipeline"

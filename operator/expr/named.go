@@ -3,7 +3,7 @@ package expr
 import (
 	"strings"
 
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
 )
 
 // Named is an expression and the name of the column that it computes.

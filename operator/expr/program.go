@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/term"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/table"
 )
 

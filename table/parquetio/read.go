@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/colname"
-	"github.com/weir/weir/internal/feed"
+	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"
 )

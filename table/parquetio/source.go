@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 
-	"github.com/weir/weir/internal/safeipc"
+	"github.com/weir/weir/internal/encoding/safeipc"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/arrowvec"
-	"github.com/weir/weir/internal/output"
+	"github.com/weir/weir/internal/encoding/arrowvec"
+	"github.com/weir/weir/internal/encoding/output"
 	"github.com/weir/weir/table"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/colname"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // headRows is how many rows are searched for the header.

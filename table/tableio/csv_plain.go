@@ -2,8 +2,8 @@ package tableio
 
 import (
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/cell"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/cell"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // This file is the fast path. It reads a row in one pass, and where it can, it

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/colname"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // csvSyntax reads the rows below a CSV header.

@@ -5,9 +5,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/cell"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // field reads the cells of one column. It holds the current row's value until

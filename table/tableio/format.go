@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/weir/weir/internal/safeipc"
+	"github.com/weir/weir/internal/encoding/safeipc"
 )
 
 // Format is a file format.

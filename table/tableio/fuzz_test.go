@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/textscan"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // slowOnly turns the fast path off.

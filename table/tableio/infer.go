@@ -6,9 +6,9 @@ import (
 	"unicode"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/cell"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // kind is what a cell looks like.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/colname"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // jsonFrame finds the objects in JSON Lines, or in arrays of objects.

@@ -8,10 +8,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/cell"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/internal/suggest"
-	"github.com/weir/weir/internal/textscan"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // jsonSurvey gathers the keys of the sample and what their values show.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/weir/weir/internal/colname"
-	"github.com/weir/weir/internal/safeipc"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/internal/encoding/safeipc"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 // What one message may come to when it is decoded.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/weir/weir/internal/cell"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/table"
 )
 

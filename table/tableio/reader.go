@@ -10,8 +10,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/weir/weir/internal/feed"
-	"github.com/weir/weir/internal/safeipc"
+	"github.com/weir/weir/internal/encoding/feed"
+	"github.com/weir/weir/internal/encoding/safeipc"
 	"github.com/weir/weir/table"
 )
 

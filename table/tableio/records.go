@@ -12,8 +12,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/arrowvec"
-	"github.com/weir/weir/internal/colname"
+	"github.com/weir/weir/internal/encoding/arrowvec"
+	"github.com/weir/weir/internal/encoding/colname"
 	"github.com/weir/weir/table"
 )
 

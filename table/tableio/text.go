@@ -11,9 +11,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/weir/weir/internal/feed"
-	"github.com/weir/weir/internal/textscan"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
 const (

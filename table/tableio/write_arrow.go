@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/arrowvec"
-	"github.com/weir/weir/internal/feed"
+	"github.com/weir/weir/internal/encoding/arrowvec"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table"
 )
 

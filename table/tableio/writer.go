@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/weir/weir/internal/output"
+	"github.com/weir/weir/internal/encoding/output"
 	"github.com/weir/weir/table"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries/store"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/weir/weir/internal/envelope"
-	"github.com/weir/weir/internal/wire"
+	"github.com/weir/weir/internal/encoding/envelope"
+	"github.com/weir/weir/internal/encoding/wire"
 )
 
 const version = 1

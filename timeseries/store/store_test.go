@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/optest"
+	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries/store"
 )

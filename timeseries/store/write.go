@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/flags"
+	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/table"
 )
 

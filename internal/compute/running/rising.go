@@ -1,0 +1,63 @@
+package running
+
+import (
+	"time"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/grow"
+)
+
+func rising(c *term.Call) (column.Type, error) {
+	if err := c.Arity(1, 1, "condition"); err != nil {
+		return 0, err
+	}
+	if err := c.Want(0, column.Bool); err != nil {
+		return 0, err
+	}
+	return define(c, column.Bool, recur(values[int64], func(was *bool, x int64, ok bool) (int64, bool) {
+		return oneIf(rises(was, ok && x != 0)), true
+	}), c.Args[0])
+}
+
+func rises(was *bool, is bool) bool {
+	rose := is && !*was
+	*was = is
+	return rose
+}
+
+// Rising returns the function rising. With a cool-down, it takes a time after its
+// condition, and is not true again until that long after it last was. Neither
+// argument may then be null, and the time must not go back.
+func Rising(cooldown time.Duration) term.Function {
+	if cooldown == 0 {
+		return rising
+	}
+	type state struct {
+		Was   bool
+		Fired cell[int64]
+	}
+	return func(c *term.Call) (column.Type, error) {
+		return define(c, column.Bool, recur(timedConditions, func(s *state, row timedCondition, _ bool) (int64, bool) {
+			fires := rises(&s.Was, row.holds) && (!s.Fired.OK || age(s.Fired.X, row.time) >= uint64(cooldown))
+			if fires {
+				s.Fired = cell[int64]{row.time, true}
+			}
+			return oneIf(fires), true
+		}), c.Args...)
+	}
+}
+
+type timedCondition struct {
+	holds bool
+	time  int64
+}
+
+func timedConditions(c *call) ([]timedCondition, column.Bitmap) {
+	holds, times := c.args[0].Bools(), c.args[1].Longs()
+	c.conditions = grow.Scratch(c.conditions, len(times))
+	for i, t := range times {
+		c.conditions[i] = timedCondition{holds.Get(i), t}
+	}
+	return c.conditions, nil
+}

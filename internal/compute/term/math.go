@@ -1,0 +1,118 @@
+package term
+
+import (
+	"math"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
+)
+
+func mapDoubles(function func(float64) float64) kernel {
+	return func(f *frame) {
+		out := f.out.FillDoubles(f.rows)
+		for i, x := range f.args[0].Doubles() {
+			out[i] = simd.Canonical(function(x))
+		}
+	}
+}
+
+func realFunction(function func(float64) float64) builtin {
+	return func(c *Call) (*Term, error) {
+		if err := c.Arity(1, 1, "x"); err != nil {
+			return nil, err
+		}
+		return c.onDoubles(column.Double, mapDoubles(function))
+	}
+}
+
+func abs(c *Call) (*Term, error) {
+	if len(c.Args) != 1 || c.Args[0].Type != column.Long {
+		return realFunction(math.Abs)(c)
+	}
+	return c.strict(column.Long, func(f *frame) {
+		x := f.args[0].Longs()
+		f.fillLongs(func(i int) (int64, bool) { return max(x[i], -x[i]), x[i] != math.MinInt64 })
+	}, c.Args...)
+}
+
+func power(c *Call) (*Term, error) {
+	if err := c.Arity(2, 2, "x, y"); err != nil {
+		return nil, err
+	}
+	return c.onDoubles(column.Double, func(f *frame) {
+		out, x, y := f.out.FillDoubles(f.rows), f.args[0].Doubles(), f.args[1].Doubles()
+		for i := range out {
+			out[i] = simd.Canonical(pow(x[i], y[i]))
+		}
+	})
+}
+
+// rounding returns a function that leaves a LONG as it is.
+func rounding(function func(float64) float64) builtin {
+	return func(c *Call) (*Term, error) {
+		if len(c.Args) == 1 && c.Args[0].Type == column.Long {
+			return c.Args[0], nil
+		}
+		return realFunction(function)(c)
+	}
+}
+
+func round(c *Call) (*Term, error) {
+	const maxDigits = 22 // the last power of ten that a DOUBLE holds exactly
+	if err := c.Arity(1, 2, "x[, digits]"); err != nil {
+		return nil, err
+	}
+	if len(c.Args) == 1 {
+		return rounding(math.Round)(c)
+	}
+	digits, err := c.Integer(1, -maxDigits, maxDigits)
+	if err != nil {
+		return nil, err
+	}
+	c.Args = c.Args[:1]
+	scale := math.Pow10(int(max(digits, -digits)))
+	if digits < 0 {
+		return realFunction(func(x float64) float64 { return math.Round(x/scale) * scale })(c)
+	}
+	return rounding(func(x float64) float64 {
+		if scaled := float64(x * scale); math.Abs(scaled) < 1<<52 {
+			return math.Round(scaled) / scale
+		}
+		return x
+	})(c)
+}
+
+func isNaN(c *Call) (*Term, error) {
+	if err := c.unary(column.Double, column.Long); err != nil {
+		return nil, err
+	}
+	return c.Apply("!=", c.Args[0], c.Args[0])
+}
+
+// extreme returns least or greatest, given the comparison that the winner passes.
+func extreme(beats string) builtin {
+	return func(c *Call) (*Term, error) {
+		if err := c.Arity(2, math.MaxInt, "x, y, ..."); err != nil {
+			return nil, err
+		}
+		common, err := c.unify(0)
+		if err != nil || common == untyped {
+			return c.Args[0], err
+		}
+		apply := func(name string, args ...*Term) (t *Term) {
+			if err == nil {
+				t, err = c.Apply(name, args...)
+			}
+			return t
+		}
+		best := c.Args[0]
+		for _, next := range c.Args[1:] {
+			wins := apply("or", apply(beats, next, best), apply("isNull", best))
+			if common == column.Double {
+				wins = apply("or", wins, apply("isNaN", next))
+			}
+			best = apply("?:", wins, next, best)
+		}
+		return best, err
+	}
+}

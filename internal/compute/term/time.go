@@ -1,0 +1,152 @@
+package term
+
+import (
+	"time"
+	_ "time/tzdata" // zones must work on a machine that has none
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/encoding/cell"
+	"github.com/weir/weir/internal/encoding/duration"
+)
+
+// A length of time is a LONG of nanoseconds.
+
+func durationLiteral(c *Call) (*Term, error) {
+	if err := c.Arity(1, 1, `"5m"`); err != nil {
+		return nil, err
+	}
+	text, err := c.Text(0)
+	if err != nil {
+		return nil, err
+	}
+	d, err := duration.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return c.graph.long(int64(d)), nil
+}
+
+// readDurations turns a literal such as "5m" into nanoseconds, if the other of
+// two arguments is a number.
+func (c *Call) readDurations() {
+	for i, arg := range c.Args {
+		if text, ok := arg.constantText(); ok && c.Args[1-i].isNumber() && text != "0" {
+			if d, err := duration.Parse(text); err == nil {
+				c.Args[i] = c.graph.long(int64(d))
+			}
+		}
+	}
+}
+
+// shiftTime adds to the argument at position moment, or subtracts from it, the other one.
+func shiftTime(c *Call, moment int, shift kernel) (*Term, error) {
+	by := c.Args[1-moment]
+	switch _, isLiteral := by.constantText(); {
+	case isLiteral:
+		var err error
+		if by, err = c.Apply("duration", by); err != nil {
+			return nil, c.Errorf(1-moment, "%w", err)
+		}
+	case by.Type == untyped:
+		return c.graph.null(column.Timestamp), nil
+	case by.Type != column.Long:
+		return nil, c.Errorf(1-moment, `a TIMESTAMP can be moved by a duration such as "5m" or a LONG of nanoseconds, not by a %s`, by.Type)
+	}
+	return c.strict(column.Timestamp, shift, c.Args[moment], by)
+}
+
+func subtractTime(c *Call) (*Term, error) {
+	text, _ := c.Args[1].constantText()
+	if _, isTime := cell.ParseTime(text); c.Args[1].Type != column.Timestamp && !isTime {
+		return shiftTime(c, 0, subtractLongs)
+	}
+	if _, err := c.unify(0); err != nil {
+		return nil, err
+	}
+	return c.strict(column.Long, subtractLongs, c.Args...)
+}
+
+func timePart(part func(time.Time) int) builtin {
+	return func(c *Call) (*Term, error) {
+		if err := c.Arity(1, 2, "time[, zone]"); err != nil {
+			return nil, err
+		}
+		if err := c.Want(0, column.Timestamp); err != nil {
+			return nil, err
+		}
+		zone, err := c.zone(1)
+		if err != nil {
+			return nil, err
+		}
+		return c.strict(column.Long, func(f *frame) {
+			out := f.out.FillLongs(f.rows)
+			for i, nanos := range f.args[0].Longs() {
+				out[i] = int64(part(time.Unix(0, nanos).In(zone)))
+			}
+		}, c.Args[0])
+	}
+}
+
+// zone returns the zone that argument i names, or UTC if there is no such argument.
+func (c *Call) zone(i int) (*time.Location, error) {
+	if i >= len(c.Args) {
+		return time.UTC, nil
+	}
+	name, err := c.Text(i)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" { // which would differ between machines
+		return nil, c.Errorf(i, `no time zone %q (write a name such as "America/New_York" or "UTC")`, name)
+	}
+	return zone, nil
+}
+
+func isoWeekday(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
+
+func isoWeek(t time.Time) int {
+	_, week := t.ISOWeek()
+	return week
+}
+
+func truncateTime(c *Call) (*Term, error) {
+	if err := c.Arity(2, 2, `time, "1h"`); err != nil {
+		return nil, err
+	}
+	if err := c.Want(0, column.Timestamp); err != nil {
+		return nil, err
+	}
+	step, err := c.Duration(1)
+	if err != nil {
+		return nil, err
+	}
+	return c.strict(column.Timestamp, func(f *frame) {
+		nanos := f.args[0].Longs()
+		f.fillLongs(func(i int) (int64, bool) {
+			past := nanos[i] % int64(step)
+			if past < 0 {
+				past += int64(step)
+			}
+			return nanos[i] - past, nanos[i]-past <= nanos[i]
+		})
+	}, c.Args[0])
+}
+
+func timestamp(c *Call) (*Term, error) {
+	if err := c.Arity(1, 2, "x[, unit]"); err != nil {
+		return nil, err
+	}
+	if len(c.Args) == 1 {
+		return cast(column.Timestamp, toTimestamp)(c)
+	}
+	if err := c.Want(0, column.Long, column.Double); err != nil {
+		return nil, err
+	}
+	name, _ := c.Args[1].constantText()
+	unit, ok := map[string]int64{"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}[name]
+	if !ok {
+		return nil, c.Errorf(1, `timestamp needs the unit "s", "ms", "us" or "ns" here`)
+	}
+	return c.strict(column.Timestamp, func(f *frame) { fromEpoch(f, unit) }, c.Args[0])
+}
