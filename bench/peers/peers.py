@@ -1,26 +1,13 @@
-"""Times one workload in Polars and DuckDB, on one thread. Run by main.go:
-
-    peers.py WORKLOAD FOLDER
-
-FOLDER has a.arrow, perhaps b.arrow, and weir's result, weir.arrow. Every way of
-writing the workload is checked against that result before it is timed. Prints,
-as JSON, each peer's version and its fastest way. Then, for each line of input, it
-times the faster peer again and prints the same.
-"""
-import json
-import os
-import sys
-import time
+"""Times one workload in Polars and DuckDB, on one thread. Run by main.go."""
 from functools import partial
-from pathlib import Path
 
-os.environ["POLARS_MAX_THREADS"] = "1"
+import harness
 
 import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
-SECONDS = 2.0  # for which each way is repeated; the best run counts
+runs = {}  # each peer's fastest way
 sym, when, price, size = pl.col("sym"), pl.col("time"), pl.col("price"), pl.col("size")
 
 
@@ -102,58 +89,37 @@ def check(workload, got, want, ordered):
     assert_frame_equal(got.select(columns), want.select(columns), check_dtypes=False, rel_tol=1e-9, abs_tol=1e-7)
 
 
-def best(run):
-    times = []
-    while sum(times) < SECONDS:
-        start = time.perf_counter()
-        result = run()
-        times.append(time.perf_counter() - start)
-        del result
-    return min(times)
-
-
-def main(workload, folder):
-    frames = {path.stem: pl.read_ipc(path, memory_map=False).rechunk() for path in Path(folder).glob("*.arrow")}
-    weir = frames.pop("weir")
+def prepare(workload, inputs):
+    """Checks every way of writing the workload against weir.arrow, and times it. Returns each peer's fastest."""
+    frames, weir = harness.load(*inputs), pl.read_ipc("weir.arrow", memory_map=False).rechunk()
     if workload == "status":
         weir = weir.with_columns(new=pl.col("status").cast(pl.String) == "NEW")
-    symbols = pl.Enum(pl.concat([f["sym"].cast(pl.String).unique() for f in frames.values()]).unique().sort())
-    frames = {name: f.with_columns(sym.cast(pl.String).cast(symbols)) for name, f in frames.items()}
     if workload != "revised":
         frames = {name: f.set_sorted("time") for name, f in frames.items()}
 
     ways, want = [], comparable(workload, weir, True)
     for name, query in polars_ways(workload, frames["a"].lazy(), frames.get("b", frames["a"]).lazy()).items():
-        for engine in ("in-memory", "streaming"):
+        for engine in harness.ENGINES:
             try:
                 check(workload, query.collect(engine=engine), want, True)
             except AssertionError as difference:
-                print(f"{workload}: Polars by {name}, {engine}, differs and is not counted: {str(difference).splitlines()[0]}", file=sys.stderr)
+                print(f"{workload}: Polars by {name}, {engine}, differs and is not counted: {str(difference).splitlines()[0]}")
                 continue
             run = partial(query.collect, engine=engine)
-            ways.append((best(run), f"{name}, {engine}", run))
-    if not ways:
-        sys.exit(f"{workload}: Polars does not agree with weir")
-    seconds, way, run = min(ways)
-    runs, result = {"Polars": run}, {"Polars": dict(Version=pl.__version__, Seconds=seconds, Way=way)}
+            ways.append((harness.best(run), f"{name}, {engine}", run))
+    assert ways, f"{workload}: Polars does not agree with weir"
+    seconds, way, runs["Polars"] = min(ways)
+    result = {"Polars": dict(Version=pl.__version__, Seconds=seconds, Way=way)}
 
-    db = duckdb.connect(config={"threads": 1})
-    db.execute("set enable_progress_bar = false")
-    db.execute(f"create type symbol as enum {tuple(symbols.categories)}")
-    for name, frame in frames.items():
-        db.register("given", frame.with_columns(sym.cast(pl.String), when.to_physical()).to_arrow())
-        db.execute(f"create table {name} as select * replace (sym::symbol as sym) from given")
+    db = harness.database(frames)
     runs["DuckDB"] = partial(db.execute, f"create or replace temp table result as {SQL[workload]}")
-    seconds = best(runs["DuckDB"])
+    result["DuckDB"] = dict(Version=duckdb.__version__, Seconds=harness.best(runs["DuckDB"]), Way="SQL")
     check(workload, db.sql("select * replace (sym::varchar as sym) from result").pl(), comparable(workload, weir, False), False)
-    result["DuckDB"] = dict(Version=duckdb.__version__, Seconds=seconds, Way="SQL")
-    print(json.dumps(result), flush=True)
-
-    faster = min(result, key=lambda peer: result[peer]["Seconds"])
-    for _ in sys.stdin:
-        result[faster]["Seconds"] = min(result[faster]["Seconds"], best(runs[faster]))
-        print(json.dumps(result), flush=True)
+    return result
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def again(peer):
+    return harness.best(runs[peer])
+
+
+harness.serve(globals())

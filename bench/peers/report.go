@@ -13,13 +13,15 @@ import (
 
 func report(w io.Writer, results []result, rows int) {
 	peers := results[0].peers
+	speed := func(seconds float64) float64 { return float64(rows) / seconds / 1e6 }
 	fmt.Fprintf(w, "Millions of input rows a second, over %d rows. Ratios are to the faster peer.\n\n", rows)
 	fmt.Fprintf(w, "| Workload | weir | Polars %s | DuckDB %s | Plain Go | Ratio | Target | weir, keeping its output | Its ratio |\n",
 		peers["Polars"].Version, peers["DuckDB"].Version)
 	fmt.Fprintln(w, "|---|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range results {
 		fmt.Fprintf(w, "| `%s` | %.1f | %.1f | %.1f | %.1f | **%.1fx** | %gx | %.1f | %.1fx |\n",
-			r.Name, r.weir, r.peers["Polars"].speed, r.peers["DuckDB"].speed, r.plain, r.ratio(r.weir), r.Target, r.keeping, r.ratio(r.keeping))
+			r.Name, speed(r.weir), speed(r.peers["Polars"].Seconds), speed(r.peers["DuckDB"].Seconds), speed(r.plain),
+			r.ratio(r.weir), r.Target, speed(r.keeping), r.ratio(r.keeping))
 	}
 }
 
