@@ -1,8 +1,11 @@
 package pipeline
 
 import (
+	"encoding"
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -19,96 +22,6 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// value is a part of the file, with the keys that lead to it. Its methods report
-// what is wrong with it and carry on, so that one reading finds every mistake.
-type value struct {
-	*yaml.Node
-	key    string // in its map, if it is in one
-	line   int
-	path   string // such as "bars: timeseries: size: "
-	report *report
-}
-
-func (v value) failf(format string, args ...any) {
-	v.report.addf(v.line, "%s%w", v.path, fmt.Errorf(format, args...))
-}
-
-func (v value) want(what string) {
-	switch {
-	case v.Kind == yaml.MappingNode:
-		v.failf("want %s, not a map", what)
-	case v.Kind == yaml.SequenceNode:
-		v.failf("want %s, not a list", what)
-	case isBlank(v.Node):
-		v.failf("want %s, but nothing is given", what)
-	default:
-		v.failf("want %s, not %.80q", what, v.Value)
-	}
-}
-
-// items returns the items of a list. Anything else is a list of one.
-func (v value) items() []value {
-	if isBlank(v.Node) {
-		return nil
-	}
-	if v.Kind != yaml.SequenceNode {
-		return []value{v}
-	}
-	items := make([]value, len(v.Content))
-	for i, n := range v.Content {
-		items[i] = value{Node: resolve(n), line: n.Line, path: v.path, report: v.report}
-	}
-	return items
-}
-
-// entries returns those of a map in order, with "<<" replaced by the ones that it brings.
-func (v value) entries(what string) []value {
-	if v.Kind != yaml.MappingNode {
-		if !isNull(v.Node) {
-			v.want(what)
-		}
-		return nil
-	}
-	var entries []value
-	lines, at := map[string]int{}, -1
-	for pair := range slices.Chunk(v.Content, 2) {
-		key := resolve(pair[0])
-		entry := value{resolve(pair[1]), key.Value, pair[0].Line, v.path + key.Value + ": ", v.report}
-		switch first, repeated := lines[key.Value]; {
-		case key.Kind != yaml.ScalarNode:
-			value{key, "", entry.line, v.path, v.report}.want("a name")
-		case repeated:
-			entry.failf("it is given twice; the first is on line %d", first)
-		default:
-			if key.ShortTag() == "!!merge" {
-				at = len(entries)
-			}
-			lines[key.Value], entries = entry.line, append(entries, entry)
-		}
-	}
-	if at < 0 {
-		return entries
-	}
-	var inherited []value
-	for _, base := range entries[at].items() {
-		base.path = v.path
-		for _, entry := range base.entries("a map") {
-			if _, overridden := lines[entry.key]; !overridden {
-				lines[entry.key], inherited = entry.line, append(inherited, entry)
-			}
-		}
-	}
-	return slices.Replace(entries, at, at+1, inherited...)
-}
-
-func (v value) text(what string) (string, bool) {
-	if v.Kind != yaml.ScalarNode || isBlank(v.Node) {
-		v.want(what)
-		return "", false
-	}
-	return v.Value, true
-}
-
 // setters maps each key that a map may have to what reads its value.
 type setters map[string]func(value)
 
@@ -123,35 +36,38 @@ func (s setters) read(v value) {
 	}
 }
 
+// setterOf returns what reads a value into *pointer.
+func setterOf(pointer any) func(value) {
+	return func(v value) { v.decode(reflect.ValueOf(pointer).Elem()) }
+}
+
 // fieldsOf returns a setter for each field of a struct that a file can spell. That
 // leaves out what only Go code can give, such as functions and tables.
 func fieldsOf(config reflect.Value) setters {
 	s := setters{}
 	for field, target := range config.Fields() {
-		if !field.IsExported() {
-			continue
-		}
-		if set := setterOf(target.Addr().Interface()); set != nil {
-			s[keyOf(field.Name)] = func(v value) {
+		key, option, _ := strings.Cut(field.Tag.Get("pipeline"), ",")
+		switch {
+		case key == "-":
+		case field.Anonymous && key == "" && target.Kind() == reflect.Struct:
+			maps.Copy(s, fieldsOf(target))
+		case field.IsExported() && hasSpelling(field.Type, nil):
+			if key == "" {
+				key = keyOf(field.Name)
+			}
+			s[key] = func(v value) {
+				if option == "path" {
+					v = v.asPaths()
+				}
 				before := len(v.report.mistakes)
-				if set(v); target.IsZero() && len(v.report.mistakes) == before {
-					v.writtenZero(target)
+				v.decode(target)
+				if target.IsZero() && len(v.report.mistakes) == before {
+					v.writtenZero(config.Type(), target)
 				}
 			}
 		}
 	}
 	return s
-}
-
-// writtenZero keeps a zero in the file from passing for a setting that is left out,
-// where that means something else, such as no limit.
-func (v value) writtenZero(target reflect.Value) {
-	switch v.key {
-	case "within":
-		target.SetInt(int64(merge.SameTime))
-	case "size", "step", "gap", "every", "maxJump", "history", "ttl", "idleAfter":
-		v.failf("it must be more than 0, or be left out")
-	}
 }
 
 func keyOf(field string) string {
@@ -161,34 +77,173 @@ func keyOf(field string) string {
 	return strings.ToLower(field[:1]) + field[1:]
 }
 
-// setterOf returns what reads a value into *pointer, or nil for a type that has no spelling.
-func setterOf(pointer any) func(value) {
-	switch p := pointer.(type) {
-	case *time.Duration:
-		return func(v value) { *p = v.duration() }
-	case *int:
-		return func(v value) { *p = v.integer() }
-	case *bool:
-		return func(v value) { *p = v.boolean() }
-	case *[]string:
-		return func(v value) { *p = v.names() }
-	case *[]expr.Named:
-		return func(v value) { *p = v.expressions() }
-	case **table.Schema:
-		return func(v value) { *p = v.schema() }
+// writtenZero keeps a zero in one of weir's own configs from passing for a setting
+// that is left out, where that means something else, such as no limit.
+func (v value) writtenZero(config reflect.Type, target reflect.Value) {
+	module := strings.TrimSuffix(reflect.TypeFor[Pipeline]().PkgPath(), "pipeline")
+	if !target.CanInt() || !strings.HasPrefix(config.PkgPath(), module) {
+		return
 	}
-	switch target := reflect.ValueOf(pointer).Elem(); target.Kind() {
-	case reflect.String:
-		return func(v value) {
-			text, _ := v.text("a single value")
-			target.SetString(text)
+	switch v.key {
+	case "within":
+		target.SetInt(int64(merge.SameTime))
+	case "size", "step", "gap", "every", "maxJump", "history", "ttl", "idleAfter":
+		v.failf("it must be more than 0, or be left out")
+	}
+}
+
+// asPaths returns a text, or a list of them, as paths from the working directory.
+func (v value) asPaths() value {
+	node := *v.Node
+	switch {
+	case node.Kind == yaml.SequenceNode:
+		node.Content = nil
+		for _, item := range v.items() {
+			node.Content = append(node.Content, item.asPaths().Node)
 		}
+	case node.Value != "" && node.Value != standardInput && v.report.path != "" && !filepath.IsAbs(node.Value):
+		node.Value = filepath.Join(filepath.Dir(v.report.path), node.Value)
+	}
+	v.Node = &node
+	return v
+}
+
+// unmarshaler is a type that reads itself, by trying to read the value as other types.
+type unmarshaler interface {
+	UnmarshalYAML(unmarshal func(any) error) error
+}
+
+// hasSpelling reports whether decode can fill a type. A type inside itself cannot be.
+func hasSpelling(t reflect.Type, outer []reflect.Type) bool {
+	switch reflect.New(t).Interface().(type) {
+	case unmarshaler, encoding.TextUnmarshaler, **table.Schema:
+		return true
+	}
+	if slices.Contains(outer, t) {
+		return false
+	}
+	outer = append(outer, t)
+	switch zero := reflect.Zero(t); t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return hasSpelling(t.Elem(), outer)
+	case reflect.Map:
+		return hasSpelling(t.Key(), outer) && hasSpelling(t.Elem(), outer)
 	case reflect.Struct:
-		if fields := fieldsOf(target); len(fields) > 0 {
-			return fields.read
+		return slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+			return f.IsExported() && hasSpelling(f.Type, outer)
+		})
+	default:
+		return t.Kind() == reflect.String || t.Kind() == reflect.Bool || zero.CanInt() || zero.CanUint() || zero.CanFloat()
+	}
+}
+
+// decode sets target. It replaces a slice, a map or a pointer and never writes
+// through one, since a registered config shares those with its copies.
+func (v value) decode(target reflect.Value) {
+	switch p := target.Addr().Interface().(type) {
+	case *time.Duration:
+		*p = v.duration()
+	case *[]string:
+		*p = v.names()
+	case *[]expr.Named:
+		*p = v.expressions()
+	case **table.Schema:
+		*p = v.schema()
+	case unmarshaler:
+		v.check(p.UnmarshalYAML(v.try))
+	case encoding.TextUnmarshaler:
+		if text, ok := v.text("a single value"); ok {
+			v.check(p.UnmarshalText([]byte(text)))
 		}
+	default:
+		v.decodeKind(target)
+	}
+}
+
+func (v value) check(err error) {
+	if err != nil {
+		v.failf("%w", err)
+	}
+}
+
+// try decodes into *pointer, and returns the first mistake in place of reporting it.
+func (v value) try(pointer any) error {
+	target := reflect.ValueOf(pointer)
+	if target.Kind() != reflect.Pointer || target.IsNil() || !hasSpelling(target.Type(), nil) {
+		return fmt.Errorf("a pipeline file cannot fill a %T", pointer)
+	}
+	v.path, v.report = "", &report{path: v.report.path}
+	v.decode(target.Elem())
+	if len(v.report.mistakes) > 0 {
+		return v.report.mistakes[0].Err
 	}
 	return nil
+}
+
+func (v value) decodeKind(target reflect.Value) {
+	switch t := target.Type(); t.Kind() {
+	case reflect.String:
+		text, _ := v.text("a single value")
+		target.SetString(text)
+	case reflect.Bool:
+		target.SetBool(v.boolean())
+	case reflect.Struct:
+		fieldsOf(target).read(v)
+	case reflect.Pointer:
+		fresh := reflect.New(t.Elem())
+		if !target.IsNil() {
+			fresh.Elem().Set(target.Elem())
+		}
+		v.decode(fresh.Elem())
+		target.Set(fresh)
+	case reflect.Slice, reflect.Array:
+		items := v.items()
+		if t.Kind() == reflect.Slice {
+			target.Set(reflect.MakeSlice(t, len(items), len(items)))
+		} else if len(items) != t.Len() {
+			v.failf("want a list of %d, not of %d", t.Len(), len(items))
+			return
+		}
+		for i, item := range items {
+			item.decode(target.Index(i))
+		}
+	case reflect.Map:
+		target.Set(reflect.MakeMap(t))
+		for _, entry := range v.entries("a map") {
+			name, key, element := entry, reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+			name.Node = &yaml.Node{Kind: yaml.ScalarNode, Value: entry.key}
+			name.decode(key)
+			entry.decode(element)
+			target.SetMapIndex(key, element)
+		}
+	default:
+		v.decodeNumber(target)
+	}
+}
+
+func (v value) decodeNumber(target reflect.Value) {
+	text, bits, what := strings.ReplaceAll(v.Value, "_", ""), target.Type().Bits(), "a whole number"
+	var err error
+	switch {
+	case target.CanInt():
+		var n int64
+		n, err = strconv.ParseInt(text, 10, bits)
+		target.SetInt(n)
+	case target.CanUint():
+		var n uint64
+		n, err = strconv.ParseUint(text, 10, bits)
+		target.SetUint(n)
+	default:
+		var x float64
+		x, err = strconv.ParseFloat(text, bits)
+		target.SetFloat(x)
+		what = "a number"
+	}
+	if errors.Is(err, strconv.ErrRange) {
+		v.failf("%.80s is out of range", v.Value)
+	} else if err != nil {
+		v.want(what)
+	}
 }
 
 func (v value) duration() time.Duration {
@@ -198,14 +253,6 @@ func (v value) duration() time.Duration {
 		v.failf("%w", err)
 	}
 	return d
-}
-
-func (v value) integer() int {
-	n, err := strconv.Atoi(strings.ReplaceAll(v.Value, "_", ""))
-	if err != nil {
-		v.want("a whole number")
-	}
-	return n
 }
 
 func (v value) boolean() (b bool) {

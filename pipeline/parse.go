@@ -11,7 +11,10 @@ import (
 	"github.com/weir/weir/operator"
 )
 
-func parse(path string, text []byte) (*Pipeline, error) {
+func (g Registry) parse(path string, text []byte) (*Pipeline, error) {
+	if err := g.validate(); err != nil {
+		return nil, err
+	}
 	p, r := &Pipeline{Path: path}, &report{path: path}
 	root := readYAML(text, r)
 	if root == nil {
@@ -32,11 +35,11 @@ func parse(path string, text []byte) (*Pipeline, error) {
 		return nil, r.err()
 	}
 	for _, v := range sources {
-		p.Sources = append(p.Sources, parseSource(v))
+		p.Sources = append(p.Sources, g.parseSource(v))
 	}
 	inputs := 0
 	for i, v := range steps {
-		p.Steps = append(p.Steps, parseStep(v))
+		p.Steps = append(p.Steps, g.parseStep(v))
 		inputs += len(p.Steps[i].From)
 	}
 	if inputs > maxInputs {
@@ -57,17 +60,28 @@ func parse(path string, text []byte) (*Pipeline, error) {
 func (s *Source) setters() setters {
 	keys := fieldsOf(reflect.ValueOf(&s.Options).Elem())
 	maps.Copy(keys, fieldsOf(reflect.ValueOf(&s.Config).Elem()))
-	keys["file"], keys["badRows"], keys["columns"] = setterOf(&s.File), setterOf(&s.BadRows), keys["schema"]
+	keys["badRows"], keys["columns"] = setterOf(&s.BadRows), keys["schema"]
+	keys["file"] = func(v value) { setterOf(&s.File)(v.asPaths()) }
 	for _, notTheFiles := range []string{"schema", "name", "batchRows"} {
 		delete(keys, notTheFiles)
 	}
 	return keys
 }
 
-func parseSource(v value) Source {
+func (g Registry) parseSource(v value) Source {
 	s := Source{Name: v.key, Line: v.line}
 	v.path = s.Name + ": "
-	s.setters().read(v)
+	keys := s.setters()
+	addKinds(keys, g.Sources, func(kind string, config any, settings value) {
+		if s.Kind != "" {
+			settings.failf("the source already has %s", s.Kind)
+		}
+		s.Kind, s.Origin = kind, config
+	})
+	keys.read(v)
+	if s.Kind != "" && s.File != "" {
+		v.failf("it has both file and %s", s.Kind)
+	}
 	if err := s.Options.Validate(); err != nil {
 		v.failf("%w", err)
 	}
@@ -77,7 +91,11 @@ func parseSource(v value) Source {
 	return s
 }
 
-func parseStep(v value) Step {
+func (s *Step) setters() setters {
+	return setters{"name": setterOf(&s.Name), "from": setterOf(&s.From)}
+}
+
+func (g Registry) parseStep(v value) Step {
 	s, before := Step{Line: v.line}, len(v.report.mistakes)
 	v.path = "step: "
 	for i := 0; v.Kind == yaml.MappingNode && i < len(v.Content); i += 2 {
@@ -85,35 +103,24 @@ func parseStep(v value) Step {
 			v.path = name + ": "
 		}
 	}
-	keys := setters{"name": setterOf(&s.Name), "from": setterOf(&s.From)}
-	for kind, zero := range kinds() {
-		keys[kind] = func(settings value) {
-			if s.Config != nil {
-				settings.failf("the step is already a %s; make each a step of its own, starting with a dash", s.Kind())
-			}
-			s.Config = parseConfig(settings, zero)
+	keys, steps := s.setters(), kinds()
+	maps.Copy(steps, g.Steps)
+	addKinds(keys, steps, func(kind string, config operator.Config, settings value) {
+		if s.Config != nil {
+			settings.failf("the step is already a %s; make each a step of its own, starting with a dash", s.Kind())
 		}
-	}
+		s.Config = config
+		if s.Kind() != kind {
+			s.registered = kind
+		}
+	})
 	keys.read(v)
 	switch {
 	case len(v.report.mistakes) > before:
 	case s.Name == "":
 		v.failf("it needs a name")
 	case s.Config == nil:
-		v.failf("it needs one of %s", strings.Join(slices.Sorted(maps.Keys(kinds())), ", "))
+		v.failf("it needs one of %s", strings.Join(slices.Sorted(maps.Keys(steps)), ", "))
 	}
 	return s
-}
-
-func parseConfig(v value, zero operator.Config) operator.Config {
-	switch zero.(type) {
-	case operator.Filter:
-		where, _ := v.text("a condition")
-		return operator.Filter{Where: where}
-	case operator.Select:
-		return operator.Select{Columns: v.expressions()}
-	}
-	config := reflect.New(reflect.TypeOf(zero)).Elem()
-	fieldsOf(config).read(v)
-	return config.Interface().(operator.Config)
 }

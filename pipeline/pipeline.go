@@ -1,10 +1,8 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"reflect"
 
 	"github.com/weir/weir/dag"
@@ -30,6 +28,10 @@ type Source struct {
 	Name string
 	// File is where the rows are. It is empty for a source that is fed otherwise.
 	File string
+	// Kind and Origin are, in place of a file, a key of [Registry.Sources] and its
+	// config. [Source.Open] reads an Origin that is an [Opener].
+	Kind   string
+	Origin any
 	// Options say how to read them. Options.Schema holds the declared columns.
 	Options tableio.Options
 	BadRows BadRows
@@ -56,6 +58,8 @@ type Step struct {
 	Config operator.Config
 	// Line is where the pipeline file describes the step, or 0.
 	Line int
+
+	registered string // its key, if the Config's type does not tell
 }
 
 // kinds returns the zero config of each kind of step, by its key in the file.
@@ -82,37 +86,17 @@ func (s Step) Kind() string {
 			return kind
 		}
 	}
-	return fmt.Sprintf("%T", s.Config)
+	return cmp.Or(s.registered, fmt.Sprintf("%T", s.Config))
 }
 
 // Load reads a pipeline file as [Parse] does. A relative File, which is written
 // from the pipeline file's folder, is returned as from the working directory.
-func Load(path string) (*Pipeline, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it is only read
-	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	p, err := parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	for i, s := range p.Sources {
-		if s.File != "" && s.File != "-" && !filepath.IsAbs(s.File) {
-			p.Sources[i].File = filepath.Join(filepath.Dir(path), s.File)
-		}
-	}
-	return p, nil
-}
+func Load(path string) (*Pipeline, error) { return Registry{}.Load(path) }
 
 // Parse reads the text of a pipeline file, and fills in each step's From. It
 // reports unknown keys, values of the wrong type and wrong wiring, each as an
 // [*Error]. What depends on the columns is left to [Pipeline.Build].
-func Parse(text []byte) (*Pipeline, error) { return parse("", text) }
+func Parse(text []byte) (*Pipeline, error) { return Registry{}.Parse(text) }
 
 // Last returns the name of the step listed last or, if there are no steps, of the
 // last source. Its rows are the pipeline's result.

@@ -24,11 +24,10 @@ A source's file is opened only if its columns are not declared.`,
 			if err != nil {
 				return err
 			}
-			speller := newSpeller(p)
 			if err := inferColumns(cmd, p); err != nil {
 				return err
 			}
-			g, err := speller.build(dag.Config{})
+			g, err := p.Build(dag.Config{})
 			if err != nil {
 				return err
 			}
@@ -37,21 +36,6 @@ A source's file is opened only if its columns are not declared.`,
 	}
 	addInFlag(cmd, &in)
 	return cmd
-}
-
-// inferColumns gives the sources that declare no columns those of their files.
-func inferColumns(cmd *cobra.Command, p *pipeline.Pipeline) error {
-	for i, s := range p.Sources {
-		if s.Options.Schema != nil || s.File == "" {
-			continue
-		}
-		file, err := openSource(cmd.Context(), &p.Sources[i], cmd.InOrStdin(), newConsole(cmd, true))
-		if err != nil {
-			return err
-		}
-		file.close()
-	}
-	return nil
 }
 
 func describeNodes(p *pipeline.Pipeline, g *dag.Graph) string {

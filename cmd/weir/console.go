@@ -15,6 +15,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/weir/weir/pipeline"
 )
 
 // progressPeriod is also how long a run takes before it shows any progress.
@@ -95,7 +97,7 @@ func (c *console) clear() {
 }
 
 // showProgress draws a bar on a terminal until hide is called.
-func (c *console) showProgress(inputs []*input) (hide func()) {
+func (c *console) showProgress(r *pipeline.Runner) (hide func()) {
 	if !c.showsProgress {
 		return func() {}
 	}
@@ -109,7 +111,7 @@ func (c *console) showProgress(inputs []*input) (hide func()) {
 				return
 			case <-tick:
 			}
-			rows, read, total := progressOf(inputs)
+			rows, read, total := progressOf(r)
 			c.mu.Lock()
 			if bar == nil {
 				bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(c.err), progressbar.OptionSetWidth(30),
@@ -132,28 +134,17 @@ func (c *console) showProgress(inputs []*input) (hide func()) {
 
 // progressOf returns the rows and the bytes read so far, and the bytes in all, or
 // -1 if an input does not say where it is.
-func progressOf(inputs []*input) (rows, read, total int64) {
+func progressOf(r *pipeline.Runner) (rows, read, total int64) {
 	known := true
-	for _, in := range inputs {
-		rows += in.source.Stats().In
-		at, size, ok := in.position()
+	for _, in := range r.Inputs() {
+		if n, err := r.Graph().Node(in.Name()); err == nil {
+			rows += n.Stats().In
+		}
+		at, size, ok := in.Progress()
 		read, total, known = read+at, total+size, known && ok
 	}
 	if !known {
 		return rows, rows, -1
 	}
 	return rows, read, total + 1 // a bar that is full can no longer be cleared
-}
-
-// position is unknown for a pipe, and for formats that are not read in order.
-func (in *input) position() (at, size int64, ok bool) {
-	if in.file == nil || in.live || in.indexed {
-		return 0, 0, false
-	}
-	info, err := in.file.Stat()
-	if err != nil {
-		return 0, 0, false
-	}
-	at, err = in.file.Seek(0, io.SeekCurrent)
-	return at, info.Size(), err == nil
 }

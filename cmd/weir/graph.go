@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -71,7 +72,7 @@ func draw(p *pipeline.Pipeline) (d drawing) {
 	}
 	for _, s := range p.Sources {
 		if s.File == "" {
-			add(s.Name, "source", true)
+			add(s.Name, cmp.Or(s.Kind, "source"), true)
 		} else {
 			add(s.Name, filepath.Base(s.File), true)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/encoding/atomicfile"
 	"github.com/weir/weir/operator/expr"
+	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/reactive"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries"
@@ -36,7 +37,7 @@ type plotFile struct {
 	console *console
 }
 
-func (j *job) newPlot(out *output, schema *table.Schema) (writer, error) {
+func (j *job) newPlot(out *output, schema *table.Schema) (pipeline.Writer, error) {
 	c, err := chart.New(schema, plotSpec(j.graph, out.name, schema))
 	if err != nil {
 		return nil, err

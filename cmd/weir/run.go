@@ -89,44 +89,45 @@ type job struct {
 	stdin    io.Reader
 	console  *console
 
-	inputs  []*input // by source
 	outputs []*output
+	runner  *pipeline.Runner
 	graph   *dag.Graph
-
-	inferred []string // the sources that declare no columns
+	inputs  []*input // of weir publish
 }
 
-func (j *job) execute(ctx context.Context) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	defer j.close()
-	if err := j.prepare(ctx); err != nil {
+func (j *job) execute(ctx context.Context) (err error) {
+	if j.outputs, err = j.planOutputs(); err != nil {
 		return err
 	}
-	run, err := j.graph.Start(ctx)
+	if err := cmp.Or(j.checkPaths(), checkFiles(j.pipeline)); err != nil {
+		return err
+	}
+	config := reading(j.stdin, j.console)
+	config.BatchRows, config.KeepOpen = j.batchRows, j.keepOpen
+	config.Graph = dag.Config{Workers: j.workers, MemoryBudget: int64(j.memory), Logger: slog.New(slog.DiscardHandler)}
+	if j.runner, err = j.pipeline.Open(ctx, config); err != nil {
+		return err
+	}
+	defer j.runner.Close()
+	j.graph = j.runner.Graph()
+	j.warnOfRejections()
+	for _, out := range j.outputs {
+		if err := j.runner.Write(out.name, j.destination(out)); err != nil {
+			return err
+		}
+	}
+	run, err := j.runner.Start()
 	if err != nil {
 		return err
 	}
-	defer run.Close()
-	go func() { // so that a failure on another thread ends the wait for a pipe
-		<-run.Done()
-		stop(run.Err())
-	}()
 	if err := j.restore(ctx, run); err != nil {
 		return err
 	}
 
 	summary := startSummary(j.graph)
-	hideProgress := j.console.showProgress(j.inputs)
-	err = j.feed(ctx, run)
+	hideProgress := j.console.showProgress(j.runner)
+	err = j.runner.Run()
 	hideProgress()
-	if stopped := run.Err(); stopped != nil {
-		err = stopped
-	}
-	if err == nil {
-		err = j.finishOutputs()
-	}
-	j.closeOutputs()
 	if !j.quiet && !errors.Is(err, errNobodyReads) {
 		summary.print(j.console)
 	}
@@ -140,43 +141,13 @@ func (j *job) execute(ctx context.Context) error {
 	return err
 }
 
-// prepare does everything that can fail before the first row.
-func (j *job) prepare(ctx context.Context) (err error) {
-	if j.outputs, err = j.planOutputs(); err != nil {
-		return err
-	}
-	if err := j.checkPaths(); err != nil {
-		return err
-	}
-	if readsStdin(j.pipeline) && allDeclared(j.pipeline) { // a mistake should not wait for the pipe
-		if _, err := j.pipeline.Build(dag.Config{}); err != nil {
-			return err
+func checkFiles(p *pipeline.Pipeline) error {
+	for _, s := range p.Sources {
+		if s.File == "" && s.Origin == nil {
+			return fmt.Errorf("%[1]s: it has no file; give it one in the pipeline, or use --in %[1]s=PATH", s.Name)
 		}
 	}
-	speller := newSpeller(j.pipeline)
-	j.inferred = speller.inferred
-	for i := range j.pipeline.Sources {
-		source := &j.pipeline.Sources[i]
-		source.Options.BatchRows = j.batchRows
-		in, err := openSource(ctx, source, j.stdin, j.console)
-		if err != nil {
-			return err
-		}
-		j.inputs = append(j.inputs, in)
-	}
-	config := dag.Config{Workers: j.workers, MemoryBudget: int64(j.memory), Logger: slog.New(slog.DiscardHandler)}
-	if j.graph, err = speller.build(config); err != nil {
-		return err
-	}
-	for i, in := range j.inputs {
-		n, err := j.graph.Node(j.pipeline.Sources[i].Name)
-		if err != nil {
-			return err
-		}
-		in.source = n.Source()
-	}
-	j.warnOfRejections()
-	return j.openOutputs()
+	return nil
 }
 
 func (j *job) restore(ctx context.Context, run *dag.Run) error {
@@ -185,35 +156,11 @@ func (j *job) restore(ctx context.Context, run *dag.Run) error {
 	}
 	err := run.LoadFile(ctx, j.load, j.startEmpty...)
 	if mismatch, ok := errors.AsType[*dag.MismatchError](err); ok {
-		if slices.ContainsFunc(mismatch.Nodes, func(node string) bool { return slices.Contains(j.inferred, node) }) {
+		if slices.ContainsFunc(j.runner.Inputs(), func(in *pipeline.Input) bool { return in.Inferred() && slices.Contains(mismatch.Nodes, in.Name()) }) {
 			err = fmt.Errorf("%w\ninferred columns can differ from file to file: to keep the state, declare them as they were", err)
 		}
 		empty := strings.Join(append(j.startEmpty, mismatch.Nodes...), ",")
 		return fmt.Errorf("%w\nto go on without that state, use --start-empty %s", err, empty)
 	}
 	return err
-}
-
-// feed sends every input through the graph, and ends it unless it is kept open.
-func (j *job) feed(ctx context.Context, run *dag.Run) error {
-	if err := j.startStates(ctx); err != nil {
-		return err
-	}
-	for _, feeds := range j.planFeeds() {
-		// Even after a bad row, so that what is printed does not depend on the workers.
-		if err := cmp.Or(run.Replay(ctx, feeds...), run.Flush(ctx)); err != nil {
-			return err
-		}
-	}
-	if err := j.writeStates(ctx); err != nil || j.keepOpen {
-		return err
-	}
-	return run.Finish(ctx)
-}
-
-func (j *job) close() {
-	j.closeOutputs()
-	for _, in := range j.inputs {
-		in.close()
-	}
 }

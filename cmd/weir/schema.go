@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"
 )
@@ -21,14 +22,13 @@ func newSchemaCommand() *cobra.Command {
 FILE may be - for standard input. The flags are a source's settings.`,
 		Args: oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c := newConsole(cmd, true)
-			options.OnNote = func(note string) { c.warnf("%s", note) }
-			in, err := openInput(cmd.Context(), args[0], cmd.InOrStdin(), options)
+			source := pipeline.Source{File: args[0], Options: options}
+			in, err := source.Open(cmd.Context(), reading(cmd.InOrStdin(), newConsole(cmd, true)))
 			if err != nil {
 				return err
 			}
-			defer in.close()
-			text, err := columnsBlock(in.reader.Schema())
+			defer in.Close() //nolint:errcheck // it is only read
+			text, err := columnsBlock(in.Schema())
 			if err != nil {
 				return err
 			}

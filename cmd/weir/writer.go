@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/parquetio"
 	"github.com/weir/weir/table/tableio"
@@ -13,13 +14,6 @@ import (
 
 // alignedFormat is the --format for people.
 const alignedFormat = "table"
-
-// writer takes the rows of an output. Close without Finish discards a file.
-type writer interface {
-	table.Appender
-	Finish() error
-	Close() error
-}
 
 func validateFormat(format string) error {
 	formats := []string{"csv", "tsv", "jsonl", "arrow", "arrows", "parquet", alignedFormat}
@@ -29,29 +23,30 @@ func validateFormat(format string) error {
 	return nil
 }
 
-func (j *job) newWriter(out *output, schema *table.Schema) (w writer, err error) {
-	isPlot := painterOf(out.path) != nil
-	open := func(schema *table.Schema) (writer, error) {
-		switch {
-		case isPlot:
-			return j.newPlot(out, schema)
-		case out.path == standardStream:
-			return j.newPrinter(schema)
+func (j *job) destination(out *output) pipeline.Destination {
+	var to pipeline.Destination
+	switch {
+	case painterOf(out.path) != nil:
+		return pipeline.Final(func(schema *table.Schema) (pipeline.Writer, error) { return j.newPlot(out, schema) })
+	case out.path == standardStream:
+		to = func(schema *table.Schema) (pipeline.Writer, error) {
+			w, err := j.newPrinter(schema)
+			return &printer{Writer: w, alone: out.alone}, err
 		}
-		return j.newFile(out, schema)
+	default:
+		format := tableio.FormatOf(out.path)
+		if j.format != alignedFormat {
+			format = cmp.Or(format, tableio.Format(j.format))
+		}
+		to = pipeline.File(out.path, tableio.WriteOptions{Format: format, NoFormulaGuard: j.noFormulaGuard})
 	}
-	if schema.StatusIndex() >= 0 && (j.final || isPlot) {
-		w, err = newFolder(schema, open)
-	} else {
-		w, err = open(schema)
+	if j.final {
+		return pipeline.Final(to)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", out.name, err)
-	}
-	return w, nil
+	return to
 }
 
-func (j *job) newPrinter(schema *table.Schema) (writer, error) {
+func (j *job) newPrinter(schema *table.Schema) (pipeline.Writer, error) {
 	stdout := j.console.stdout()
 	switch {
 	case j.format == alignedFormat, j.format == "" && j.console.outIsTerminal:
@@ -60,15 +55,4 @@ func (j *job) newPrinter(schema *table.Schema) (writer, error) {
 		return parquetio.NewWriter(stdout, schema)
 	}
 	return tableio.NewWriter(stdout, schema, tableio.WriteOptions{Format: tableio.Format(j.format), NoFormulaGuard: j.noFormulaGuard})
-}
-
-func (j *job) newFile(out *output, schema *table.Schema) (writer, error) {
-	format := tableio.FormatOf(out.path)
-	if j.format != alignedFormat {
-		format = cmp.Or(format, tableio.Format(j.format))
-	}
-	if format == tableio.Parquet {
-		return parquetio.Create(out.path, schema)
-	}
-	return tableio.Create(out.path, schema, tableio.WriteOptions{Format: format, NoFormulaGuard: j.noFormulaGuard})
 }

@@ -1,4 +1,4 @@
-package main
+package pipeline
 
 import (
 	"errors"
@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/internal/encoding/colname"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/merge"
-	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/table"
 )
 
@@ -16,7 +15,7 @@ import (
 // a file's header differs only in letter case or spaces, as declaring them would.
 // It goes by what fails to build, so a pipeline that fits its files is left alone.
 type speller struct {
-	pipeline *pipeline.Pipeline
+	pipeline *Pipeline
 	inferred []string
 	grounds  map[[2]string]ground // by source and folded name
 }
@@ -32,7 +31,7 @@ const (
 )
 
 // newSpeller is called before the sources are opened.
-func newSpeller(p *pipeline.Pipeline) *speller {
+func newSpeller(p *Pipeline) *speller {
 	s := &speller{pipeline: p, grounds: map[[2]string]ground{}}
 	for _, source := range p.Sources {
 		if source.Options.Schema == nil {
@@ -42,7 +41,7 @@ func newSpeller(p *pipeline.Pipeline) *speller {
 	return s
 }
 
-// build is [pipeline.Pipeline.Build], once the sources have their columns.
+// build is [Pipeline.Build], once the sources have their columns.
 func (s *speller) build(config dag.Config) (*dag.Graph, error) {
 	for {
 		g, err := s.pipeline.Build(config)
@@ -76,8 +75,8 @@ func (s *speller) mend(err error) (renamed bool) {
 }
 
 // sourcesOf returns the sources that feed a node, in the file's order.
-func (s *speller) sourcesOf(node string) (sources []*pipeline.Source, isMerge bool) {
-	steps, feeds := map[string]pipeline.Step{}, map[string]bool{}
+func (s *speller) sourcesOf(node string) (sources []*Source, isMerge bool) {
+	steps, feeds := map[string]Step{}, map[string]bool{}
 	for _, step := range s.pipeline.Steps {
 		steps[step.Name] = step
 	}
@@ -102,7 +101,7 @@ func (s *speller) sourcesOf(node string) (sources []*pipeline.Source, isMerge bo
 
 // commonNames returns one spelling for each column of the sources: the first of
 // those with the strongest ground.
-func (s *speller) commonNames(sources []*pipeline.Source) (names []string) {
+func (s *speller) commonNames(sources []*Source) (names []string) {
 	seen := map[string]bool{}
 	for why := fromPipeline; why >= fromFile; why-- {
 		for _, source := range sources {
@@ -116,7 +115,7 @@ func (s *speller) commonNames(sources []*pipeline.Source) (names []string) {
 	return names
 }
 
-func (s *speller) groundOf(source *pipeline.Source, folded string) ground {
+func (s *speller) groundOf(source *Source, folded string) ground {
 	if !slices.Contains(s.inferred, source.Name) {
 		return fromPipeline
 	}
@@ -124,7 +123,7 @@ func (s *speller) groundOf(source *pipeline.Source, folded string) ground {
 }
 
 // rename gives the name to the one column that is spelled like it, if there is one.
-func (s *speller) rename(source *pipeline.Source, name string, why ground) bool {
+func (s *speller) rename(source *Source, name string, why ground) bool {
 	schema, folded := source.Options.Schema, colname.Fold(name)
 	at, err := colname.Bind([]string{name}, schema.Names())
 	if err != nil || s.groundOf(source, folded) >= why || schema.Index(name) >= 0 {
@@ -156,20 +155,4 @@ func withName(schema *table.Schema, at int, name string) (*table.Schema, error) 
 		return nil, err
 	}
 	return renamed.WithRevision(r)
-}
-
-// respelled reads a file's columns under the names that a speller gave them.
-type respelled struct {
-	table.Reader
-	schema *table.Schema
-}
-
-func (r respelled) Schema() *table.Schema { return r.schema }
-
-func (r respelled) Read() (table.Batch, error) {
-	b, err := r.Reader.Read()
-	if err != nil || b.Schema() == r.schema {
-		return b, err
-	}
-	return table.NewBatch(r.schema, b.Columns()...)
 }

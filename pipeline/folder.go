@@ -1,4 +1,4 @@
-package main
+package pipeline
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 
 // newFolder returns a writer that applies a stream's corrections, and writes the
 // outcome when it ends.
-func newFolder(schema *table.Schema, open func(*table.Schema) (writer, error)) (writer, error) {
+func newFolder(schema *table.Schema, open Destination) (Writer, error) {
 	all := table.New(schema)
 	empty, err := table.Fold(all)
 	if err != nil {
@@ -26,13 +26,13 @@ func newFolder(schema *table.Schema, open func(*table.Schema) (writer, error)) (
 	if err != nil {
 		return nil, err
 	}
-	f.writer, err = open(f.folded)
+	f.Writer, err = open(f.folded)
 	return f, err
 }
 
 // folder folds a stream that has no row key.
 type folder struct {
-	writer
+	Writer
 	all *table.Table
 }
 
@@ -41,18 +41,18 @@ func (f *folder) Append(b table.Batch) error { return f.all.Append(b) }
 func (f *folder) Finish() error {
 	current, err := table.Fold(f.all)
 	if err == nil {
-		err = table.Copy(f.writer, table.NewReader(current))
+		err = table.Copy(f.Writer, table.NewReader(current))
 	}
 	if err != nil {
 		return err
 	}
-	return f.writer.Finish()
+	return f.Writer.Finish()
 }
 
 // keyedFolder folds a stream by its row key. A key that comes again after its row
 // was final is a different row, so the rows are numbered, and folded by number.
 type keyedFolder struct {
-	writer
+	Writer
 	numbered, folded *table.Schema
 	current          *table.Keyed
 
@@ -115,11 +115,11 @@ func (f *keyedFolder) Finish() error {
 	for b := range f.current.Batches() {
 		b, err := table.NewBatch(f.folded, b.Columns()[:f.folded.Len()]...)
 		if err == nil {
-			err = f.writer.Append(b)
+			err = f.Writer.Append(b)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return f.writer.Finish()
+	return f.Writer.Finish()
 }
