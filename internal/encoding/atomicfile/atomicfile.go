@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 )
 
@@ -25,6 +26,7 @@ type File struct {
 // Create starts writing path. A file that is already there keeps its contents
 // until Commit, and its permissions after. A symbolic link to a file is
 // followed. A device or a pipe, which cannot be replaced, is written in place.
+// Temporary files that killed processes left in the folder are removed.
 func Create(path string) (*File, error) {
 	f := &File{path: path, target: path}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -46,8 +48,8 @@ func Create(path string) (*File, error) {
 	if exists {
 		mode = old.Mode().Perm()
 	}
-	temp := filepath.Join(filepath.Dir(f.target), ".weir-"+rand.Text()[:12]+".tmp")
-	f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	sweep(filepath.Dir(f.target))
+	f.file, err = createTemp(filepath.Dir(f.target), mode)
 	if err != nil {
 		return nil, f.describe(err)
 	}
@@ -55,6 +57,40 @@ func Create(path string) (*File, error) {
 		_ = f.file.Chmod(mode) // some file systems have no permissions to keep
 	}
 	return f, nil
+}
+
+var tempName = regexp.MustCompile(`^\.weir-[A-Z2-7]{12}\.tmp$`)
+
+func createTemp(dir string, mode fs.FileMode) (*os.File, error) {
+	for {
+		file, err := os.OpenFile(filepath.Join(dir, ".weir-"+rand.Text()[:12]+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		if err != nil {
+			return nil, err
+		}
+		// Another's sweep may have come between creating and locking.
+		if lock(file) {
+			if _, err := os.Lstat(file.Name()); !errors.Is(err, fs.ErrNotExist) {
+				return file, nil
+			}
+		}
+		_ = file.Close()
+	}
+}
+
+// sweep removes the temporary files that killed processes left in a folder. A
+// failure only leaves them there.
+func sweep(dir string) {
+	d, err := os.Open(dir)
+	if err != nil {
+		return
+	}
+	names, _ := d.Readdirnames(0)
+	_ = d.Close()
+	for _, name := range names {
+		if tempName.MatchString(name) {
+			removeUnused(filepath.Join(dir, name))
+		}
+	}
 }
 
 // Write implements io.Writer. After a failed write, Commit fails too.
@@ -79,12 +115,14 @@ func (f *File) Commit() error {
 	if f.target == "" {
 		return f.describe(f.file.Close())
 	}
-	err := errors.Join(f.file.Sync(), f.file.Close())
+	err := f.file.Sync()
 	if err == nil {
-		err = os.Rename(f.file.Name(), f.target)
+		err = replace(f.file, f.target)
+	} else {
+		_ = f.file.Close()
 	}
 	if err != nil {
-		return errors.Join(f.describe(err), os.Remove(f.file.Name()))
+		return errors.Join(f.describe(err), f.removeTemp())
 	}
 	return f.describe(syncDir(filepath.Dir(f.target)))
 }
@@ -96,11 +134,18 @@ func (f *File) Close() error {
 		return nil
 	}
 	f.closed = true
-	err := f.file.Close()
-	if f.target != "" {
-		err = errors.Join(err, os.Remove(f.file.Name()))
+	return f.describe(errors.Join(f.file.Close(), f.removeTemp()))
+}
+
+// removeTemp allows for a sweep's having done it.
+func (f *File) removeTemp() error {
+	if f.target == "" {
+		return nil
 	}
-	return f.describe(err)
+	if err := os.Remove(f.file.Name()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // describe names the caller's path in err, in place of the temporary one.

@@ -72,3 +72,15 @@ func TestErrorsNameThePath(t *testing.T) {
 	_, err = atomicfile.Create(dir)
 	require.ErrorContains(t, err, dir)
 }
+
+func TestAbandonedTemporaryFilesAreRemoved(t *testing.T) {
+	dir := t.TempDir()
+	inUse := start(t, filepath.Join(dir, "a"), "a")
+	abandoned, users := filepath.Join(dir, ".weir-ABCDEFGH2345.tmp"), filepath.Join(dir, ".weir-notes.tmp")
+	require.NoError(t, os.WriteFile(abandoned, nil, 0o600))
+	require.NoError(t, os.WriteFile(users, nil, 0o600))
+	require.NoError(t, start(t, filepath.Join(dir, "b"), "b").Commit())
+	require.NoFileExists(t, abandoned)
+	require.FileExists(t, users)
+	require.NoError(t, inUse.Commit())
+}
