@@ -124,7 +124,7 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 // to leave the cell to [Times.Parse].
 func (p *Times) Scan(b []byte) (nanos int64, n int) {
 	const dateLen, clockEnd = len("2006-01-02"), len("2006-01-02T15:04:05")
-	if len(b) < dateLen || p.layout != "" {
+	if len(b) < dateLen || p.layout.text != "" || p.clockChange == InOrder {
 		return 0, 0
 	}
 	if [dateLen]byte(b) != p.lastDate || b[4] != '-' {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"strings"
 	"time"
-	_ "time/tzdata" // zone names must work on machines with no zone files
 )
 
 // ErrTimeRange is the error for a time that int64 nanoseconds cannot hold.
@@ -34,6 +33,9 @@ const (
 	MonthFirst = "monthFirst"
 )
 
+// InOrder is the ClockChange that goes by the times read before.
+const InOrder = "inOrder"
+
 // Times reads the times of one column. The zero value reads the common
 // spellings, in UTC where they name no zone. A copy is independent.
 type Times struct {
@@ -43,28 +45,26 @@ type Times struct {
 
 	zone        *time.Location // nil for UTC
 	format      string         // as the user wrote it
-	layout      string
+	layout      layout
 	epoch       string
 	clockChange string
 
 	lastDate     [10]byte
 	lastMidnight int64
 	steady       span
+	sequence     sequence
 }
-
-// span is a stretch of wall-clock seconds, each of which has the same, single offset.
-type span struct{ from, to, offset int64 }
 
 // NewTimes checks the settings.
 func NewTimes(s TimeSettings) (Times, error) {
 	p := Times{Order: s.DateOrder, format: s.TimeFormat, epoch: s.Epoch, clockChange: s.ClockChange}
 	var zoneErr, layoutErr error
-	p.zone, zoneErr = loadZone(s.Zone)
+	p.zone, zoneErr = parseZone(s.Zone)
 	p.layout, layoutErr = toLayout(s.TimeFormat)
 	return p, errors.Join(zoneErr, layoutErr,
 		oneOf("epoch", s.Epoch, "s", "ms", "us", "ns", "spreadsheet"),
 		oneOf("dateOrder", s.DateOrder, DayFirst, MonthFirst),
-		oneOf("clockChange", s.ClockChange, "earlier", "later"))
+		oneOf("clockChange", s.ClockChange, "earlier", "later", InOrder))
 }
 
 func oneOf(setting, value string, choices ...string) error {
@@ -74,20 +74,6 @@ func oneOf(setting, value string, choices ...string) error {
 		}
 	}
 	return fmt.Errorf("%s is %q; it must be one of %s", setting, value, strings.Join(choices, ", "))
-}
-
-func loadZone(name string) (*time.Location, error) {
-	if name == "" || name == "UTC" {
-		return nil, nil
-	}
-	if offset, ok := scanOffset([]byte(name)); ok && len(name) == len("+07:00") {
-		return time.FixedZone(name, int(offset)), nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fmt.Errorf("zone %q is not known; give a name such as Europe/Paris or an offset such as +05:30", name)
-	}
-	return zone, nil
 }
 
 // ParseTime reads a time in any common spelling that has only one reading, as
@@ -103,7 +89,7 @@ func (p *Times) Parse(b []byte) (int64, error) {
 	if nanos, n := p.Scan(b); n == len(b) && n > 0 {
 		return nanos, nil
 	}
-	if p.layout != "" {
+	if p.layout.text != "" {
 		if nanos, matched, err := p.parseLayout(string(b)); matched {
 			return nanos, err
 		}
@@ -115,7 +101,7 @@ func (p *Times) Parse(b []byte) (int64, error) {
 	}
 	s, ok := readSpelling(b)
 	switch {
-	case p.layout != "" && (!ok || !s.iso):
+	case p.layout.text != "" && (!ok || !s.iso):
 		return 0, fmt.Errorf("does not match timeFormat %q", p.format)
 	case !ok:
 		return 0, whyNotTime(b)
@@ -143,10 +129,14 @@ func (p *Times) resolve(s spelling) (int64, error) {
 		}
 	}
 	seconds, ok := midnight(s.year, s.month, s.day)
+	leap := s.second == 60 && isLeapMinute(s.minute, s.offset)
+	if leap {
+		s.nanos = 0
+	}
 	switch {
 	case !ok && s.eitherOrder && p.Order != "":
 		return 0, fmt.Errorf("is not a real date in the order %s, which this column is read in (see the dateOrder setting)", p.Order)
-	case !ok || s.minute > 59 || s.second > 59 || s.hour > 24 || s.hour == 24 && s.minute+s.second+s.nanos > 0:
+	case !ok || s.minute > 59 || s.second > 59 && !leap || s.hour > 24 || s.hour == 24 && s.minute+s.second+s.nanos > 0:
 		return 0, errNoSuch
 	}
 	p.Order = order
@@ -157,57 +147,10 @@ func (p *Times) resolve(s spelling) (int64, error) {
 	return p.local(seconds, int64(s.nanos))
 }
 
-// FromWallClock returns the instant at which the zone's clocks showed what UTC
-// clocks showed at nanos.
-func (p *Times) FromWallClock(nanos int64) (int64, error) {
-	t := time.Unix(0, nanos)
-	return p.local(t.Unix(), int64(t.Nanosecond()))
-}
-
-func (p *Times) local(wallSeconds, nanos int64) (int64, error) {
-	seconds, err := p.fromWallClock(wallSeconds)
-	if err != nil {
-		return 0, err
-	}
-	return toNanos(seconds, nanos)
-}
-
-// fromWallClock tries the offsets in force a day before and a day after. Near a
-// clock change, both fit a repeated time and neither fits a skipped one.
-func (p *Times) fromWallClock(wall int64) (int64, error) {
-	const day = 24 * 3600
-	if p.zone == nil {
-		return wall, nil
-	}
-	if p.steady.from <= wall && wall < p.steady.to {
-		return wall - p.steady.offset, nil
-	}
-	offsetAt := func(seconds int64) int64 {
-		_, offset := time.Unix(seconds, 0).In(p.zone).Zone()
-		return int64(offset)
-	}
-	before, after := offsetAt(wall-day), offsetAt(wall+day)
-	if before == after {
-		if offsetAt(wall+2*day) == after {
-			p.steady = span{wall, wall + day, before}
-		}
-		return wall - before, nil
-	}
-	beforeFits, afterFits := offsetAt(wall-before) == before, offsetAt(wall-after) == after
-	switch {
-	case beforeFits && !afterFits:
-		return wall - before, nil
-	case afterFits && !beforeFits:
-		return wall - after, nil
-	case p.clockChange == "earlier":
-		return wall - max(before, after), nil
-	case p.clockChange == "later":
-		return wall - min(before, after), nil
-	case beforeFits:
-		return 0, fmt.Errorf("%w: it came twice in %s as the clocks went back; set clockChange to earlier or later", ErrAmbiguous, p.zone)
-	}
-	return 0, fmt.Errorf("%w: it was skipped in %s as the clocks went forward; set clockChange to earlier or later", ErrAmbiguous, p.zone)
-}
+// isLeapMinute reports whether a minute, at an offset from UTC, may have a 60th
+// second. All of that second is read as the instant at which it ends, which keeps
+// times in their order.
+func isLeapMinute(minute, offset int) bool { return ((minute-offset/60)%60+60)%60 == 59 }
 
 func (p *Times) parseEpoch(b []byte) (int64, error) {
 	var number Numbers

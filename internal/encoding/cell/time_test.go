@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,18 @@ func TestTimeSettings(t *testing.T) {
 		{TimeSettings{DateOrder: MonthFirst}, "13/04/2026", "dateOrder"},
 		{TimeSettings{}, "2026-02-30", "not a real date"},
 		{TimeSettings{}, "2026-01-15T25:00:00Z", "not a real date"},
+		{TimeSettings{}, "2016-12-31T23:59:60Z", "2017-01-01T00:00:00Z"},
+		{TimeSettings{}, "2017-01-01T05:29:60.75+05:30", "2017-01-01T00:00:00Z"},
+		{TimeSettings{}, "2016-12-31T23:58:60Z", "not a real date"},
+		{TimeSettings{TimeFormat: "%d/%m/%y %T"}, "31/12/16 23:59:60.5", "2017-01-01T00:00:00Z"},
+		{TimeSettings{TimeFormat: "%d/%m/%y %T"}, "31/12/16 23:30:60", "not a real date"},
+		{TimeSettings{TimeFormat: "%Y%m%d %H%M%S%f"}, "20161231 235960250", "2017-01-01T00:00:00Z"},
+		{TimeSettings{TimeFormat: "%Y%m%d %H%M%S%f"}, "20260105 093001050", "2026-01-05T09:30:01.05Z"},
+		{TimeSettings{TimeFormat: "%Y%m%d %H%M%S%f"}, "20260105 093001", "2026-01-05T09:30:01Z"},
+		{TimeSettings{TimeFormat: "%Y%m%d %H%M%S%f"}, "20260105 0930", "does not match"},
+		{TimeSettings{TimeFormat: "%Y%m%d%H%M%S%6f%z"}, "20260105093001000250+0100", "2026-01-05T08:30:01.00025Z"},
+		{TimeSettings{TimeFormat: "%T:%f %d/%m/%Y"}, "09:30:01:250 5/1/2026", "2026-01-05T09:30:01.25Z"},
+		{TimeSettings{Zone: newYork, ClockChange: InOrder}, "2026-03-08 02:30:00", "was skipped"},
 		{TimeSettings{}, "9999-12-31", "outside the range"},
 		{TimeSettings{}, "2026-01-15 04:00:00 EST", "abbreviation"},
 		{TimeSettings{}, "15/01/26", "timeFormat"},
@@ -101,6 +114,29 @@ func TestWallClocksThroughAYear(t *testing.T) {
 				t.Fatalf("%s in %s: got %d and %d", text, name, first, second)
 			}
 		}
+	}
+}
+
+func TestTheRepeatedHourInOrder(t *testing.T) {
+	// In Berlin, 02:00 was first 00:00 UTC, and then 01:00.
+	for local, want := range map[string]string{
+		"01:30 02:00 02:30 02:00 02:30 03:00":             "23:30 00:00 00:30 01:00 01:30 02:00",
+		"03:30 03:00 02:30 02:00 02:30 02:00 01:30":       "02:30 02:00 01:30 01:00 00:30 00:00 23:30",
+		"01:00 02:00 02:00 03:00":                         "23:00 00:00 01:00 02:00",
+		"04:00 03:00 02:00 02:00 01:00":                   "03:00 02:00 01:00 00:00 23:00",
+		"01:00 01:00 02:00 02:00 02:00 02:00":             "23:00 23:00 00:00 00:00 01:00 01:00",
+		"01:50 02:10 02:10 02:20 02:05 02:05 02:50":       "23:50 00:10 00:10 00:20 01:05 01:05 01:50",
+		"01:00 02:30 02:00 03:00 05:00 01:00 02:30 02:00": "23:00 00:30 01:00 02:00 04:00 23:00 00:30 01:00",
+	} {
+		p, err := NewTimes(TimeSettings{Zone: "Europe/Berlin", ClockChange: InOrder})
+		require.NoError(t, err)
+		var got []string
+		for clock := range strings.FieldsSeq(local) {
+			nanos, err := p.Parse([]byte("2025-10-26 " + clock))
+			require.NoError(t, err)
+			got = append(got, time.Unix(0, nanos).UTC().Format("15:04"))
+		}
+		assert.Equal(t, want, strings.Join(got, " "), local)
 	}
 }
 
