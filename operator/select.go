@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )
@@ -53,7 +54,6 @@ func (s Select) Build(inputs ...Input) (Operator, error) {
 }
 
 type selection struct {
-	stateless
 	input, schema *table.Schema
 	names         []string
 	terms         []*term.Term
@@ -201,6 +201,25 @@ func (s *selection) Signal(_ int, signal Signal, out Output) error {
 		return out.Signal(Final{Keys: renamed})
 	}
 	return nil
+}
+
+func (s *selection) Stats() Stats { return Stats{Counts: s.program.Counts(nil)} }
+
+// selectVersion added the counts.
+const selectVersion = 2
+
+func (s *selection) Save() ([]byte, error) {
+	w := wire.NewWriter(selectVersion)
+	s.program.SaveCounts(w)
+	return w.Data(), nil
+}
+
+func (s *selection) Restore(state []byte) error {
+	r := wire.NewReader(state, selectVersion)
+	if r.Version == selectVersion {
+		s.program.RestoreCounts(r)
+	}
+	return r.Close()
 }
 
 func (s *selection) Partition(by []string) ([]string, error) {

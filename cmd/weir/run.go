@@ -128,6 +128,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 	hideProgress := j.console.showProgress(j.runner)
 	err = j.runner.Run()
 	hideProgress()
+	summary.warnOfNullCasts(j.console)
 	if !j.quiet && !errors.Is(err, errNobodyReads) {
 		summary.print(j.console)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/table"
 )
 
@@ -70,7 +71,7 @@ func (s summary) print(c *console) {
 func notesOn(now, before dag.Stats) string {
 	var notes []string
 	for _, name := range slices.Sorted(maps.Keys(now.Counts)) {
-		if n := now.Counts[name] - before.Counts[name]; n > 0 {
+		if n := now.Counts[name] - before.Counts[name]; n > 0 && !strings.HasPrefix(name, term.NullCasts) {
 			notes = append(notes, fmt.Sprintf("%s: %d", name, n))
 		}
 	}
@@ -81,6 +82,19 @@ func notesOn(now, before dag.Stats) string {
 		}
 	}
 	return strings.Join(notes, ", ")
+}
+
+// warnOfNullCasts reports the texts that each cast could not read.
+func (s summary) warnOfNullCasts(c *console) {
+	for i, node := range s.nodes {
+		counts := node.Stats().Counts
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			first, found := strings.CutPrefix(name, term.NullCasts+" ")
+			if n := counts[name] - s.before[i].Counts[name]; found && n > 0 {
+				c.warnf("%s: a cast made null of text that it could not read, in %d of the rows; the first was %s", node.Name(), n, first)
+			}
+		}
+	}
 }
 
 func (s summary) checkNoneRejected() error {

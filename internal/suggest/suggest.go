@@ -53,7 +53,11 @@ func Nearest(name string, known []string) (string, bool) {
 		if len(k) > maxNameLength {
 			continue
 		}
-		if d := distance(strings.ToLower(name), strings.ToLower(k)); d <= limit {
+		a, b := strings.ToLower(name), strings.ToLower(k)
+		d := distance(a, b)
+		// Half of a short word is another word, unless it is only shorter or longer.
+		unlike := 2*d >= max(len(a), len(b)) && d > 1 && !strings.Contains(a, b) && !strings.Contains(b, a)
+		if d <= limit && !unlike {
 			best, limit = k, d-1
 		}
 	}

@@ -2,6 +2,7 @@ package expr_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,15 @@ var values = [][2]string{
 	{`count * 2 - 1`, "LONG 7|-15|null"},
 	{`count / 8`, "DOUBLE 0.5|-0.875|null"},
 	{`count % 3`, "LONG 1|-1|null"},
+	{`div(count, 3)`, "LONG 1|-3|null"},
+	{`div(count, -2)`, "LONG -2|3|null"},
+	{`div(7, count - 4)`, "LONG null|-1|null"},
+	{`div(-9223372036854775807 - 1, -1)`, "LONG null|null|null"},
+	{`div(price, 2)`, "DOUBLE 1|-1|null"},
+	{`count // in lots of 2`, "LONG 4|-7|null"},
+	{`count // lots`, "LONG 4|-7|null"},
+	{"// price\ncount /* // 2 */", "LONG 4|-7|null"},
+	{`len("a\" // 2" + ' // 2')`, "LONG 12|12|12"},
 	{`price % 1`, "DOUBLE 0.5|-0.25|null"},
 	{`1 / col("Last Price")`, "DOUBLE 0.1|null|null"},
 	{`5 % (count - 4)`, "LONG null|5|null"},
@@ -128,9 +138,18 @@ var values = [][2]string{
 	{`timestamp(count * 2000000000, "s")`, "TIMESTAMP 2223-07-06T14:13:20Z|null|null"},
 }
 
+// spelledTimes allocate, in the standard parser or for text that is no time.
+var spelledTimes = [][2]string{
+	{`timestamp(note, "s")`, "TIMESTAMP null|1970-01-01T00:00:12Z|null"},
+	{`timestamp(note + "/1/26 0930", "%d/%m/%y %H%M", "America/New_York")`, "TIMESTAMP null|2026-01-12T14:30:00Z|null"},
+	{`timestamp(note + "/1/2026", "monthFirst")`, "TIMESTAMP null|2026-12-01T00:00:00Z|null"},
+	{`timestamp("2026-01-" + note, "", "+01:00")`, "TIMESTAMP null|2026-01-11T23:00:00Z|null"},
+	{`timestamp(ok ? "13/01/2026" : "02/01/2026", "")`, "TIMESTAMP 2026-01-13T00:00:00Z|null|null"},
+}
+
 func TestValues(t *testing.T) {
 	batch := sample(t)
-	for _, c := range values {
+	for _, c := range slices.Concat(values, spelledTimes) {
 		p, err := expr.Compile(c[0], batch.Schema())
 		require.NoError(t, err, c[0])
 		for _, rows := range []table.Batch{batch.Slice(1, 2), batch.Slice(0, 0), batch.Slice(2, 3)} {
@@ -186,6 +205,13 @@ var mistakes = [][2]string{
 	{`hour(time, "Mars")`, `no time zone "Mars"`},
 	{`hour(time, "Local")`, `no time zone "Local"`},
 	{`timestamp(count, "h")`, `the unit "s", "ms", "us" or "ns"`},
+	{`timestamp(note, "Asia/Tokyo")`, `for a zone alone, write timestamp(x, "", zone), at character 17`},
+	{`timestamp(note, "", "Local")`, `no time zone "Local"`},
+	{`timestamp(count, "s", "UTC")`, "write timestamp(number, unit)"},
+	{`count // 2`, "write div(a, b), at character 7"},
+	{"count // price + 1\n* 2", "write div(a, b)"},
+	{`abs(count // 2)`, "write div(a, b)"},
+	{`rank(price)`, `no function "rank", at`},
 	{`timestamp(ok)`, "cannot convert BOOL to TIMESTAMP"},
 	{`long("x")`, `"x" is not a LONG`},
 }

@@ -159,3 +159,28 @@ func remainderLongs(f *frame) {
 		}
 	}
 }
+
+// div divides and rounds down.
+func div(c *Call) (*Term, error) {
+	if err := c.Arity(2, 2, "a, b"); err != nil {
+		return nil, err
+	}
+	return arithmetic(func(c *Call) (*Term, error) {
+		quotient, err := c.Apply("/", c.Args...)
+		if err != nil {
+			return nil, err
+		}
+		return c.Apply("floor", quotient)
+	}, divideLongs)(c)
+}
+
+func divideLongs(f *frame) {
+	a, b := f.args[0].Longs(), f.args[1].Longs()
+	f.fillLongs(func(i int) (int64, bool) {
+		if b[i] == 0 || b[i] == -1 && a[i] == math.MinInt64 {
+			return 0, false
+		}
+		rest := a[i] % b[i]
+		return a[i]/b[i] - oneIf(rest != 0 && (rest < 0) != (b[i] < 0)), true
+	})
+}

@@ -44,6 +44,7 @@ func builtins() map[string]builtin {
 		"is true": isTrue,
 
 		"abs":      abs,
+		"div":      div,
 		"sqrt":     realFunction(math.Sqrt),
 		"log":      realFunction(log),
 		"exp":      realFunction(exp),

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ func cast(to column.Type, convert kernel) builtin {
 			return nil, c.Errorf(0, "%q is not a %s", text, to)
 		}
 		if err == nil && t.kind == operation {
-			t.lossless = keepsApart(x.Type, to)
+			t.lossless, t.readsText = keepsApart(x.Type, to), x.Type.IsText() && !to.IsText()
 		}
 		return t, err
 	}
@@ -53,7 +54,7 @@ func keepsApart(from, to column.Type) bool {
 func parseRows(f *frame, parse func(row int, text string) bool) {
 	for i := range f.rows {
 		if !f.isNull(i) && !parse(i, strings.TrimSpace(textAt(f.args[0], i))) {
-			f.setNull(i)
+			f.castToNull(i)
 		}
 	}
 }
@@ -124,15 +125,17 @@ func toTimestamp(f *frame) {
 		fromEpoch(f, 1)
 		return
 	}
-	out := f.out.FillLongs(f.rows)
-	parseRows(f, func(i int, text string) (ok bool) {
-		var usual cell.Times
-		if nanos, n := usual.Scan(f.args[0].Bytes(i)); n > 0 && n == len(text) {
-			out[i] = nanos
-			return true
-		}
-		out[i], ok = cell.ParseTime(text)
-		return ok
+	parseTimes(f, cell.Times{})
+}
+
+// parseTimes reads each row on its own: none settles the order of day and month for another.
+func parseTimes(f *frame, times cell.Times) {
+	out, order := f.out.FillLongs(f.rows), times.Order
+	parseRows(f, func(i int, _ string) bool {
+		var err error
+		out[i], err = times.Parse(bytes.TrimSpace(f.args[0].Bytes(i)))
+		times.Order = order
+		return err == nil
 	})
 }
 

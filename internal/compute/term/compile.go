@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser/operator"
 
 	"github.com/weir/weir/internal/suggest"
 )
@@ -178,7 +179,7 @@ func (c *compiler) unknownFunction(name string) error {
 	}
 	known := slices.Sorted(maps.Keys(c.scope.Functions))
 	for _, builtin := range slices.Sorted(maps.Keys(c.builtins)) {
-		if IsIdentifier(builtin) {
+		if _, isOperator := operator.Binary[builtin]; IsIdentifier(builtin) && !isOperator && builtin != "not" {
 			known = append(known, builtin)
 		}
 	}

@@ -29,6 +29,8 @@ type frame struct {
 	valid  column.Bitmap  // the result's non-null rows; empty if all are
 	err    error
 
+	nullCasts nullCasts
+
 	mask    column.Bitmap
 	text    []byte
 	symbols codemap.Cache[*column.Dictionary]

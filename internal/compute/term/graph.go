@@ -1,6 +1,7 @@
 package term
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,18 +55,22 @@ func (g *Graph) GroupColumns() []*Term { return slices.Clone(g.groupColumns) }
 // Compile returns the term for an expression. An error gives the place in the
 // source; the caller adds which metric or setting that is.
 func (g *Graph) Compile(source string) (*Term, error) {
-	root, err := g.parse(source)
-	if err != nil {
-		return nil, err
-	}
-	t, err := newCompiler(g, source).compile(root)
-	if err != nil {
+	t, err := g.compile(source)
+	if err := cmp.Or(g.checkComments(source), err); err != nil {
 		return nil, err
 	}
 	if t.Type == untyped {
 		return nil, errors.New("nil alone has no type: give it one, as in double(nil)")
 	}
 	return t, nil
+}
+
+func (g *Graph) compile(source string) (*Term, error) {
+	root, err := g.parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return newCompiler(g, source).compile(root)
 }
 
 // Condition compiles a BOOL expression to a term that is never null: its Bools

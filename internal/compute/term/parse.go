@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
 	exprbuiltin "github.com/expr-lang/expr/builtin"
@@ -22,7 +24,11 @@ const (
 var (
 	identifier = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*$`)
 	firstToken = regexp.MustCompile(`^(\w+|=+|.)`)
+
+	quotedOrComment = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|` + "`[^`]*`" + `|/\*(?s:.*?)\*/|//.*`)
 )
+
+const divHint = "to divide and round down, write div(a, b)"
 
 // IsIdentifier reports whether name has the form of a name in an expression.
 func IsIdentifier(name string) bool { return identifier.MatchString(name) }
@@ -48,6 +54,29 @@ func (g *Graph) parse(source string) (ast.Node, error) {
 	return tree.Node, nil
 }
 
+// lineComments returns where each comment that starts with // starts and ends.
+func lineComments(source string) [][]int {
+	return slices.DeleteFunc(quotedOrComment.FindAllStringIndex(source, -1), func(at []int) bool {
+		return !strings.HasPrefix(source[at[0]:], "//")
+	})
+}
+
+// checkComments refuses a comment that is likely to be another language's division.
+func (g *Graph) checkComments(source string) error {
+	if len(source) > maxLength {
+		return nil
+	}
+	for _, at := range lineComments(source) {
+		if strings.TrimSpace(source[:at[0]]) == "" { // there is nothing to divide
+			continue
+		}
+		if _, err := g.compile(source[at[0]+len("//") : at[1]]); err == nil {
+			return placed(errors.New("// starts a comment, but an expression follows it: "+divHint), source, utf8.RuneCountInString(source[:at[0]]))
+		}
+	}
+	return nil
+}
+
 func (g *Graph) syntaxError(source string, syntax *file.Error) error {
 	message, runes := syntax.Message, []rune(source)
 	at := min(max(syntax.From, 0), len(runes))
@@ -55,6 +84,9 @@ func (g *Graph) syntaxError(source string, syntax *file.Error) error {
 	switch {
 	case message == "unexpected token EOF":
 		message = "the expression ends too soon"
+		if len(lineComments(source)) > 0 {
+			message += " (// starts a comment: " + divHint + ")"
+		}
 	case strings.HasPrefix(message, "unexpected token"):
 		message = fmt.Sprintf("unexpected %q%s", token, syntaxHint(token))
 	}

@@ -18,6 +18,7 @@ type Program struct {
 	outputs   []*register
 	picks     []int // if there is nothing to compute: which input each output is
 	results   []*column.Vector
+	nullCasts []*nullCasts // of each cast from text
 }
 
 // A register holds the vector of one term during a run.
@@ -101,7 +102,11 @@ func (p *Program) schedule(t *Term, from []*register, at int) *register {
 		to.stage++
 		s.steps = append(s.steps, &Step{Term: t, Args: make([]*column.Vector, len(from)), from: from, to: to})
 	case operation:
-		s.operations = append(s.operations, instruction{newFrame(t), from, to})
+		f := newFrame(t)
+		s.operations = append(s.operations, instruction{f, from, to})
+		if t.readsText {
+			p.nullCasts = append(p.nullCasts, &f.nullCasts)
+		}
 	case constant:
 		p.constants = append(p.constants, instruction{newFrame(t), from, to})
 	default:

@@ -36,6 +36,7 @@ type Term struct {
 	seesNull  bool            // the kernel decides which rows are null; otherwise a null argument does
 	onlyNulls bool            // the result is the argument, if that has no nulls
 	lossless  bool            // a cast that loses no difference between values
+	readsText bool            // a cast from text, which can fail
 	perGroup  bool            // depends on a group column or an aggregate
 }
 

@@ -1,8 +1,8 @@
 package term
 
 import (
+	"cmp"
 	"time"
-	_ "time/tzdata" // zones must work on a machine that has none
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/encoding/cell"
@@ -96,7 +96,7 @@ func (c *Call) zone(i int) (*time.Location, error) {
 	if err != nil {
 		return nil, err
 	}
-	zone, err := time.LoadLocation(name)
+	zone, err := cell.LoadZone(name)
 	if err != nil || name == "Local" { // which would differ between machines
 		return nil, c.Errorf(i, `no time zone %q (write a name such as "America/New_York" or "UTC")`, name)
 	}
@@ -134,13 +134,16 @@ func truncateTime(c *Call) (*Term, error) {
 }
 
 func timestamp(c *Call) (*Term, error) {
-	if err := c.Arity(1, 2, "x[, unit]"); err != nil {
+	if err := c.Arity(1, 3, "x[, unit or format[, zone]]"); err != nil {
 		return nil, err
 	}
 	if len(c.Args) == 1 {
 		return cast(column.Timestamp, toTimestamp)(c)
 	}
-	if err := c.Want(0, column.Long, column.Double); err != nil {
+	if c.Args[0].Type.IsText() {
+		return timestampOfText(c)
+	}
+	if err := cmp.Or(c.Want(0, column.Long, column.Double), c.Arity(2, 2, "number, unit")); err != nil {
 		return nil, err
 	}
 	name, _ := c.Args[1].constantText()
@@ -149,4 +152,34 @@ func timestamp(c *Call) (*Term, error) {
 		return nil, c.Errorf(1, `timestamp needs the unit "s", "ms", "us" or "ns" here`)
 	}
 	return c.strict(column.Timestamp, func(f *frame) { fromEpoch(f, unit) }, c.Args[0])
+}
+
+func timestampOfText(c *Call) (*Term, error) {
+	var settings cell.TimeSettings
+	format, err := c.Text(1)
+	if err != nil {
+		return nil, err
+	}
+	switch format {
+	case "s", "ms", "us", "ns":
+		settings.Epoch = format
+	case cell.DayFirst, cell.MonthFirst:
+		settings.DateOrder = format
+	default:
+		settings.TimeFormat = format
+	}
+	if _, err := cell.NewTimes(settings); err != nil {
+		return nil, c.Errorf(1, `%w; for a zone alone, write timestamp(x, "", zone)`, err)
+	}
+	if len(c.Args) == 3 {
+		if settings.Zone, err = c.Text(2); err != nil {
+			return nil, err
+		}
+	}
+	times, err := cell.NewTimes(settings)
+	if err != nil || settings.Zone == "Local" {
+		return nil, c.Errorf(2, `no time zone %q (write a name such as "America/New_York" or an offset such as "+05:30")`, settings.Zone)
+	}
+	c.Args = c.Args[:1]
+	return cast(column.Timestamp, func(f *frame) { parseTimes(f, times) })(c)
 }
