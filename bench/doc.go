@@ -2,6 +2,7 @@
 //
 //	go test ./bench -run '^$' -bench 'Workload/bars$'   # one workload, in rows/s
 //	go run ./bench/peers                                # all, against Polars and DuckDB
+//	go run ./bench/pipelines                            # pipelines drawn from seeds, against the same
 //
 // docs/performance.md has the method and the figures.
 package bench

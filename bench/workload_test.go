@@ -98,7 +98,8 @@ func peakMemory(b *testing.B, w workload.Workload, data *workload.Data) (peak in
 	before, batches := live(), 0
 	require.NoError(b, w.Run(b.Context(), data, 1, func(s *dag.Stream) {
 		s.Each(func(context.Context, table.Batch) error {
-			if batches++; batches%16 == 0 {
+			batches++
+			if batches%16 == 0 {
 				peak = max(peak, live()-before)
 			}
 			return nil

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -32,7 +33,8 @@ type Record struct {
 // Generate makes the workload's input.
 func (w Workload) Generate(shape Shape) (*Data, error) {
 	d := &Data{Schema: table.MustSchema("sym SYMBOL, time TIMESTAMP, price DOUBLE, size DOUBLE")}
-	if d.Trades, d.Symbols = shape.generate(w.corrections); w.corrections {
+	d.Trades, d.Symbols = shape.generate(w.corrections)
+	if w.corrections {
 		d.Schema = table.MustSchema(d.Schema.String() + ", id LONG")
 	}
 	for input := range w.inputs {
@@ -41,22 +43,36 @@ func (w Workload) Generate(shape Shape) (*Data, error) {
 			return nil, err
 		}
 		d.Inputs = append(d.Inputs, b)
-		whole := b.Arrow()
-		for from := 0; from < b.Len(); from += RecordRows {
-			to := min(from+RecordRows, b.Len())
-			record := whole.NewSlice(int64(from), int64(to))
-			if shape.Strings || shape.FreshDictionary {
-				if record, err = respell(b.Slice(from, to), shape.Strings); err != nil {
-					return nil, err
-				}
+	}
+	d.Records = Records(d.Inputs...)
+	if shape.Strings || shape.FreshDictionary {
+		for i, r := range d.Records {
+			var err error
+			if d.Records[i].Record, err = respell(r, shape.Strings); err != nil {
+				return nil, err
 			}
-			d.Records = append(d.Records, Record{record, input, b.Column("time").Longs()[from]})
 		}
 	}
-	if w.inputs > 1 {
-		slices.SortStableFunc(d.Records, func(a, b Record) int { return cmp.Compare(a.first, b.first) })
-	}
 	return d, nil
+}
+
+// Records cuts the inputs into records, and puts those in order of their first time.
+// An input with no time column is a table to look things up in, and goes first.
+func Records(inputs ...table.Batch) (records []Record) {
+	for input, b := range inputs {
+		whole, times := b.Arrow(), b.Column("time")
+		for from := 0; from < b.Len(); from += RecordRows {
+			r := Record{whole.NewSlice(int64(from), int64(min(from+RecordRows, b.Len()))), input, math.MinInt64}
+			if times != nil {
+				r.first = times.Longs()[from]
+			}
+			records = append(records, r)
+		}
+	}
+	if len(inputs) > 1 {
+		slices.SortStableFunc(records, func(a, b Record) int { return cmp.Compare(a.first, b.first) })
+	}
+	return records
 }
 
 func (d *Data) columns(wanted func(Trade) bool) (table.Batch, error) {
@@ -73,7 +89,8 @@ func (d *Data) columns(wanted func(Trade) bool) (table.Batch, error) {
 		} else {
 			c[2].AppendNull()
 		}
-		if c[3].AppendDouble(t.Size); len(c) > 4 {
+		c[3].AppendDouble(t.Size)
+		if len(c) > 4 {
 			c[4].AppendLong(t.ID)
 		}
 	}
@@ -81,14 +98,19 @@ func (d *Data) columns(wanted func(Trade) bool) (table.Batch, error) {
 	return out.Batch()
 }
 
-// respell returns b with sym as plain text, or with a dictionary of its own.
-func respell(b table.Batch, plain bool) (arrow.Record, error) {
+// respell returns r with sym as plain text, or with a dictionary of its own.
+func respell(r Record, plain bool) (arrow.Record, error) {
+	b, err := table.FromArrow(r.Record)
+	if err != nil {
+		return nil, err
+	}
 	texts, err := table.Values[string](b, "sym")
 	if err != nil {
 		return nil, err
 	}
 	fields, columns := b.Schema().Fields(), slices.Clone(b.Columns())
-	if columns[0] = column.Symbols(texts); plain {
+	columns[0] = column.Symbols(texts)
+	if plain {
 		fields[0].Type, columns[0] = column.String, column.Strings(texts)
 	}
 	schema, err := table.NewSchema(fields...)

@@ -20,7 +20,8 @@ type Digest struct {
 // add takes a row's values, with 0 for null and its length for a text.
 func (d *Digest) add(values ...float64) {
 	weight := 1.0
-	if d.rows++; d.ordered {
+	d.rows++
+	if d.ordered {
 		weight = float64(1 + d.rows%97)
 	}
 	for i, x := range values {
@@ -34,6 +35,8 @@ func number(v *column.Vector, row int) float64 {
 		return 0
 	case v.Type() == column.Double:
 		return v.Doubles()[row]
+	case v.Type() == column.Bool:
+		return float64(v.Bools()[row/8] >> (row % 8) & 1)
 	case v.Type().IsText():
 		return float64(len(v.Bytes(row)))
 	}

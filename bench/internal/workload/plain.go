@@ -52,7 +52,8 @@ func (b *plainBar) add(t Trade) {
 	if b.volume == 0 {
 		b.open = t.Price
 	}
-	if b.last, b.volume = t.Price, b.volume+t.Size; !t.Priced {
+	b.last, b.volume = t.Price, b.volume+t.Size
+	if !t.Priced {
 		return
 	}
 	if b.priced == 0 {
@@ -127,7 +128,8 @@ func plainFactors(trades <-chan plainTrade, out *Digest) {
 			states[t.sym] = s
 		}
 		s.window[s.seen%n] = t.Price
-		if s.seen++; s.seen < n {
+		s.seen++
+		if s.seen < n {
 			out.add()
 			continue
 		}
@@ -138,7 +140,8 @@ func plainFactors(trades <-chan plainTrade, out *Digest) {
 		for _, x := range s.window {
 			squares += (x - sum/n) * (x - sum/n)
 		}
-		if s.ema += (t.Price - s.ema) * 2 / (n + 1); s.seen == n {
+		s.ema += (t.Price - s.ema) * 2 / (n + 1)
+		if s.seen == n {
 			s.ema = sum / n
 		}
 		out.add(s.ema, sum/n, math.Sqrt(squares/(n-1)), slices.Max(s.window[:]))

@@ -48,9 +48,11 @@ func (s Shape) generate(corrections bool) (trades []Trade, symbols []string) {
 		now += random.Int64N(5) * int64(time.Millisecond)
 		price += float64(0.001 * random.NormFloat64())
 		t := Trade{Time: now, Price: price, Size: float64(1 + random.IntN(499)), Priced: random.Float64() >= s.Nulls, Second: random.IntN(2) == 1}
-		if original[i] = !corrections || i == 0 || random.IntN(10) > 0; original[i] {
+		original[i] = !corrections || i == 0 || random.IntN(10) > 0
+		if original[i] {
 			id++
-			if t.ID, t.Sym = id, random.Int32N(int32(len(symbols))); s.Skewed {
+			t.ID, t.Sym = id, random.Int32N(int32(len(symbols)))
+			if s.Skewed {
 				t.Sym = int32(zipf.Uint64())
 			}
 		} else {
