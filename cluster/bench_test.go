@@ -104,9 +104,12 @@ func BenchmarkThroughput(b *testing.B) {
 
 // BenchmarkPublisher gives the publisher's part of the cost: splitting and encoding.
 func BenchmarkPublisher(b *testing.B) {
-	publisher, batch := (&Job{settings: settings{Key: []string{"sym"}, Partitions: benchPartitions}}).Publisher(), ticks(b)()
+	publisher, batch := loneJob(b, benchPartitions).Publisher(), ticks(b)()
 	for b.Loop() {
-		require.NoError(b, publisher.split(batch, largestMessage))
+		require.NoError(b, publisher.queueSplit(batch, origin{}))
+		for i := range publisher.writers {
+			publisher.writers[i].queue = nil
+		}
 	}
 	b.ReportMetric(float64(b.N)*tickRows/b.Elapsed().Seconds(), "rows/s")
 }

@@ -24,24 +24,26 @@ func (w *Worker) Collect(out chan<- prometheus.Metric) {
 	send := func(name, help string, labels prometheus.Labels, kind prometheus.ValueType, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), kind, value)
 	}
-	tenures := w.tenures()
-	send("weir_worker_partitions", "Partitions that the worker runs.", prometheus.Labels{"weir_job": w.job.name}, prometheus.GaugeValue, float64(len(tenures)))
+	runs := w.runs()
+	send("weir_worker_partitions", "Partitions that the worker runs.", prometheus.Labels{"weir_job": w.job.name}, prometheus.GaugeValue, float64(len(runs)))
 
 	ctx, cancel := context.WithTimeout(context.Background(), lagTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
 	defer asking.Wait()
-	for partition, t := range tenures {
+	for partition, r := range runs {
 		labels := prometheus.Labels{"weir_job": w.job.name, "partition": strconv.Itoa(partition)}
-		metrics.NewCollector(t.graph, labels).Collect(out)
+		metrics.NewCollector(r.graph, labels).Collect(out)
 		send("weir_partition_checkpoint_age_seconds", "Time since the checkpoint was last known to be up to date.",
-			labels, prometheus.GaugeValue, time.Since(time.Unix(0, t.savedAt.Load())).Seconds())
+			labels, prometheus.GaugeValue, time.Since(time.Unix(0, r.savedAt.Load())).Seconds())
 		send("weir_partition_malformed_messages_total", "Input messages that could not be applied.",
-			labels, prometheus.CounterValue, float64(t.malformed.Load()))
+			labels, prometheus.CounterValue, float64(r.malformed.Load()))
+		send("weir_partition_repeated_rows_total", "Input rows that were dropped because they had come before.",
+			labels, prometheus.CounterValue, float64(r.inbox.repeated.Load()))
 		asking.Go(func() {
-			if state, err := t.log.State(ctx); err == nil {
-				send("weir_partition_lag_messages", "Input messages that have yet to be applied.",
-					labels, prometheus.GaugeValue, max(float64(state.LastSeq)-float64(t.position.Load()), 0))
+			if state, err := r.log.State(ctx); err == nil {
+				lag, _ := unapplied(state, r.position.Load())
+				send("weir_partition_lag_messages", "Input messages that have yet to be applied.", labels, prometheus.GaugeValue, float64(lag))
 			}
 		})
 	}

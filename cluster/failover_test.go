@@ -73,8 +73,8 @@ func (s *scene) waitForResults() {
 func (s *scene) waitForCheckpoints() {
 	for p := range s.job.settings.Partitions {
 		waitFor(s, "there are checkpoints", func() bool {
-			var mark bookmark
-			_, err := s.job.shelf(strconv.Itoa(p)).load(bounded(s), &mark)
+			var mark checkpointLabel
+			_, err := s.job.stateStore(strconv.Itoa(p)).load(bounded(s), &mark)
 			require.NoError(s, err)
 			return mark.Position > 0
 		})

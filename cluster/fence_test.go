@@ -22,21 +22,19 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// takeOver starts a tenure of partition 0 without a lease, for a test to drive step by step.
-func takeOver(t *testing.T, j *Job, config WorkerConfig) *tenure {
+// takeOver starts a run of partition 0 without a lease, for a test to drive step by step.
+func takeOver(t *testing.T, j *Job, config WorkerConfig) *partitionRun {
 	w, err := j.Worker(bounded(t), config)
 	require.NoError(t, err)
-	owner, err := w.newTenure(0)
+	owner, err := w.newPartitionRun(0)
 	require.NoError(t, err)
-	owner.run, err = owner.graph.Start(bounded(t))
-	require.NoError(t, err)
-	t.Cleanup(owner.run.Close)
 	require.NoError(t, owner.resume(bounded(t)))
+	t.Cleanup(owner.run.Close)
 	return owner
 }
 
 // step applies up to n more messages.
-func step(t *testing.T, owner *tenure, n int) {
+func step(t *testing.T, owner *partitionRun, n int) {
 	ctx := bounded(t)
 	for range n {
 		m, err := owner.log.At(ctx, owner.position.Load()+1)
@@ -44,14 +42,14 @@ func step(t *testing.T, owner *tenure, n int) {
 		if m == nil {
 			return
 		}
-		require.NoError(t, owner.apply(ctx, natslog.Entry{Sequence: m.Sequence, Subject: m.Subject, Header: m.Header, Data: m.Data}))
+		require.NoError(t, owner.apply(ctx, natslog.Entry{Sequence: m.Sequence, Time: m.Time, Subject: m.Subject, Header: m.Header, Data: m.Data}))
 	}
 }
 
 // changeOwners lets owners come and go at random points. Each of the old ones then tries to go on.
 func changeOwners(t *testing.T, j *Job, config WorkerConfig) {
 	ctx, random := bounded(t), rand.New(rand.NewPCG(3, 4))
-	var old *tenure
+	var old *partitionRun
 	for range 25 {
 		owner := takeOver(t, j, config)
 		if old != nil {
@@ -64,7 +62,7 @@ func changeOwners(t *testing.T, j *Job, config WorkerConfig) {
 			require.NoError(t, owner.checkpoint(ctx))
 		}
 		step(t, owner, 1+random.IntN(8))
-		require.NoError(t, owner.outbox.flush(ctx))
+		require.NoError(t, owner.outbox.flush(ctx, owner.position.Load()))
 		step(t, owner, 1)
 		old = owner
 	}
@@ -119,7 +117,7 @@ func TestGroupedMergeReplaysInOneOrder(t *testing.T) {
 
 func TestOlderCheckpointNeverReplacesNewer(t *testing.T) {
 	j, ctx := openJob(t, startServer(t, server.Options{MaxPayload: 1024}).ClientURL(), 1), bounded(t)
-	frozen, successor, newer := j.shelf("0"), j.shelf("0"), []byte(strings.Repeat("newer", 1000))
+	frozen, successor, newer := j.stateStore("0"), j.stateStore("0"), []byte(strings.Repeat("newer", 1000))
 	var label int
 	require.NoError(t, frozen.store(ctx, 1, []byte("first")))
 	_, err := successor.load(ctx, &label)
@@ -127,7 +125,7 @@ func TestOlderCheckpointNeverReplacesNewer(t *testing.T) {
 	require.NoError(t, successor.store(ctx, 3, newer))
 	require.ErrorIs(t, frozen.store(ctx, 2, []byte("older")), natslog.ErrConflict)
 
-	state, err := j.shelf("0").load(ctx, &label)
+	state, err := j.stateStore("0").load(ctx, &label)
 	require.NoError(t, err)
 	assert.Equal(t, newer, state)
 	assert.Equal(t, 3, label)
@@ -138,7 +136,7 @@ func TestOlderCheckpointNeverReplacesNewer(t *testing.T) {
 	assert.EqualValues(t, 3, left.Msgs, "the token, one chunk and its commit")
 
 	require.NoError(t, j.control.Stream.Purge(ctx, jetstream.WithPurgeSubject(successor.prefix+"chunk")))
-	_, err = j.shelf("0").load(ctx, &label)
+	_, err = j.stateStore("0").load(ctx, &label)
 	assert.ErrorContains(t, err, "has been removed")
 }
 
@@ -183,7 +181,6 @@ func (l *lossy) PublishMsg(ctx context.Context, m *nats.Msg, _ ...jetstream.Publ
 func TestLostAnswersAndLateRequests(t *testing.T) {
 	j, market := loneJob(t, 2), newMarket()
 	j.client.JetStream = &lossy{JetStream: j.client.JetStream, random: rand.New(rand.NewPCG(7, 8))}
-	j.control.Client = j.client
 	config := tradesConfig()
 	config.CheckpointEvery = 50 * time.Millisecond
 	startWorker(t, j, config)

@@ -3,17 +3,16 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/cluster/internal/natslog"
@@ -27,13 +26,19 @@ const (
 	// layoutVersion covers the subjects, headers and records that a job is stored as.
 	layoutVersion = 1
 	settingsKey   = "weir.settings"
-
-	// errCodeNoPeers is JetStream's answer while too few servers have joined.
-	errCodeNoPeers = 10005
+	controlPrefix = "weir-job-"
 )
 
-// ErrNoJob is returned by Open for a job that does not exist, if no key is given to create it with.
-var ErrNoJob = errors.New("there is no such job")
+var (
+	// ErrNoJob is returned by Open for a job that does not exist, if it is not told how to create it.
+	ErrNoJob = errors.New("there is no such job")
+	// ErrStoreFull is in the error of a write for which JetStream has no room.
+	ErrStoreFull = natslog.ErrStoreFull
+	// ErrGap is in the error for input or results that were removed before they were read.
+	ErrGap = errors.New("there is a gap")
+
+	errNilContext = errors.New("the context is nil")
+)
 
 var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
@@ -42,7 +47,8 @@ var jobName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 type Config struct {
 	// Name is up to 64 letters, digits, _ and -. The job's subjects start with "weir.NAME.".
 	Name string
-	// Key names the columns that rows are partitioned by. A job is created only if it is given.
+	// Key names the columns that rows are partitioned by. A job is created only if it is
+	// given, or if Partitions is 1, which needs no key.
 	Key []string
 	// Partitions is the most workers that can share the job. The default is 8.
 	Partitions int
@@ -51,6 +57,9 @@ type Config struct {
 	// MaxAge is how long input and results are kept. The default is for ever. It must
 	// be longer than any outage of the workers.
 	MaxAge time.Duration
+	// Domain is the JetStream domain that holds the job, if not that of the server which
+	// the connection leads to. It is not recorded.
+	Domain string
 	// Logger hears of partitions that come and go, and of outages. The default is [slog.Default].
 	Logger *slog.Logger
 }
@@ -62,6 +71,8 @@ type settings struct {
 	Partitions int           `json:"partitions"`
 	Replicas   int           `json:"replicas"`
 	MaxAge     time.Duration `json:"maxAge"`
+	// ID tells the job from earlier ones of the same name. The oldest jobs have none.
+	ID string `json:"id,omitempty"`
 }
 
 // Job is a partitioned feed with its results and checkpoints. It is safe for
@@ -69,7 +80,7 @@ type settings struct {
 type Job struct {
 	name     string
 	settings settings
-	client   natslog.Client
+	client   *natslog.Client
 	control  *natslog.Log // settings, leases and checkpoints
 }
 
@@ -80,27 +91,44 @@ type Job struct {
 // Here and everywhere in this package, a request that JetStream does not answer
 // is tried again until ctx ends.
 func Open(ctx context.Context, conn *nats.Conn, config Config) (*Job, error) {
-	if err := config.validate(); err != nil {
-		return nil, err
-	}
-	if conn == nil {
-		return nil, errors.New("the NATS connection is nil")
-	}
-	js, err := jetstream.New(conn)
+	j, err := newJob(ctx, conn, config)
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{name: config.Name, client: natslog.Client{JetStream: js, Logger: cmp.Or(config.Logger, slog.Default()).With("job", config.Name)}}
 	if err := j.openControl(ctx, config); err != nil {
 		return nil, j.wrap(err)
 	}
-	if err := j.admits(config); err != nil {
+	if err := j.checkSettings(config); err != nil {
 		return nil, j.wrap(err)
 	}
 	if err := j.createLogs(ctx); err != nil {
 		return nil, j.wrap(err)
 	}
 	return j, nil
+}
+
+// newJob returns a job that has yet to be opened.
+func newJob(ctx context.Context, conn *nats.Conn, config Config) (*Job, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	client, err := newClient(ctx, conn, config.Domain, cmp.Or(config.Logger, slog.Default()).With("job", config.Name))
+	if err != nil {
+		return nil, err
+	}
+	return &Job{name: config.Name, client: client, control: &natslog.Log{Client: client, Name: controlPrefix + config.Name}}, nil
+}
+
+func newClient(ctx context.Context, conn *nats.Conn, domain string, logger *slog.Logger) (*natslog.Client, error) {
+	switch {
+	case ctx == nil:
+		return nil, errNilContext
+	case conn == nil:
+		return nil, errors.New("the NATS connection is nil")
+	case strings.ContainsAny(domain, ".*> \t\r\n"):
+		return nil, fmt.Errorf("%q is not a valid JetStream domain", domain)
+	}
+	return natslog.NewClient(conn, domain, logger)
 }
 
 // Config returns the job's recorded settings.
@@ -127,7 +155,7 @@ func (c Config) validate() error {
 	return nil
 }
 
-func (j *Job) admits(c Config) error {
+func (j *Job) checkSettings(c Config) error {
 	differs := func(setting string, recorded, given any) error {
 		return fmt.Errorf("it was created with %s %v, not %v; that cannot change, so leave the setting out or use another job name", setting, recorded, given)
 	}
@@ -142,85 +170,6 @@ func (j *Job) admits(c Config) error {
 		return differs("replicas", j.settings.Replicas, c.Replicas)
 	case c.MaxAge != 0 && c.MaxAge != j.settings.MaxAge:
 		return differs("maximum age", j.settings.MaxAge, c.MaxAge)
-	}
-	return nil
-}
-
-// openControl finds or creates the stream whose metadata holds the settings. Of
-// several that create it at once, JetStream lets one win.
-func (j *Job) openControl(ctx context.Context, c Config) error {
-	replicas := 1
-	if j.client.Conn().ConnectedClusterName() != "" {
-		replicas = 3
-	}
-	wanted := settings{layoutVersion, c.Key, cmp.Or(c.Partitions, defaultPartitions), cmp.Or(c.Replicas, replicas), c.MaxAge}
-	record, err := json.Marshal(wanted)
-	if err != nil {
-		return err
-	}
-	j.control = &natslog.Log{Client: j.client, Name: "weir-job-" + j.name}
-	err = j.client.Retry(ctx, "open "+j.control.Name, func(ctx context.Context) (err error) {
-		if j.control.Stream, err = j.client.Stream(ctx, j.control.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return finalIfRefused(err)
-		}
-		if len(c.Key) == 0 {
-			return natslog.Permanent(ErrNoJob)
-		}
-		j.control.Stream, err = j.client.CreateStream(ctx, jetstream.StreamConfig{
-			Name: j.control.Name, Subjects: []string{j.controlSubject(">")}, Replicas: wanted.Replicas,
-			Metadata: map[string]string{settingsKey: string(record)},
-		})
-		if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			return err
-		}
-		return finalIfRefused(err)
-	})
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal([]byte(j.control.Stream.CachedInfo().Config.Metadata[settingsKey]), &j.settings); err != nil {
-		return fmt.Errorf("the stream %s does not hold a job's settings: %w", j.control.Name, err)
-	}
-	return nil
-}
-
-// finalIfRefused tells a server that says no from one that is not ready.
-func finalIfRefused(err error) error {
-	refusal, ok := errors.AsType[*jetstream.APIError](err)
-	switch {
-	case !ok || refusal.ErrorCode == errCodeNoPeers:
-		return err
-	case refusal.Code != 503, refusal.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabled, refusal.ErrorCode == jetstream.JSErrCodeJetStreamNotEnabledForAccount:
-		return natslog.Permanent(err)
-	}
-	return err
-}
-
-// createLogs gives each partition a stream for its input and one for its results:
-// sequences then have no holes, and the partitions' leaders spread over the servers.
-// The token that leases deliver comes last, and so says that all are there.
-func (j *Job) createLogs(ctx context.Context) error {
-	if token, err := j.control.Last(ctx, j.controlSubject("token")); err != nil || token != nil {
-		return err
-	}
-	err := j.eachPartition(ctx, func(ctx context.Context, p int) error {
-		for _, kind := range []logKind{input, results} {
-			config := jetstream.StreamConfig{Name: j.stream(kind, p), Subjects: []string{j.subject(kind, p, ">")}, Replicas: j.settings.Replicas, MaxAge: j.settings.MaxAge}
-			err := j.client.Retry(ctx, "create "+config.Name, func(ctx context.Context) error {
-				_, err := j.client.CreateStream(ctx, config)
-				return finalIfRefused(err)
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if _, err := j.control.AppendToSubject(ctx, nats.NewMsg(j.controlSubject("token")), 0); !errors.Is(err, natslog.ErrConflict) {
-		return err
 	}
 	return nil
 }
@@ -245,6 +194,10 @@ const (
 
 func (j *Job) stream(kind logKind, p int) string {
 	return fmt.Sprintf("weir-%s-%d-%s", kind, p, j.name)
+}
+
+func (j *Job) openLog(ctx context.Context, kind logKind, p int) (*natslog.Log, error) {
+	return j.client.Open(ctx, j.stream(kind, p))
 }
 
 func (j *Job) subject(kind logKind, p int, rest string) string {

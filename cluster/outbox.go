@@ -17,33 +17,6 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// ownerSubject is for messages without rows, by which an owner fences off the one
-// before it, and says how far it has got.
-const ownerSubject = "_owner"
-
-// progress is how far a partition's results are stored. Every message in its log of
-// results has it, so the last one is all that a new owner needs to read.
-type progress struct {
-	Rows  []int64 `json:"rows"`  // by output
-	Input uint64  `json:"input"` // all results of the input up to here, at least
-}
-
-func progressOf(m *jetstream.RawStreamMsg) (p progress, err error) {
-	if err := json.Unmarshal([]byte(m.Header.Get(progressHeader)), &p); err != nil {
-		return p, fmt.Errorf("message %d on %s was not written by a worker: %w", m.Sequence, m.Subject, err)
-	}
-	return p, nil
-}
-
-// ledger is an outbox as a checkpoint keeps it.
-type ledger struct {
-	// Emitted is how many rows the graph has sent to each output. During a replay it
-	// is behind Stored.
-	Emitted  []int64  `json:"emitted"`
-	Stored   progress `json:"stored"`
-	Sequence uint64   `json:"sequence"` // of the last message in the log
-}
-
 // outbox collects a partition's results and stores each row once. It has one message
 // under way at a time, so none can leave a gap, and any of its writes fails with
 // natslog.ErrConflict once another owner has claimed the log.
@@ -54,55 +27,88 @@ type outbox struct {
 	partition int
 	log       *natslog.Log
 	names     []string
-	pending   []*table.Builder
-	bytes     atomic.Int64 // in pending
-	ledger
+	pending   []*table.Builder // nil for an output that is retired
+	bytes     atomic.Int64     // in pending
+
+	stored    progress
+	sequence  uint64  // of the last message in the log
+	replaying bool    // the results of the input that is being applied are stored
+	skip      []int64 // by output: how many of the rows after those are, too
 }
 
-// take queues the rows of b that are not stored yet.
-func (o *outbox) take(output int, b table.Batch) {
-	skip := min(max(o.Stored.Rows[output]-o.Emitted[output], 0), int64(b.Len()))
-	o.Emitted[output] += int64(b.Len())
-	if b = b.Slice(int(skip), b.Len()); b.Len() > 0 {
+// take queues the rows of b that are not stored yet, and returns them.
+func (o *outbox) take(output int, b table.Batch) table.Batch {
+	if o.replaying {
+		return b.Slice(0, 0)
+	}
+	skip := min(o.skip[output], int64(b.Len()))
+	o.skip[output] -= skip
+	b = b.Slice(int(skip), b.Len())
+	if b.Len() > 0 {
 		o.pending[output].AppendRange(b, 0, b.Len())
 		o.bytes.Add(int64(b.Size()) + 1)
 	}
+	return b
 }
 
-// claim learns how far the results go beyond the ledger's, and fences off whoever
-// wrote them.
-func (o *outbox) claim(ctx context.Context, position uint64) error {
+// claim learns how far the results go beyond a checkpoint, and fences off whoever wrote them.
+func (o *outbox) claim(ctx context.Context, from checkpointLabel, owner string, revision int, acceptGap bool) error {
 	for {
-		if err := o.catchUp(ctx); err != nil {
-			return err
+		stored, sequence, err := o.lastProgress(ctx, from)
+		if errors.Is(err, ErrGap) && acceptGap {
+			o.job.client.Logger.Warn("weir: going on after a gap; row ids may repeat", "partition", o.partition, "gap", err)
+			stored, err = from.Stored, nil
 		}
-		if err := o.mark(ctx, position); !errors.Is(err, natslog.ErrConflict) {
+		switch {
+		case err != nil:
+			return err
+		case stored.Revision > revision:
+			return ErrUpgraded
+		case len(stored.Rows) > len(o.names):
+			return fmt.Errorf("%s holds the results of another graph", o.log.Name)
+		}
+		o.sequence = sequence
+		o.stored = progress{Rows: o.perOutput(stored.Rows), Input: stored.Input, Ahead: o.perOutput(stored.Ahead), Revision: revision, Owner: owner, Ended: stored.Ended}
+		if stored.Ahead == nil {
+			o.stored.Input = from.Position
+			for i, emitted := range o.perOutput(from.Emitted) {
+				o.stored.Ahead[i] = o.stored.Rows[i] - emitted
+			}
+		}
+		o.skip = slices.Clone(o.stored.Ahead)
+		if err := o.mark(ctx, 0); !errors.Is(err, natslog.ErrConflict) {
 			return err
 		}
 	}
 }
 
-func (o *outbox) catchUp(ctx context.Context) error {
-	state, err := stateFrom(ctx, o.log, o.Sequence)
-	if err != nil || state.LastSeq == o.Sequence {
-		return err
+// perOutput returns a copy of counts, with zeros for the outputs that were added since.
+func (o *outbox) perOutput(counts []int64) []int64 {
+	all := make([]int64, len(o.names))
+	copy(all, counts)
+	return all
+}
+
+// lastProgress returns what the log's last message says, and its sequence.
+func (o *outbox) lastProgress(ctx context.Context, from checkpointLabel) (progress, uint64, error) {
+	for missing := uint64(0); ; {
+		state, err := stateFrom(ctx, o.log, from.Sequence)
+		if err != nil || state.LastSeq == from.Sequence {
+			return from.Stored, from.Sequence, err
+		}
+		if state.LastSeq == missing {
+			return progress{}, missing, fmt.Errorf("%w: the newest results have been removed from %s, so it is not known how far they went", ErrGap, o.log.Name)
+		}
+		last, err := o.log.At(ctx, state.LastSeq)
+		if err != nil {
+			return progress{}, 0, err
+		}
+		if last != nil {
+			stored, err := progressOf(last)
+			return stored, last.Sequence, err
+		}
+		missing = state.LastSeq // the old owner may just have written more, and trimmed
 	}
-	last, err := o.log.At(ctx, state.LastSeq)
-	if err != nil {
-		return err
-	}
-	if last == nil {
-		return fmt.Errorf("the newest results have been removed from %s, so it is not known how far they went", o.log.Name)
-	}
-	stored, err := progressOf(last)
-	if err != nil {
-		return err
-	}
-	if len(stored.Rows) != len(o.names) {
-		return fmt.Errorf("%s holds the results of another graph", o.log.Name)
-	}
-	o.Stored, o.Sequence = stored, last.Sequence
-	return nil
 }
 
 // stateFrom returns the state of a log that is known to have reached a sequence.
@@ -119,27 +125,32 @@ func stateFrom(ctx context.Context, log *natslog.Log, reached uint64) (jetstream
 	}
 }
 
-// flush stores the queued rows.
-func (o *outbox) flush(ctx context.Context) error {
-	const digits = 20 // of a count, with its comma
-	room := o.job.room(headerRoom + digits*len(o.names))
+// flush stores the queued rows, which complete the results of the input up to position.
+func (o *outbox) flush(ctx context.Context, position uint64) error {
+	const digits = 28 // of an output's two counts, with their commas
+	room := o.job.roomToGet(headerRoom + digits*len(o.names))
 	if room < headerRoom {
 		return fmt.Errorf("the server's max_payload is too small for a graph with %d outputs", len(o.names))
 	}
+	queued := func(rows *table.Builder) bool { return rows != nil && rows.Len() > 0 }
 	for output, pending := range o.pending {
-		if pending.Len() == 0 {
+		if !queued(pending) {
 			continue
 		}
 		b, err := pending.Batch()
 		if err != nil {
 			return err
 		}
-		pieces, err := appendPieces(nil, b, room)
+		parts, err := encodeInParts(nil, b, room, 0)
 		if err != nil {
 			return err
 		}
-		for _, piece := range pieces {
-			if err := o.store(ctx, output, piece, room); err != nil {
+		for i, rows := range parts {
+			completes := uint64(0)
+			if i == len(parts)-1 && !slices.ContainsFunc(o.pending[output+1:], queued) {
+				completes = position
+			}
+			if err := o.store(ctx, output, rows, room, completes); err != nil {
 				return err
 			}
 		}
@@ -149,17 +160,23 @@ func (o *outbox) flush(ctx context.Context) error {
 	return nil
 }
 
-// store sends a piece that is too large in parts. It counts only with the last.
-func (o *outbox) store(ctx context.Context, output int, p piece, room int) error {
-	parts := slices.Collect(slices.Chunk(p.data, room))
+// store sends a row that is too large in several messages. It counts only with the last.
+func (o *outbox) store(ctx context.Context, output int, rows encodedRows, room int, completes uint64) error {
+	parts := slices.Collect(slices.Chunk(rows.data, room))
 	for i, part := range parts {
 		m := nats.NewMsg(o.job.subject(results, o.partition, o.names[output]))
-		m.Header.Set(rowHeader, strconv.FormatInt(o.Stored.Rows[output], 10))
-		if m.Data = part; len(parts) > 1 {
+		m.Data = part
+		m.Header.Set(rowHeader, strconv.FormatInt(o.stored.Rows[output], 10))
+		if o.stored.Revision > 0 {
+			m.Header.Set(revisionHeader, strconv.Itoa(o.stored.Revision))
+		}
+		if len(parts) > 1 {
 			m.Header.Set(partHeader, fmt.Sprintf("%d/%d", i+1, len(parts)))
 		}
 		if i == len(parts)-1 {
-			o.Stored.Rows[output] += int64(p.rows)
+			o.stored.Rows[output] += int64(rows.rows)
+			o.stored.Ahead[output] += int64(rows.rows)
+			o.complete(completes)
 		}
 		if err := o.append(ctx, m); err != nil {
 			return err
@@ -168,47 +185,32 @@ func (o *outbox) store(ctx context.Context, output int, p piece, room int) error
 	return nil
 }
 
-// mark stores the queued rows, and then that the input up to position is done.
+// complete notes that all results of the input up to position are stored.
+func (o *outbox) complete(position uint64) {
+	if position >= o.stored.Input && position > 0 {
+		o.stored.Input = position
+		copy(o.stored.Ahead, o.skip)
+	}
+}
+
+// mark stores the queued rows, and then says that the input up to position is done.
 func (o *outbox) mark(ctx context.Context, position uint64) error {
-	if err := o.flush(ctx); err != nil {
+	if err := o.flush(ctx, position); err != nil {
 		return err
 	}
-	o.Stored.Input = max(o.Stored.Input, position)
+	o.complete(position)
 	return o.append(ctx, nats.NewMsg(o.job.subject(results, o.partition, ownerSubject)))
 }
 
 func (o *outbox) append(ctx context.Context, m *nats.Msg) error {
-	header, err := json.Marshal(o.Stored)
+	header, err := json.Marshal(o.stored)
 	if err != nil {
 		return err
 	}
 	m.Header.Set(progressHeader, string(header))
-	sequence, err := o.log.Append(ctx, m, o.Sequence)
-	if errors.Is(err, natslog.ErrEmptied) {
-		return natslog.ErrConflict
-	}
+	sequence, err := o.log.Append(ctx, m, o.sequence)
 	if err == nil {
-		o.Sequence = sequence
+		o.sequence = sequence
 	}
 	return err
-}
-
-// awaitMark returns when a partition's results are stored up to a mark in its input.
-func (j *Job) awaitMark(ctx context.Context, partition int, mark uint64) error {
-	log, err := j.client.Open(ctx, j.stream(results, partition))
-	if err != nil {
-		return err
-	}
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		last, err := log.Last(ctx, j.subject(results, partition, ownerSubject))
-		if err != nil {
-			return err
-		}
-		if last != nil {
-			if stored, err := progressOf(last); err != nil || stored.Input >= mark {
-				return err
-			}
-		}
-		natslog.Sleep(ctx, pause)
-	}
 }

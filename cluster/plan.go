@@ -1,15 +1,12 @@
 package cluster
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/table"
@@ -23,7 +20,7 @@ const Malformed = "_messages.rejected"
 
 const (
 	malformedColumns = "sequence LONG, subject STRING, reason STRING, message STRING"
-	planShelf        = "plan"
+	planStore        = "plan"
 	// maxOutputs keeps the counts in progressHeader within JetStream's 64 KiB of headers.
 	maxOutputs = 2048
 )
@@ -31,13 +28,23 @@ const (
 // plan is what all of a job's workers must agree on. The first one records it, with
 // a checkpoint of its empty graph, which holds every node's settings.
 type plan struct {
-	Nodes   []string            `json:"nodes"`
-	Formats map[string]spelling `json:"formats"`
-	Outputs []plannedOutput     `json:"outputs"` // in the order of progress.Rows
+	Nodes    []string                `json:"nodes"`
+	Formats  map[string]sourceFormat `json:"formats"`
+	MaxAhead map[string]TimeLimit    `json:"maxAhead,omitempty"`
+	// Outputs are in the order of progress.Rows, so an upgrade only appends to them.
+	Outputs []plannedOutput `json:"outputs"`
+	Default int             `json:"default,omitempty"` // the output that a reader gets if it names none
+
+	Created  int64  `json:"created,omitempty"` // Unix nanoseconds, at which the graphs' clocks start
+	Program  string `json:"program,omitempty"` // the build that saved the empty graph
+	Revision int    `json:"revision,omitempty"`
+	// Emptied and Rebuilt give the last revision that did so to each node.
+	Emptied map[string]int `json:"emptied,omitempty"`
+	Rebuilt map[string]int `json:"rebuilt,omitempty"`
 }
 
-// spelling is the part of a source's tableio.Options that changes how JSON is read.
-type spelling struct {
+// sourceFormat is the part of a source's tableio.Options that says how values are spelled.
+type sourceFormat struct {
 	Decimal     tableio.Decimal     `json:"decimal"`
 	Zone        string              `json:"zone"`
 	TimeFormat  string              `json:"timeFormat"`
@@ -46,10 +53,22 @@ type spelling struct {
 	ClockChange tableio.ClockChange `json:"clockChange"`
 }
 
+func formatOf(o tableio.Options) sourceFormat {
+	return sourceFormat{o.Decimal, o.Zone, o.TimeFormat, o.Epoch, o.DateOrder, o.ClockChange}
+}
+
+func (f sourceFormat) options(name string, schema *table.Schema) tableio.Options {
+	return tableio.Options{
+		Name: name, Schema: schema,
+		Decimal: f.Decimal, Zone: f.Zone, TimeFormat: f.TimeFormat, Epoch: f.Epoch, DateOrder: f.DateOrder, ClockChange: f.ClockChange,
+	}
+}
+
 type plannedOutput struct {
 	Name     string         `json:"name"`
 	Columns  [][2]string    `json:"columns"` // name and type
 	Revision table.Revision `json:"revision"`
+	Retired  bool           `json:"retired,omitempty"` // an upgrade has stopped storing it
 }
 
 func (p *plan) add(name string, schema *table.Schema) {
@@ -66,6 +85,20 @@ func (p *plan) outputNames() []string {
 		names[i] = output.Name
 	}
 	return names
+}
+
+// storedNames returns the outputs that are not retired: the default, then the others by name.
+func (p *plan) storedNames() (names []string) {
+	for i, output := range p.Outputs {
+		if i != p.Default && !output.Retired {
+			names = append(names, output.Name)
+		}
+	}
+	slices.Sort(names)
+	if len(p.Outputs) == 0 {
+		return nil
+	}
+	return slices.Insert(names, 0, p.Outputs[p.Default].Name)
 }
 
 func (o plannedOutput) schema() (*table.Schema, error) {
@@ -86,35 +119,29 @@ func (o plannedOutput) schema() (*table.Schema, error) {
 
 // newPlan checks a graph, and lists the named outputs, then each node's rejected
 // rows, then Malformed.
-func newPlan(g *dag.Graph, key []string, config WorkerConfig) (*plan, error) {
-	if err := g.Err(); err != nil {
-		return nil, err
-	}
+func newPlan(g *dag.Graph, job settings, config WorkerConfig) (*plan, error) {
 	nodes := g.Nodes()
 	if len(nodes) == 0 {
 		return nil, errors.New("the graph has no nodes")
 	}
-	if err := g.CheckPartition(key...); err != nil {
-		return nil, fmt.Errorf("the graph cannot run partitioned by %v: %w", key, err)
+	if err := checkPartitioning(g, job, config); err != nil {
+		return nil, err
 	}
 	outputs := slices.Clone(config.Outputs)
 	if len(outputs) == 0 {
 		outputs = []string{nodes[len(nodes)-1].Name()}
 	}
-	p := &plan{Formats: map[string]spelling{}}
-	for source, o := range config.Formats {
-		if s := (spelling{o.Decimal, o.Zone, o.TimeFormat, o.Epoch, o.DateOrder, o.ClockChange}); s != (spelling{}) {
-			p.Formats[source] = s
+	p := &plan{Formats: map[string]sourceFormat{}, MaxAhead: config.MaxAhead}
+	for source, options := range config.Formats {
+		if format := formatOf(options); format != (sourceFormat{}) {
+			p.Formats[source] = format
 		}
 	}
 	for _, n := range nodes {
 		p.Nodes, outputs = append(p.Nodes, n.Name()), append(outputs, n.Rejected().Name())
 	}
-	if len(outputs) >= maxOutputs {
-		return nil, fmt.Errorf("the graph has %d nodes and outputs, and the limit is %d", len(outputs), maxOutputs-1)
-	}
 	for i, name := range outputs {
-		if slices.Contains(outputs[:i], name) {
+		if name == Malformed || slices.Contains(outputs[:i], name) {
 			continue
 		}
 		stream, err := g.Stream(name)
@@ -127,44 +154,26 @@ func newPlan(g *dag.Graph, key []string, config WorkerConfig) (*plan, error) {
 		p.add(name, stream.Schema())
 	}
 	p.add(Malformed, table.MustSchema(malformedColumns))
-	return p, nil
+	return p, p.checkSize()
 }
 
-// agree records the plan and its graph, or compares them with those recorded.
-func (j *Job) agree(ctx context.Context, p *plan, g *dag.Graph) error {
-	run, err := g.Start(ctx)
-	if err != nil {
-		return err
+func (p *plan) checkSize() error {
+	if len(p.Outputs) > maxOutputs {
+		return fmt.Errorf("the graph has %d nodes and outputs, and the limit is %d", len(p.Outputs)-1, maxOutputs-1)
 	}
-	defer run.Close()
-	var empty bytes.Buffer
-	if err := run.Save(ctx, &empty); err != nil {
-		return err
+	return nil
+}
+
+// checkPartitioning lets any graph run in one partition, if it takes its clock from the log.
+func checkPartitioning(g *dag.Graph, job settings, config WorkerConfig) error {
+	switch {
+	case cmp.Or(job.Partitions, defaultPartitions) == 1 && config.ClockedGraph != nil:
+		return nil
+	case len(job.Key) == 0:
+		return errors.New("a job with no key needs WorkerConfig.ClockedGraph")
 	}
-	for {
-		var recorded plan
-		shelf := j.shelf(planShelf)
-		state, err := shelf.load(ctx, &recorded)
-		if err != nil {
-			return err
-		}
-		if state == nil {
-			if err := shelf.store(ctx, p, empty.Bytes()); !errors.Is(err, natslog.ErrConflict) {
-				return err
-			}
-			continue
-		}
-		switch err = run.Load(ctx, bytes.NewReader(state)); {
-		case err != nil:
-		case !slices.Equal(p.Nodes, recorded.Nodes):
-			err = fmt.Errorf("its nodes are %v, not %v", recorded.Nodes, p.Nodes)
-		case !slices.Equal(p.outputNames(), recorded.outputNames()):
-			err = fmt.Errorf("its outputs are %v, not %v", recorded.outputNames(), p.outputNames())
-		case !maps.Equal(p.Formats, recorded.Formats):
-			err = fmt.Errorf("its formats are %+v, not %+v", recorded.Formats, p.Formats)
-		default:
-			return nil
-		}
-		return fmt.Errorf("it runs another graph, and a changed one needs a new job name: %w", err)
+	if err := g.CheckPartition(job.Key...); err != nil {
+		return fmt.Errorf("the graph cannot run partitioned by %v: %w", job.Key, err)
 	}
+	return nil
 }

@@ -1,14 +1,11 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +15,9 @@ import (
 	"github.com/weir/weir/table/tableio"
 )
 
+// ErrOtherCursor refuses a cursor of another output or job, or of a deleted job of the same name.
+var ErrOtherCursor = errors.New("the cursor belongs to another job or output")
+
 // ReaderConfig says which results to read.
 type ReaderConfig struct {
 	// Output is one of [WorkerConfig.Outputs] (by default the first), "NODE.rejected"
@@ -26,8 +26,16 @@ type ReaderConfig struct {
 	// Follow waits for more results, and for the job's first worker. Without it the
 	// reader ends after those that were stored when it was made.
 	Follow bool
-	// OnlyNew skips the results that are stored already. It implies Follow.
+	// OnlyNew skips the results that are stored already, unless After is set. It implies Follow.
 	OnlyNew bool
+	// After, if set, goes on from where an earlier reader was.
+	After *Cursor
+	// AcceptGap logs a warning for results that were removed before they could be read.
+	// Without it, Read fails with [ErrGap].
+	AcceptGap bool
+	// AsStored gives rows from before or after an upgrade the columns that they were stored
+	// with. Without it they have the reader's, and are null in those that they lack.
+	AsStored bool
 }
 
 // ID identifies a row of an output. It does not depend on batches, workers or failures.
@@ -36,148 +44,121 @@ type ID struct {
 	Row       int64 // counted from 0 in each partition
 }
 
+// Cursor is how far an output has been read. It can be stored as JSON.
+type Cursor struct {
+	Job        string  `json:"job"` // an id, not the name
+	Output     string  `json:"output"`
+	Partitions []Place `json:"partitions"`
+}
+
+// Place is a partition's part of a [Cursor].
+type Place struct {
+	Row      int64  `json:"row"`      // the id of the next row
+	Sequence uint64 `json:"sequence"` // in the log of results, after which that row is
+}
+
+func (j *Job) owns(c Cursor) bool {
+	return c.Job == j.settings.ID && len(c.Partitions) == j.settings.Partitions
+}
+
 // Reader is a [table.Reader] of one output. Each partition's rows come in order;
 // partitions are interleaved as they arrive. It is not safe for concurrent use.
 type Reader struct {
-	schema  *table.Schema
-	decoder *tableio.Decoder
-	id      ID
+	job      *Job
+	schema   *table.Schema
+	asStored bool
+	onGap    func(error) error
+	decoders map[string]*tableio.Decoder // by revisionHeader
+	id       ID
+	cursor   Cursor
 
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 	following sync.WaitGroup
-	pieces    chan storedPiece
+	arrivals  chan arrival
 	open      int // partitions that have more to give
-}
-
-// storedPiece is whole rows, or if data is nil, the end of a partition.
-type storedPiece struct {
-	id   ID
-	data []byte
 }
 
 // Reader starts to read results. Reads fail once ctx ends. Call Close in any case.
 func (j *Job) Reader(ctx context.Context, config ReaderConfig) (*Reader, error) {
+	return j.newReader(ctx, config, func(gap error) error {
+		if !config.AcceptGap {
+			return j.wrap(gap)
+		}
+		j.client.Logger.Warn("weir: reading on after a gap", "gap", gap)
+		return nil
+	})
+}
+
+func (j *Job) newReader(ctx context.Context, config ReaderConfig, onGap func(error) error) (*Reader, error) {
+	if ctx == nil {
+		return nil, errNilContext
+	}
 	config.Follow = config.Follow || config.OnlyNew
-	output, err := j.findPlanned(ctx, config)
+	output, index, err := j.findOutput(ctx, config)
 	if err != nil {
 		return nil, j.wrap(err)
 	}
-	r := &Reader{pieces: make(chan storedPiece)}
-	if r.schema, err = output.schema(); err != nil {
+	r := &Reader{
+		job: j, asStored: config.AsStored, onGap: onGap, decoders: map[string]*tableio.Decoder{}, arrivals: make(chan arrival),
+		cursor: Cursor{j.settings.ID, output.Name, make([]Place, j.settings.Partitions)},
+	}
+	r.schema, err = output.schema()
+	if err != nil {
 		return nil, err
 	}
-	if r.decoder, err = tableio.NewDecoder(tableio.Options{Schema: r.schema, Name: output.Name}); err != nil {
-		return nil, err
+	if after := config.After; after != nil && (!j.owns(*after) || after.Output != output.Name) {
+		return nil, j.wrap(ErrOtherCursor)
 	}
-	logs, ends := make([]*natslog.Log, j.settings.Partitions), make([]uint64, j.settings.Partitions)
+	followers := make([]*resultFollower, j.settings.Partitions)
 	err = j.eachPartition(ctx, func(ctx context.Context, p int) (err error) {
-		if logs[p], err = j.client.Open(ctx, j.stream(results, p)); err != nil {
-			return err
-		}
-		last, err := logs[p].Last(ctx, j.subject(results, p, output.Name))
-		if last != nil {
-			ends[p] = last.Sequence
-		}
+		followers[p], err = j.newResultFollower(ctx, p, output.Name, index)
 		return err
 	})
 	if err != nil {
 		return nil, j.wrap(err)
 	}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
-	for p, end := range ends {
-		from := uint64(1)
-		switch {
-		case config.OnlyNew:
-			from, end = end+1, 0
-		case config.Follow:
-			end = 0
-		case end == 0:
-			continue
+	r.open = len(followers)
+	for p, f := range followers {
+		if config.After != nil {
+			r.cursor.Partitions[p] = config.After.Partitions[p]
+		} else if config.OnlyNew {
+			r.cursor.Partitions[p] = f.end
 		}
-		r.open++
-		r.following.Go(func() { r.follow(logs[p], j.subject(results, p, output.Name), p, from, end) })
+		from := r.cursor.Partitions[p].Sequence
+		r.following.Go(func() {
+			if err := f.run(r.ctx, from, config.Follow, r.arrivals); err != nil {
+				r.stop(j.wrap(err))
+			}
+		})
 	}
 	return r, nil
 }
 
-func (j *Job) findPlanned(ctx context.Context, config ReaderConfig) (plannedOutput, error) {
+func (j *Job) findOutput(ctx context.Context, config ReaderConfig) (output plannedOutput, index int, err error) {
 	var p plan
 	for {
-		if _, err := j.shelf(planShelf).load(ctx, &p); err != nil {
-			return plannedOutput{}, err
+		found, err := j.stateStore(planStore).loadLabel(ctx, &p)
+		if err != nil {
+			return output, 0, err
 		}
-		if len(p.Outputs) > 0 {
+		if found != nil {
 			break
 		}
 		if !config.Follow {
-			return plannedOutput{}, errors.New("it has no results, since no worker has run yet")
+			return output, 0, errors.New("it has no results, since no worker has run yet")
 		}
 		natslog.Sleep(ctx, 100*time.Millisecond)
 	}
-	names := p.outputNames()
-	if at := slices.Index(names, cmp.Or(config.Output, names[0])); at >= 0 {
-		return p.Outputs[at], nil
+	index = p.Default
+	if config.Output != "" {
+		index = slices.Index(p.outputNames(), config.Output)
 	}
-	return plannedOutput{}, suggest.Missing("stored output", config.Output, names)
-}
-
-// follow passes on a partition's messages from one sequence up to another, or for
-// ever if that is 0.
-func (r *Reader) follow(log *natslog.Log, subject string, partition int, from, end uint64) {
-	ctx, done := context.WithCancel(r.ctx)
-	defer done()
-	entries := make(chan natslog.Entry)
-	r.following.Go(func() {
-		if err := log.Follow(ctx, subject, from, entries); ctx.Err() == nil {
-			r.stop(err)
-		}
-	})
-	send := func(p storedPiece) {
-		select {
-		case r.pieces <- p:
-		case <-ctx.Done():
-		}
+	if index < 0 {
+		return output, 0, suggest.Missing("stored output", config.Output, p.storedNames())
 	}
-	var parts assembler
-	for {
-		select {
-		case m := <-entries:
-			row, err := strconv.ParseInt(m.Header.Get(rowHeader), 10, 64)
-			if err != nil {
-				r.stop(fmt.Errorf("message %d on %s was not written by a worker", m.Sequence, m.Subject))
-				return
-			}
-			if data := parts.add(m); data != nil {
-				send(storedPiece{ID{partition, row}, data})
-			}
-			if end != 0 && m.Sequence >= end {
-				send(storedPiece{})
-				return
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// assembler joins the parts of a row. Those that an owner left unfinished are
-// dropped: the next one starts the row again.
-type assembler struct{ data []byte }
-
-func (a *assembler) add(m natslog.Entry) []byte {
-	part, parts, _ := strings.Cut(m.Header.Get(partHeader), "/")
-	if part == "" || part == "1" {
-		a.data = m.Data
-	} else if a.data != nil {
-		a.data = append(a.data, m.Data...)
-	}
-	if part != parts {
-		return nil
-	}
-	whole := a.data
-	a.data = nil
-	return whole
+	return p.Outputs[index], index, nil
 }
 
 // Schema returns the output's schema, with its status column and row key.
@@ -185,24 +166,87 @@ func (r *Reader) Schema() *table.Schema { return r.schema }
 
 // Read returns the next rows, all of one partition and borrowed until the next Read,
 // or io.EOF.
-func (r *Reader) Read() (table.Batch, error) {
-	for r.open > 0 {
+func (r *Reader) Read() (table.Batch, error) { return r.ReadContext(r.ctx) }
+
+// ReadContext is Read with a wait that also ends with ctx. The reader goes on after that.
+func (r *Reader) ReadContext(ctx context.Context) (table.Batch, error) {
+	if ctx == nil {
+		return table.Batch{}, errNilContext
+	}
+	for r.open > 0 && r.ctx.Err() == nil {
 		select {
-		case p := <-r.pieces:
-			if p.data != nil {
-				r.id = p.id
-				return r.decoder.Decode(p.data)
+		case a := <-r.arrivals:
+			b, err := r.accept(a)
+			if err != nil {
+				r.stop(err)
 			}
-			r.open--
+			if err != nil || b.Len() > 0 {
+				return b, err
+			}
 		case <-r.ctx.Done():
-			return table.Batch{}, context.Cause(r.ctx)
+		case <-ctx.Done():
+			return table.Batch{}, context.Cause(ctx)
 		}
 	}
-	return table.Batch{}, io.EOF
+	if r.open == 0 {
+		return table.Batch{}, io.EOF
+	}
+	return table.Batch{}, context.Cause(r.ctx)
+}
+
+// accept moves the cursor past an arrival. Row ids follow on, so any that are missing show.
+func (r *Reader) accept(a arrival) (b table.Batch, err error) {
+	at := &r.cursor.Partitions[a.id.Partition]
+	if a.id.Row > at.Row || a.id.Row < at.Row && a.data != nil {
+		gap := fmt.Errorf("%w: in partition %d, %s goes on at row %d, not %d; results have expired or been trimmed", ErrGap, a.id.Partition, r.cursor.Output, a.id.Row, at.Row)
+		if err := r.onGap(gap); err != nil {
+			return b, err
+		}
+		at.Row = a.id.Row
+	}
+	if a.last {
+		r.open--
+	}
+	if a.data == nil {
+		return b, nil
+	}
+	b, err = r.decode(a)
+	if err == nil {
+		r.id, *at = a.id, Place{a.id.Row + int64(b.Len()), a.sequence}
+	}
+	return b, err
+}
+
+func (r *Reader) decode(a arrival) (table.Batch, error) {
+	if r.decoders[a.revision] == nil {
+		schema, err := schemaOf(a.data)
+		if err != nil {
+			return table.Batch{}, err
+		}
+		if schema.Equal(r.schema) {
+			schema = r.schema
+		}
+		r.decoders[a.revision], err = tableio.NewDecoder(tableio.Options{Schema: schema, Name: r.cursor.Output})
+		if err != nil {
+			return table.Batch{}, err
+		}
+	}
+	b, err := r.decoders[a.revision].Decode(a.data)
+	if err != nil || r.asStored || b.Schema() == r.schema {
+		return b, err
+	}
+	return conform(b, r.schema)
 }
 
 // ID returns the id of the first row that Read last returned. The others follow on.
 func (r *Reader) ID() ID { return r.id }
+
+// Cursor returns the place after the rows that Read has returned, for [ReaderConfig.After].
+func (r *Reader) Cursor() Cursor {
+	c := r.cursor
+	c.Partitions = slices.Clone(c.Partitions)
+	return c
+}
 
 // Close stops reading.
 func (r *Reader) Close() {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -38,8 +39,12 @@ func waitFor(t testing.TB, what string, condition func() bool) {
 }
 
 func startServer(t testing.TB, options server.Options) *server.Server {
-	options.Host, options.Port = loopback, server.RANDOM_PORT
-	options.JetStream, options.StoreDir, options.NoSigs = true, t.TempDir(), true
+	options.JetStream, options.StoreDir = true, t.TempDir()
+	return startWith(t, options)
+}
+
+func startWith(t testing.TB, options server.Options) *server.Server {
+	options.Host, options.Port, options.NoSigs = loopback, server.RANDOM_PORT, true
 	s, err := server.NewServer(&options)
 	require.NoError(t, err)
 	s.Start()
@@ -95,7 +100,11 @@ func connect(t testing.TB, url string) *nats.Conn {
 
 // openJob opens the job "test", partitioned by sym.
 func openJob(t testing.TB, url string, partitions int) *Job {
-	config := Config{Name: "test", Key: []string{"sym"}, Partitions: partitions, Logger: slog.New(slog.DiscardHandler)}
+	return openWith(t, url, Config{Key: []string{"sym"}, Partitions: partitions})
+}
+
+func openWith(t testing.TB, url string, config Config) *Job {
+	config.Name, config.Logger = "test", cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	j, err := Open(bounded(t), connect(t, url), config)
 	require.NoError(t, err)
 	return j
@@ -108,7 +117,7 @@ func loneJob(t testing.TB, partitions int) *Job {
 
 // startWorker runs a worker in this process. stop returns what Run did.
 func startWorker(t testing.TB, j *Job, config WorkerConfig) (w *Worker, stop func() error) {
-	config.Lease = testLease
+	config.Lease = cmp.Or(config.Lease, testLease)
 	ctx, cancel := context.WithCancel(bounded(t))
 	w, err := j.Worker(ctx, config)
 	require.NoError(t, err)

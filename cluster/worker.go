@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,154 +14,161 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/cluster/internal/natslog"
-	"github.com/weir/weir/dag"
-	"github.com/weir/weir/table/tableio"
 )
 
-const (
-	defaultCheckpointEvery = 10 * time.Second
-	defaultLease           = 4 * time.Second
-	shortestLease          = 200 * time.Millisecond
-	// handoverTime bounds the last checkpoint, so that an outage cannot block a shutdown.
-	handoverTime = 20 * time.Second
-)
+// handoverTime bounds the last checkpoint, so that an outage cannot block a shutdown.
+const handoverTime = 20 * time.Second
 
 var errHandoverTime = errors.New("the last checkpoint took too long; the next owner will replay from the one before")
 
-// WorkerConfig says what a worker runs.
-type WorkerConfig struct {
-	// Graph builds a new graph, not yet started, each time that the worker takes a
-	// partition, and once more to check it. Calls may overlap. All of a job's graphs must
-	// be alike and pass [dag.Graph.CheckPartition]. Sinks and triggers of their own see
-	// rows again when the input is replayed.
-	Graph func(partition int) (*dag.Graph, error)
-	// Outputs names the nodes, or side outputs such as "unique.duplicates", whose rows
-	// are stored. The default is the last node. "NODE.rejected" for every node, and
-	// [Malformed], are always stored.
-	Outputs []string
-	// Formats says, by source, how its JSON messages spell times and numbers. The
-	// Schema in it is ignored.
-	Formats map[string]tableio.Options
-	// CheckpointEvery bounds what a new owner has to replay. The default is 10 s.
-	CheckpointEvery time.Duration
-	// Lease is how long a silent worker keeps its partitions. The default is 4 s. Give
-	// all workers the same.
-	Lease time.Duration
-}
-
 // Worker runs a share of a job's partitions. It is also a Prometheus collector.
 type Worker struct {
-	job     *Job
-	config  WorkerConfig
-	plan    *plan
-	running atomic.Bool
+	job        *Job
+	config     WorkerConfig
+	plan       *plan
+	rejections *rejectionLog
+	running    atomic.Bool
 
-	mu    sync.Mutex
-	limit int
-	seats map[int]*seat
+	mu          sync.Mutex
+	limit       int
+	assignments map[int]*assignment
 }
 
-// seat is a partition whose lease the worker holds.
-type seat struct {
+// assignment is a partition that the worker holds.
+type assignment struct {
 	leaving context.Context // ends when it is to be handed over
 	leave   context.CancelFunc
-	tenure  *tenure // nil until it has been claimed
+	lease   *lease        // nil for a worker that is alone
+	run     *partitionRun // nil until it has been claimed
 }
 
 // Worker returns a worker that is ready to run. It refuses a graph that cannot be
-// partitioned by the job's key, that is not deterministic, or that differs from the
-// one that the job's first worker had.
+// partitioned by the job's key or is not deterministic, and with [ErrOtherGraph] one that
+// differs from that of the job's first worker or last [Job.Upgrade].
 func (j *Job) Worker(ctx context.Context, config WorkerConfig) (*Worker, error) {
-	config.CheckpointEvery, config.Lease = cmp.Or(config.CheckpointEvery, defaultCheckpointEvery), cmp.Or(config.Lease, defaultLease)
-	switch {
-	case config.Graph == nil:
-		return nil, errors.New("a worker needs a function that builds its graph")
-	case config.CheckpointEvery < 0:
-		return nil, fmt.Errorf("the time between checkpoints is %v, but must be positive", config.CheckpointEvery)
-	case config.Lease < shortestLease:
-		return nil, fmt.Errorf("the lease is %v, but must be at least %v", config.Lease, shortestLease)
-	}
-	w := &Worker{job: j, config: config, seats: map[int]*seat{}}
-	g, err := w.build(0)
+	c, err := j.newCandidate(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	if w.plan, err = newPlan(g, j.settings.Key, config); err != nil {
-		return nil, err
-	}
-	if _, err := newInbox(j, 0, g, config.Formats); err != nil {
-		return nil, err
-	}
-	if err := j.agree(ctx, w.plan, g); err != nil {
+	defer c.run.Close()
+	recorded, state, err := c.loadOrRecord(ctx, j.stateStore(planStore))
+	if err != nil {
 		return nil, j.wrap(err)
 	}
-	return w, nil
-}
-
-func (w *Worker) build(partition int) (g *dag.Graph, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic in building the graph: %v", cause)
-		}
-	}()
-	if g, err = w.config.Graph(partition); err != nil {
-		return nil, err
+	if err := c.difference(ctx, recorded, state); err != nil {
+		return nil, j.wrap(fmt.Errorf("%w: %w", ErrOtherGraph, err))
 	}
-	if g == nil {
-		return nil, errors.New("the graph is nil")
-	}
-	return g, g.Err()
+	return &Worker{
+		job: j, config: config.withDefaults(), plan: recorded, assignments: map[int]*assignment{},
+		rejections: &rejectionLog{logger: j.client.Logger, outputs: map[string]*rejectionCount{}},
+	}, nil
 }
 
 // Run works until ctx ends. It then checkpoints its partitions, hands them over and
 // returns nil.
 //
-// It waits out outages. It returns an error, after handing over the other partitions,
-// if the connection is closed or one cannot go on: its graph has failed, or its input
-// was removed before a checkpoint covered it.
+// It waits out outages. It returns an error, after handing over what it can, if the
+// connection is closed, the job is upgraded or deleted, or a partition cannot go on: its
+// graph has failed, the store is full, or its input was removed before it was applied.
 func (w *Worker) Run(ctx context.Context) error {
+	if ctx == nil {
+		return errNilContext
+	}
 	if w.running.Swap(true) {
 		return errors.New("the worker is running already")
 	}
 	defer w.running.Store(false)
-	share, err := w.job.share(ctx, w.config.Lease)
-	leases := make([]*lease, w.job.settings.Partitions)
-	if err == nil {
-		err = w.job.eachPartition(ctx, func(ctx context.Context, p int) (err error) {
-			leases[p], err = w.job.lease(ctx, p, w.config.Lease)
-			return err
-		})
-	}
-	if err != nil && ctx.Err() == nil {
-		return w.job.wrap(err)
-	}
+	defer w.rejections.flush(0)
 	group, ctx := errgroup.WithContext(ctx)
-	if err == nil {
-		for p, l := range leases {
-			group.Go(func() error { return w.attend(ctx, p, l) })
+	group.Go(func() error { return unlessStopped(ctx, w.watchJob(ctx)) })
+	if w.config.Alone {
+		w.setLimit(w.job.settings.Partitions)
+		for p := range w.job.settings.Partitions {
+			group.Go(func() error { return w.attend(ctx, p, nil) })
 		}
-		share.watch(ctx, w.setLimit)
+	} else {
+		group.Go(func() error { return unlessStopped(ctx, w.compete(ctx, group)) })
 	}
 	return w.job.wrap(group.Wait())
 }
 
-// Partitions returns the partitions that the worker is running, in order.
-func (w *Worker) Partitions() []int { return slices.Sorted(maps.Keys(w.tenures())) }
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // being stopped is what caused it
+	}
+	return err
+}
 
-func (w *Worker) tenures() map[int]*tenure {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	tenures := map[int]*tenure{}
-	for p, s := range w.seats {
-		if s.tenure != nil {
-			tenures[p] = s.tenure
+// compete asks for the partitions' leases in group, and keeps the worker's share even.
+func (w *Worker) compete(ctx context.Context, group *errgroup.Group) error {
+	balancer, err := w.job.balancer(ctx, w.config.Lease)
+	if err != nil {
+		return err
+	}
+	leases := make([]*lease, w.job.settings.Partitions)
+	err = w.job.eachPartition(ctx, func(ctx context.Context, p int) (err error) {
+		leases[p], err = w.job.lease(ctx, partitionLease(p), w.config.Lease)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for p, l := range leases {
+		group.Go(func() error { return w.attend(ctx, p, l) })
+	}
+	balancer.watch(ctx, w.setLimit)
+	return nil
+}
+
+// watchJob returns when the job has been upgraded or deleted.
+func (w *Worker) watchJob(ctx context.Context) error {
+	for natslog.Sleep(ctx, w.config.Lease/4) {
+		w.rejections.flush(logRejectionsEvery)
+		var current plan
+		switch found, err := w.job.stateStore(planStore).loadLabel(ctx, &current); {
+		case err != nil:
+			return err
+		case found == nil, current.Created != w.plan.Created: // and made again under the same name
+			return natslog.ErrDeleted
+		case current.Revision > w.plan.Revision:
+			return ErrUpgraded
 		}
 	}
-	return tenures
+	return nil
+}
+
+// Partitions returns the partitions that the worker is running, in order.
+func (w *Worker) Partitions() []int { return slices.Sorted(maps.Keys(w.runs())) }
+
+// runs leaves out the partitions whose lease JetStream has not confirmed of late.
+func (w *Worker) runs() map[int]*partitionRun {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	runs := map[int]*partitionRun{}
+	for p, a := range w.assignments {
+		if a.run != nil && (a.lease == nil || a.lease.isCurrent()) {
+			runs[p] = a.run
+		}
+	}
+	return runs
+}
+
+// Digest returns the [Delivery.Digest] with which the worker has applied an idempotency
+// key of a source, or false if it has not, or not yet.
+func (w *Worker) Digest(source, key string) (int64, bool) {
+	for _, r := range w.runs() {
+		for _, signal := range []string{"", signalRejects} {
+			if digest, known := r.inbox.seen.digestOf(hashOf(source, signal, key)); known {
+				return digest, true
+			}
+		}
+	}
+	return 0, false
 }
 
 // attend asks for a partition whenever the worker has room, and runs it while it has it.
 func (w *Worker) attend(ctx context.Context, partition int, l *lease) error {
+	logger := w.job.client.Logger.With("partition", partition)
 	for ctx.Err() == nil {
 		if w.job.client.Conn().IsClosed() {
 			return nats.ErrConnectionClosed
@@ -171,17 +177,16 @@ func (w *Worker) attend(ctx context.Context, partition int, l *lease) error {
 			natslog.Sleep(ctx, w.config.Lease/16)
 			continue
 		}
-		if l.ask(ctx) != nil {
+		if l != nil && l.ask(ctx) != nil {
 			continue
 		}
-		s := w.sit(ctx, partition)
-		if s == nil {
+		a := w.assign(ctx, partition, l)
+		if a == nil {
 			l.release(ctx)
 			continue
 		}
-		err := w.hold(partition, s, l)
-		w.stand(partition)
-		logger := w.job.client.Logger.With("partition", partition)
+		err := w.hold(partition, a)
+		w.unassign(partition)
 		switch {
 		case errors.Is(err, natslog.ErrConflict):
 			logger.Warn("weir: fenced off from a partition by its new owner")
@@ -190,7 +195,7 @@ func (w *Worker) attend(ctx context.Context, partition int, l *lease) error {
 		case err != nil:
 			l.release(ctx)
 			return fmt.Errorf("partition %d: %w", partition, err)
-		default:
+		case l != nil:
 			l.release(ctx)
 			logger.Info("weir: handed over a partition")
 		}
@@ -199,68 +204,65 @@ func (w *Worker) attend(ctx context.Context, partition int, l *lease) error {
 }
 
 // hold runs a partition while keeping its lease. It returns nil after a last checkpoint.
-func (w *Worker) hold(partition int, s *seat, l *lease) error {
-	var keeping sync.WaitGroup
-	defer keeping.Wait()
-	ctx, stop := context.WithCancelCause(context.WithoutCancel(s.leaving))
+func (w *Worker) hold(partition int, a *assignment) error {
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(a.leaving))
 	defer stop(nil)
-	keeping.Go(func() { stop(l.keep(ctx)) })
-	keeping.Go(func() {
-		select {
-		case <-s.leaving.Done():
-			natslog.Sleep(ctx, handoverTime)
-			stop(errHandoverTime)
-		case <-ctx.Done():
-		}
-	})
+	defer context.AfterFunc(a.leaving, func() {
+		natslog.Sleep(ctx, handoverTime)
+		stop(errHandoverTime)
+	})()
+	run := func(ctx context.Context) error { return w.runPartition(ctx, partition, a) }
+	if a.lease == nil {
+		return run(ctx)
+	}
+	return a.lease.hold(ctx, run)
+}
 
-	t, err := w.newTenure(partition)
+func (w *Worker) runPartition(ctx context.Context, partition int, a *assignment) error {
+	r, err := w.newPartitionRun(partition)
 	if err != nil {
 		return err
 	}
-	if t.run, err = t.graph.Start(ctx); err != nil {
-		return err
+	if w.config.Watch != nil {
+		defer w.config.Watch(partition, r.graph)()
 	}
-	defer t.run.Close()
-	if err := t.resume(ctx); err != nil {
+	defer func() { r.run.Close() }()
+	if err := r.resume(ctx); err != nil {
 		return err
 	}
 	w.mu.Lock()
-	s.tenure = t
+	a.run = r
 	w.mu.Unlock()
-	w.job.client.Logger.Info("weir: took a partition", "partition", partition, "from", t.saved.Position+1)
-	return t.serve(ctx, s.leaving.Done(), w.config.CheckpointEvery)
-}
-
-// staying returns the partitions that are not being handed over. The caller holds w.mu.
-func (w *Worker) staying() []int {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.seats)), func(p int) bool { return w.seats[p].leaving.Err() != nil })
+	if a.lease != nil {
+		w.job.client.Logger.Info("weir: took a partition", "partition", partition, "from", r.position.Load()+1)
+	}
+	return r.serve(ctx, a.leaving.Done())
 }
 
 func (w *Worker) hasRoom() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.seats) < w.limit
+	return len(w.assignments) < w.limit
 }
 
-// sit returns nil if other leases came first, and there is no room after all.
-func (w *Worker) sit(ctx context.Context, partition int) *seat {
+// assign returns nil if other leases came first, and there is no room after all.
+func (w *Worker) assign(ctx context.Context, partition int, l *lease) *assignment {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.seats) >= w.limit {
+	if len(w.assignments) >= w.limit {
 		return nil
 	}
-	s := &seat{}
-	s.leaving, s.leave = context.WithCancel(ctx)
-	w.seats[partition] = s
-	return s
+	a := &assignment{lease: l}
+	a.leaving, a.leave = context.WithCancel(ctx)
+	w.assignments[partition] = a
+	return a
 }
 
-func (w *Worker) stand(partition int) {
+func (w *Worker) unassign(partition int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.seats[partition].leave()
-	delete(w.seats, partition)
+	w.assignments[partition].leave()
+	delete(w.assignments, partition)
 }
 
 // setLimit hands over the partitions beyond limit, and returns how many are left.
@@ -268,10 +270,10 @@ func (w *Worker) setLimit(limit int) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.limit = limit
-	staying := w.staying()
+	staying := slices.DeleteFunc(slices.Sorted(maps.Keys(w.assignments)), func(p int) bool { return w.assignments[p].leaving.Err() != nil })
 	kept := min(limit, len(staying))
 	for _, p := range staying[kept:] {
-		w.seats[p].leave()
+		w.assignments[p].leave()
 	}
 	return kept
 }

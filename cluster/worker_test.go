@@ -77,7 +77,7 @@ func TestJSONAndMalformedMessages(t *testing.T) {
 
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(w)
-	waitFor(t, "the last message is counted", func() bool { return w.tenures()[0].position.Load() == 12 && w.tenures()[1].position.Load() == 1 })
+	waitFor(t, "the last message is counted", func() bool { return w.runs()[0].position.Load() == 12 && w.runs()[1].position.Load() == 1 })
 	assert.NoError(t, testutil.GatherAndCompare(registry, strings.NewReader(`
 # HELP weir_partition_lag_messages Input messages that have yet to be applied.
 # TYPE weir_partition_lag_messages gauge
@@ -173,13 +173,22 @@ func runToFailure(t *testing.T, j *Job, config WorkerConfig) error {
 	return w.Run(bounded(t))
 }
 
-func TestTrimmedInputIsAnError(t *testing.T) {
+func TestTrimmedInputIsAnErrorUnlessTheGapIsAccepted(t *testing.T) {
 	j, market := loneJob(t, 1), newMarket()
 	for range 3 {
 		require.NoError(t, j.Publisher().Publish(bounded(t), "trades", market.next(5)))
 	}
 	purge(t, j, input, 0, jetstream.WithPurgeKeep(1))
-	assert.ErrorContains(t, runToFailure(t, j, tradesConfig()), "partition 0: messages 1 to 2 were removed from weir-in-0-test before a checkpoint covered them")
+	err := runToFailure(t, j, tradesConfig())
+	require.ErrorIs(t, err, ErrGap)
+	require.ErrorContains(t, err, "messages 1 to 2 were removed from weir-in-0-test before a checkpoint covered them")
+
+	config := tradesConfig()
+	config.AcceptGap = true
+	startWorker(t, j, config)
+	require.NoError(t, j.Publisher().Wait(bounded(t)))
+	assert.Regexp(t, `^\[\[2 .*messages 1 to 2 were removed.*\]\]$`, stored(t, j, Malformed))
+	assert.NotEmpty(t, stored(t, j, "tagged")[0])
 }
 
 func TestTrimmedLogsBehindTheCheckpointDoNoHarm(t *testing.T) {
@@ -199,7 +208,7 @@ func TestTrimmedLogsBehindTheCheckpointDoNoHarm(t *testing.T) {
 			purge(t, j, results, 0)
 		}
 	}
-	r, err := j.Reader(ctx, ReaderConfig{})
+	r, err := j.Reader(ctx, ReaderConfig{AcceptGap: true})
 	require.NoError(t, err)
 	defer r.Close()
 	b, err := r.Read()
