@@ -106,7 +106,8 @@ func (l *latest) overwrite(b table.Batch) bool {
 		return false
 	}
 	v := b.Columns()[l.symbolAt]
-	return v.Validity() == nil && l.rows.PutByCode(v.Codes(), l.keys.Index.ByCode(v), l.storedOf(b))
+	ids := l.keys.Index.ByCode(v)
+	return ids != nil && v.Validity() == nil && l.rows.PutByCode(v.Codes(), ids, l.storedOf(b))
 }
 
 // admit applies the ttl to a row of an operator that announces no finals. It

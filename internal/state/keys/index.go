@@ -1,11 +1,16 @@
 // Package keys turns keys into dense ids, so that operators can keep their
 // state in flat slices. It serves group keys and row keys alike.
+//
+// Every key becomes a tuple of 64-bit words, in which a text stands as its code in
+// an interner of the index's own. A table then maps the tuples to ids.
 package keys
 
 import (
-	"math"
+	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/state/codemap"
 	"github.com/weir/weir/internal/state/grow"
 )
 
@@ -20,131 +25,83 @@ const Absent = -1
 // ones are reused. So an operator keeps its own "live" mark per id, removes ids
 // only when it has finished with the batch, and never lets their numbers
 // decide the order of its output: they depend on the batch size.
-//
-// Each text column has a table of its own. A key that is one text column is
-// that table; any other is a tuple of words in which a text stands as its id.
 type Index struct {
-	types []column.Type
-	texts []*textTable // by column; nil if it is not text
-	words *wordTable   // nil if the key is one text column
-	ids   []int32
-	one   [1]int32
-	parts []int32
-	tuple []int64
+	types  []column.Type
+	texts  []*textColumn // by column; nil if it is not text
+	table  table
+	inputs []*Input
+	// codesAreIDs says that the key is one text, and each text's code is its id. It
+	// holds until a key is removed or null.
+	codesAreIDs bool
+	*Input
+}
+
+// An Input looks up the keys of one stream. It remembers what the codes of that
+// stream's dictionaries stand for, so streams that take turns should have one each.
+type Input struct {
+	index  *Index
+	byCode []codemap.Cache[*column.Dictionary] // by column
+
+	ids, codes, rows, every []int32
+	words                   []int64
 }
 
 // New returns an empty index of keys of the given types.
 func New(types []column.Type) *Index {
-	x := &Index{types: types, texts: make([]*textTable, len(types))}
-	serial := 0
+	x := &Index{types: types, texts: make([]*textColumn, len(types)), table: newTable(len(types))}
 	for k, t := range types {
 		if t.IsText() {
-			x.texts[k] = newTextTable()
-		} else if t == column.Long {
-			serial = k
+			x.texts[k] = newTextColumn()
 		}
 	}
-	switch {
-	case len(types) != 1:
-		x.words = newWordTable(len(types)+(len(types)+63)/64, serial) // then a null bit per column
-	case x.texts[0] == nil:
-		x.words = newWordTable(1, serial)
-	}
+	x.codesAreIDs = len(types) == 1 && types[0].IsText()
+	x.Input = x.NewInput()
 	return x
+}
+
+// NewInput returns another input of x.
+func (x *Index) NewInput() *Input {
+	in := &Input{index: x, byCode: make([]codemap.Cache[*column.Dictionary], len(x.types))}
+	x.inputs = append(x.inputs, in)
+	return in
 }
 
 // Assign returns the id of each row's key, adding those that are new. The key
 // is columns[at[0]], columns[at[1]]..., or all of columns if at is nil. Symbol
 // and String vectors are interchangeable. The result is valid until the next
 // Assign or Find.
-func (x *Index) Assign(columns []*column.Vector, at []int) []int32 {
-	return x.resolve(columns, at, true)
+func (in *Input) Assign(columns []*column.Vector, at []int) []int32 {
+	return in.resolve(columns, at, true)
 }
 
 // Find is like Assign, but gives Absent for a new key and does not add it.
-func (x *Index) Find(columns []*column.Vector, at []int) []int32 {
-	return x.resolve(columns, at, false)
+func (in *Input) Find(columns []*column.Vector, at []int) []int32 {
+	return in.resolve(columns, at, false)
 }
 
-func (x *Index) resolve(columns []*column.Vector, at []int, add bool) []int32 {
-	if len(x.types) != 1 || columns[0].Len() != 1 {
-		return x.resolveAll(columns, at, add)
+func (in *Input) resolve(columns []*column.Vector, at []int, add bool) []int32 {
+	x, n := in.index, columns[0].Len()
+	in.ids = grow.Scratch(in.ids, n)
+	if len(x.types) == 0 {
+		if add && n > 0 && x.Len() == 0 {
+			x.table.ids.Take()
+		}
+		for i := range in.ids {
+			in.ids[i] = int32(x.Len() - 1)
+		}
+		return in.ids
 	}
-	switch v := pick(columns, at, 0); { // short cuts for a single row
-	case v.Validity() != nil:
-	case v.Type() == column.Symbol:
-		if x.one[0] = x.texts[0].byCode.Bind(v.Dictionary())[v.Codes()[0]]; x.one[0] != Absent {
-			return x.one[:]
+	if v := pick(columns, at, 0); x.codesAreIDs && (v.Validity() == nil || !add) {
+		in.encodeTexts(in.ids, 0, v, add, Absent)
+		if x.Len() < x.texts[0].interner.Len() {
+			x.table.countTo(x.texts[0].interner.Len())
 		}
-	case len(v.Longs()) > 0 && add:
-		x.one[0] = x.words.assignSingle(v.Longs()[0])
-		return x.one[:]
+		return in.ids
 	}
-	return x.resolveAll(columns, at, add)
-}
-
-func (x *Index) resolveAll(columns []*column.Vector, at []int, add bool) []int32 {
-	x.ids = grow.Scratch(x.ids, columns[0].Len())
-	switch {
-	case len(x.types) == 0:
-		id := x.words.find(nil, add)
-		for i := range x.ids {
-			x.ids[i] = id
-		}
-	case x.words == nil:
-		x.texts[0].resolve(x.ids, pick(columns, at, 0), add)
-	case len(x.types) == 1:
-		v := pick(columns, at, 0)
-		values := v.Longs()
-		if values == nil {
-			x.tuple = grow.Scratch(x.tuple, v.Len())
-			values = x.tuple
-			putWords(values, 1, v)
-		}
-		x.words.resolveSingles(x.ids, values, v.Validity(), add)
-	default:
-		x.resolveTuples(columns, at, add)
-	}
-	return x.ids
-}
-
-func (x *Index) resolveTuples(columns []*column.Vector, at []int, add bool) {
-	n, width := len(x.ids), x.words.width
-	if n == 0 {
-		return
-	}
-	x.tuple = grow.Scratch(x.tuple, n*width)
-	clear(x.tuple)
-	for k, texts := range x.texts {
-		v := pick(columns, at, k)
-		if texts != nil {
-			x.parts = grow.Scratch(x.parts, n)
-			texts.resolve(x.parts, v, add)
-			for i, id := range x.parts {
-				x.tuple[i*width+k] = int64(id)
-			}
-			continue
-		}
-		putWords(x.tuple[k:], width, v)
-		for i := 0; v.Validity() != nil && i < n; i++ {
-			if v.IsNull(i) {
-				x.tuple[i*width+k] = 0
-				x.tuple[i*width+len(x.types)+k/64] |= 1 << (k % 64)
-			}
-		}
-	}
-	for i := range x.ids {
-		tuple, before := x.tuple[i*width:][:width], x.words.live
-		x.ids[i] = x.words.find(tuple, add)
-		if x.words.live == before {
-			continue
-		}
-		for k, texts := range x.texts {
-			if texts != nil {
-				texts.entries[tuple[k]].uses++
-			}
-		}
-	}
+	x.codesAreIDs = false
+	words := in.encode(columns, at, add)
+	x.table.resolve(in.ids, words, add)
+	return in.ids
 }
 
 func pick(columns []*column.Vector, at []int, k int) *column.Vector {
@@ -154,92 +111,160 @@ func pick(columns []*column.Vector, at []int, k int) *column.Vector {
 	return columns[k]
 }
 
-// putWords writes the word for row i of v, which is not text, to dst[i*stride].
-func putWords(dst []int64, stride int, v *column.Vector) {
-	for i, x := range v.Longs() {
-		dst[i*stride] = x
-	}
-	for i, x := range v.Doubles() {
-		switch {
-		case x == 0:
-			x = 0 // not -0
-		case math.IsNaN(x):
-			x = math.NaN()
-		}
-		dst[i*stride] = int64(math.Float64bits(x))
-	}
-	for i := 0; v.Type() == column.Bool && i < v.Len(); i++ {
-		dst[i*stride] = int64(v.Bools()[i>>3] >> (i & 7) & 1)
-	}
-}
-
-// ByCode returns the id that each code of a Symbol vector is known to stand for, and Absent
-// for the others, until the next call of any method. The key is that one column.
+// ByCode returns the id that each code of a Symbol vector is known to stand for, and
+// Absent for the others, until the next call of any method. The key is that one
+// column. It returns nil once a key has been removed.
 func (x *Index) ByCode(v *column.Vector) []int32 {
-	return x.texts[0].bind(v.Dictionary(), v.Len())[:v.Dictionary().Len()]
+	if !x.codesAreIDs {
+		return nil
+	}
+	return x.bind(0, v)[:v.Dictionary().Len()]
 }
 
 // Has reports whether id, which is below Cap, belongs to a key.
-func (x *Index) Has(id int32) bool {
-	if x.words == nil {
-		return x.texts[0].entries[id].next != vacant
-	}
-	return x.words.links[id] != vacant
-}
+func (x *Index) Has(id int32) bool { return x.table.ids.Has(id) }
 
 // Remove forgets the key of each id that has one, and frees the id for another.
 func (x *Index) Remove(ids ...int32) {
-	if t := x.words; t != nil && t.width == 1 {
-		t.removeSingles(ids)
+	if len(ids) == 0 {
 		return
 	}
+	x.codesAreIDs = false
 	for _, id := range ids {
-		x.remove(id)
-	}
-}
-
-func (x *Index) remove(id int32) {
-	if !x.Has(id) {
-		return
-	}
-	if x.words == nil {
-		x.texts[0].remove(id)
-		return
-	}
-	for k, texts := range x.texts {
-		if texts != nil {
-			texts.release(int32(x.words.key(id)[k]))
+		if x.table.ids.Has(id) {
+			x.table.ids.Put(id)
 		}
 	}
-	x.words.remove(id, x.words.bucket(x.words.key(id)))
+	for k, text := range x.texts {
+		if text != nil && text.wasteful(x.Len()) {
+			x.compact(k)
+		}
+	}
 }
 
 // Len returns the number of keys.
-func (x *Index) Len() int {
-	if x.words == nil {
-		return x.texts[0].live
-	}
-	return x.words.live
-}
+func (x *Index) Len() int { return x.table.ids.Len() }
 
 // Cap returns a bound on the ids so far: the length for slices indexed by them.
-func (x *Index) Cap() int {
-	if x.words == nil {
-		return len(x.texts[0].entries)
-	}
-	return x.words.made
-}
+func (x *Index) Cap() int { return x.table.ids.Cap() }
+
+// IDs returns the ids that belong to a key, in rising order.
+func (x *Index) IDs() []int32 { return x.table.ids.InUse() }
 
 // Size returns the bytes that the index holds.
 func (x *Index) Size() int {
-	size := 4*(cap(x.ids)+cap(x.parts)) + 8*cap(x.tuple)
-	if x.words != nil {
-		size += x.words.size()
-	}
-	for _, texts := range x.texts {
-		if texts != nil {
-			size += texts.size()
+	size := x.table.size()
+	for k, text := range x.texts {
+		if text != nil {
+			size += text.interner.Size()
+		}
+		for _, in := range x.inputs {
+			size += in.byCode[k].Size()
 		}
 	}
 	return size
+}
+
+// encode returns the words of each row's key, one row after the other.
+func (in *Input) encode(columns []*column.Vector, at []int, add bool) []int64 {
+	x, n := in.index, len(in.ids)
+	for k, text := range x.texts {
+		if text == nil && pick(columns, at, k).Validity() != nil && x.table.width == len(x.types) {
+			x.table.widen(len(x.types) + (len(x.types)+63)/64)
+		}
+	}
+	width := x.table.width
+	if longs := pick(columns, at, 0).Longs(); width == 1 && longs != nil {
+		return longs
+	}
+	in.words = grow.Scratch(in.words, n*width)
+	if width > len(x.types) {
+		clear(in.words)
+	}
+	for k, text := range x.texts {
+		v, words := pick(columns, at, k), in.words[min(k, len(in.words)):]
+		if text != nil {
+			in.codes = grow.Scratch(in.codes, n)
+			in.encodeTexts(in.codes, k, v, add, nullText)
+			for i, code := range in.codes {
+				words[i*width] = int64(code)
+			}
+			continue
+		}
+		putWords(words, width, v)
+		for i := 0; v.Validity() != nil && i < n; i++ {
+			if v.IsNull(i) {
+				words[i*width] = 0
+				in.words[i*width+len(x.types)+k/64] |= 1 << (k % 64)
+			}
+		}
+	}
+	return in.words
+}
+
+// encodeTexts sets the code of each row of text column k: Absent if its text is new
+// and is not to be added, and null for a null.
+func (in *Input) encodeTexts(codes []int32, k int, v *column.Vector, add bool, null int32) {
+	rows, isSymbol := in.rows[:0], v.Type() == column.Symbol
+	switch {
+	case isSymbol && translate(codes, in.bind(k, v), v.Codes()) && v.Validity() == nil:
+		return
+	case !isSymbol && v.Validity() == nil:
+		in.every = grow.Count(in.every, len(codes))
+		rows = in.every
+	default:
+		for row := range codes {
+			if v.IsNull(row) {
+				codes[row] = null
+			} else if !isSymbol || codes[row] == codemap.Unknown {
+				rows = append(rows, int32(row))
+			}
+		}
+		in.rows = rows
+	}
+	if interner := in.index.texts[k].interner; add {
+		interner.AddRows(codes, v, rows)
+	} else {
+		interner.FindRows(codes, v, rows)
+	}
+	if isSymbol {
+		in.learn(k, v, codes, rows)
+	}
+}
+
+// bind returns what the codes of v's dictionary are known to stand for. A new
+// dictionary that is small beside the batch is looked up whole.
+func (in *Input) bind(k int, v *column.Vector) []int32 {
+	dict, last := v.Dictionary(), in.byCode[k].Dictionary()
+	known := in.byCode[k].Bind(dict)
+	if dict != last && dict.Len() < v.Len() && !dict.SharesCodes(last) {
+		in.every = grow.Count(in.every, dict.Len())
+		in.index.texts[k].interner.FindRows(known, dict.Values(), in.every)
+		for code, own := range known[:dict.Len()] {
+			in.byCode[k].Set(int32(code), own)
+		}
+	}
+	return known
+}
+
+func (in *Input) learn(k int, v *column.Vector, codes, rows []int32) {
+	known, theirs := in.byCode[k].Bind(v.Dictionary()), v.Codes()
+	for _, row := range rows {
+		if codes[row] != Absent && known[theirs[row]] == codemap.Unknown {
+			in.byCode[k].Set(theirs[row], codes[row])
+		}
+	}
+}
+
+// translate sets dst[i] to known[codes[i]], and reports whether all were known.
+func translate(dst, known, codes []int32) bool {
+	const worthAKernel = 64
+	if len(codes) >= worthAKernel {
+		simd.Gather32(dst, known, codes)
+		return simd.InRange32(dst, 1<<31-1)
+	}
+	for i, code := range codes {
+		dst[i] = known[code]
+	}
+	return !slices.Contains(dst, codemap.Unknown)
 }

@@ -8,28 +8,124 @@ import (
 	"github.com/weir/weir/internal/encoding/wire"
 )
 
+// nullText is the word of a null in a text column.
+const nullText = -2
+
+// A textColumn gives the texts of one key column their words.
+type textColumn struct {
+	interner *column.Interner
+	compact  int             // its size when it was last compacted
+	symbols  *column.Builder // hands texts over with their dictionary
+}
+
+func newTextColumn() *textColumn {
+	return &textColumn{interner: new(column.Interner), symbols: column.NewBuilder(column.Symbol)}
+}
+
+// wasteful reports whether so many texts belong to removed keys that a pass over the keys pays.
+func (c *textColumn) wasteful(keys int) bool {
+	const slackTexts, slackBytes = 1 << 12, 16 << 20
+	return c.interner.Len() > 3*keys+slackTexts || c.interner.Len() > keys && c.interner.Size() > 4*c.compact+slackBytes
+}
+
+// compact gives text column k a new interner, of just the texts of the keys.
+func (x *Index) compact(k int) {
+	text, ids := x.texts[k], x.IDs()
+	old := x.textsOf(k, ids)
+	text.interner = new(column.Interner)
+	for _, in := range x.inputs {
+		in.byCode[k].Clear()
+	}
+	var rows []int32
+	for row := range ids {
+		if !old.IsNull(row) {
+			rows = append(rows, int32(row))
+		}
+	}
+	codes := make([]int32, len(ids))
+	text.interner.AddRows(codes, old, rows)
+	for _, row := range rows {
+		x.table.key(ids[row])[k] = int64(codes[row])
+	}
+	text.compact = text.interner.Size()
+	x.table.dropSlots()
+}
+
+// textsOf returns text column k of the given keys as symbols, borrowed until the next call.
+func (x *Index) textsOf(k int, ids []int32) *column.Vector {
+	b := x.texts[k].symbols
+	x.fillSymbols(b, k, ids)
+	return b.Vector()
+}
+
+func (x *Index) fillSymbols(b *column.Builder, k int, ids []int32) {
+	codes := b.FillCodes(len(ids), x.texts[k].interner.Dictionary())
+	if x.codesAreIDs {
+		copy(codes, ids)
+		return
+	}
+	words, width := x.table.words, x.table.width
+	for i, id := range ids {
+		codes[i] = int32(words[int(id)*width+k])
+	}
+	for i, code := range codes {
+		if code == nullText {
+			codes[i] = 0
+			b.SetNull(i)
+		}
+	}
+}
+
+// putWords writes the word for row i of v, which is not text, to dst[i*stride].
+func putWords(dst []int64, stride int, v *column.Vector) {
+	for i, x := range v.Longs() {
+		dst[i*stride] = x
+	}
+	for i, x := range v.Doubles() {
+		dst[i*stride] = int64(math.Float64bits(Canonical(x)))
+	}
+	for i := 0; v.Type() == column.Bool && i < v.Len(); i++ {
+		dst[i*stride] = int64(v.Bools()[i>>3] >> (i & 7) & 1)
+	}
+}
+
+// Canonical returns the one value that stands for x where values are told apart: all
+// NaNs are the same, and so are 0 and -0.
+func Canonical(x float64) float64 { return simd.Canonical(x + 0) }
+
 // AppendKeys appends the keys of ids to dst, which has a builder per key column.
 func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
-	for k, t := range x.types {
-		b, texts := dst[k], x.texts[k]
-		if x.words == nil && t == column.Symbol && b.Len() == 0 {
-			texts.fillCodes(b, ids)
-			continue
-		}
-		if len(x.types) == 1 && t == column.Long && b.Len() == 0 && x.words.null == Absent {
-			simd.Gather64(b.FillLongs(len(ids)), x.words.keys, ids)
-			continue
-		}
-		for _, id := range ids {
-			if x.words == nil {
-				texts.appendTo(b, id)
-				continue
+	for k := range x.types {
+		x.AppendColumn(dst[k], k, ids)
+	}
+}
+
+// AppendColumn is AppendKeys for column k alone.
+func (x *Index) AppendColumn(b *column.Builder, k int, ids []int32) {
+	words, width, nullable := x.table.words, x.table.width, x.table.width > len(x.types)
+	switch t := b.Type(); {
+	case t == column.Symbol && b.Len() == 0:
+		x.fillSymbols(b, k, ids)
+	case t == column.Symbol:
+		b.AppendRange(x.textsOf(k, ids), 0, len(ids))
+	case t == column.String:
+		texts := x.textsOf(k, ids)
+		for i := range ids {
+			if texts.IsNull(i) {
+				b.AppendNull()
+			} else {
+				b.AppendBytes(texts.Bytes(i))
 			}
-			key := x.words.key(id)
-			switch {
-			case texts != nil:
-				texts.appendTo(b, int32(key[k]))
-			case id == x.words.null || len(key) > 1 && key[len(x.types)+k/64]>>(k%64)&1 != 0:
+		}
+	case (t == column.Long || t == column.Timestamp) && b.Len() == 0 && !nullable:
+		longs := b.FillLongs(len(ids))
+		for i, id := range ids {
+			longs[i] = words[int(id)*width+k]
+		}
+	default:
+		for _, id := range ids {
+			switch key := x.table.key(id); {
+			case nullable && key[len(x.types)+k/64]>>(k%64)&1 != 0:
 				b.AppendNull()
 			case t == column.Double:
 				b.AppendDouble(math.Float64frombits(uint64(key[k])))
@@ -42,40 +138,40 @@ func (x *Index) AppendKeys(dst []*column.Builder, ids []int32) {
 	}
 }
 
-// IDs returns the ids that belong to a key, in rising order.
-func (x *Index) IDs() []int32 {
-	ids := make([]int32, 0, x.Len())
-	for id := range int32(x.Cap()) {
-		if x.Has(id) {
-			ids = append(ids, id)
-		}
+// Keys returns the keys of ids, in vectors that the caller owns.
+func (x *Index) Keys(ids []int32) []*column.Vector {
+	columns := make([]*column.Vector, len(x.types))
+	for k, t := range x.types {
+		b := column.NewBuilder(t)
+		x.AppendColumn(b, k, ids)
+		columns[k] = b.Vector()
 	}
-	return ids
+	return columns
+}
+
+// Types returns the types of the key's columns.
+func (x *Index) Types() []column.Type { return x.types }
+
+// Fill adds n keys to a new index, and reports whether they are distinct. The first
+// then has id 0, the second 1, and so on.
+func (x *Index) Fill(columns []*column.Vector, n int) bool {
+	if len(x.types) == 0 {
+		columns = []*column.Vector{column.Longs(make([]int64, min(n, 2)))}
+	}
+	x.Assign(columns, nil)
+	x.ids, x.words, x.codes, x.rows, x.every = nil, nil, nil, nil, nil // far more than a batch needs
+	return x.Len() == n
 }
 
 // Save writes the keys of ids, which are distinct, in that order.
 func (x *Index) Save(w *wire.Writer, ids []int32) {
-	builders := make([]*column.Builder, len(x.types))
-	for k, t := range x.types {
-		builders[k] = column.NewBuilder(t)
-	}
-	x.AppendKeys(builders, ids)
 	w.Int(len(ids))
-	for _, b := range builders {
-		w.Vector(b.Vector())
-	}
+	w.Vectors(x.Keys(ids))
 }
 
-// Load reads what Save wrote into a new index, and returns how many keys there
-// are. The first key saved gets id 0, the second 1, and so on.
+// Load reads what Save wrote into a new index as Fill does, and returns how many keys there are.
 func (x *Index) Load(r *wire.Reader) int {
-	n := r.Int()
-	if len(x.types) > 0 {
-		x.Assign(r.Vectors(x.types), nil)
-	} else if n > 0 {
-		x.words.find(nil, true)
-	}
-	if x.Len() != n {
+	if n := r.Int(); n < 0 || !x.Fill(r.Vectors(x.types), n) {
 		r.Failf("saved state has %d distinct keys, not %d", x.Len(), n)
 	}
 	return x.Len()

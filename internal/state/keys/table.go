@@ -1,0 +1,221 @@
+package keys
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/weir/weir/internal/state/grow"
+)
+
+// table maps tuples of words to ids.
+//
+// Its slots are open-addressed. The bits of a slot that could index the table hold
+// an id plus one, and the others the same bits of its key's hash. Removing a key only
+// frees its id: a slot counts only if that id is in use and has the key that is sought.
+// Stale slots go in bulk, when the table fills up and is rebuilt.
+//
+// Keys of one word are often dense, as serial numbers and the codes of texts are. For
+// as long as no two of them have the same low bits, those bits are their slot, and
+// rising keys walk through memory in order.
+type table struct {
+	width  int
+	words  []int64 // by id: width words
+	ids    grow.Pool
+	slots  []uint32
+	filled int  // slots in use, stale ones included; not kept while direct
+	direct bool // the low bits of a key are its slot
+	seed   uint64
+
+	hashes  []uint32
+	fetched int64 // keeps the compiler from dropping the reads of prefetch
+}
+
+func newTable(width int) table { return table{width: width, seed: rand.Uint64()} }
+
+func (t *table) key(id int32) []int64 { return t.words[int(id)*t.width:][:t.width] }
+
+func (t *table) size() int { return grow.Bytes(t.words) + grow.Bytes(t.slots) + t.ids.Size() }
+
+// countTo adds the keys from Len up to n, each with itself as its id, and leaves the
+// slots to be built when they are needed.
+func (t *table) countTo(n int) {
+	for t.words = grow.Room(t.words, n-len(t.words)); len(t.words) < n; {
+		t.words = append(t.words, int64(t.ids.Take()))
+	}
+}
+
+// widen adds words of zero to every key.
+func (t *table) widen(width int) {
+	words := make([]int64, t.ids.Cap()*width)
+	for id := range t.ids.Cap() {
+		copy(words[id*width:], t.key(int32(id)))
+	}
+	t.width, t.words = width, words
+	t.dropSlots()
+}
+
+func (t *table) dropSlots() { t.slots, t.direct = nil, false }
+
+// resolve sets the id of each key, given the words of one after the other.
+func (t *table) resolve(ids []int32, words []int64, add bool) {
+	const chunkRows = 256
+	for len(ids) > 0 {
+		n := min(len(ids), chunkRows)
+		if !t.direct && 2*(t.filled+n) > len(t.slots) || t.ids.Cap()+n >= len(t.slots) {
+			t.rebuild(n, t.width == 1)
+		}
+		if t.direct {
+			taken := t.resolveDirect(ids[:n], words[:n], add)
+			if taken < n {
+				t.rebuild(n, t.sizeFor(n) > len(t.slots))
+			}
+			n = taken
+		} else {
+			t.resolveHashed(ids[:n], words[:n*t.width], add)
+		}
+		ids, words = ids[n:], words[n*t.width:]
+	}
+}
+
+// resolveDirect stops at a key whose slot another has, and returns how many it took.
+func (t *table) resolveDirect(ids []int32, words []int64, add bool) int {
+	slots, mask := t.slots, int64(len(t.slots)-1)
+	for i, word := range words[:len(ids)] {
+		slot := &slots[word&mask]
+		id := int32(*slot) - 1
+		if id >= 0 && t.ids.Has(id) && (t.words[id]^word)&mask == 0 {
+			if t.words[id] == word {
+				ids[i] = id
+				continue
+			}
+			if add {
+				return i
+			}
+		}
+		if !add {
+			ids[i] = Absent
+			continue
+		}
+		id = t.ids.Take()
+		if int(id) == len(t.words) {
+			t.words = grow.Room(t.words, 1)[:id+1]
+		}
+		t.words[id], *slot, ids[i] = word, uint32(id)+1, id
+	}
+	return len(ids)
+}
+
+func (t *table) resolveHashed(ids []int32, words []int64, add bool) {
+	const cachedSlots = 1 << 15
+	hashes := t.hashAll(words)
+	if len(t.slots) > cachedSlots && len(ids) > 1 {
+		t.prefetch(hashes)
+	}
+	slots, mask, width := t.slots, uint32(len(t.slots)-1), t.width
+rows:
+	for i, h := range hashes {
+		at := h & mask
+		for ; slots[at] != 0; at = (at + 1) & mask {
+			id := (slots[at] ^ h&^mask) - 1
+			if id < mask && t.words[int(id)*width] == words[i*width] && t.ids.Has(int32(id)) &&
+				(width == 1 || slices.Equal(t.key(int32(id)), words[i*width:][:width])) {
+				ids[i] = int32(id)
+				continue rows
+			}
+		}
+		if !add {
+			ids[i] = Absent
+			continue
+		}
+		id := t.ids.Take()
+		if int(id)*width == len(t.words) {
+			t.words = grow.Room(t.words, width)[:len(t.words)+width]
+		}
+		for k := range width {
+			t.words[int(id)*width+k] = words[i*width+k]
+		}
+		slots[at], ids[i] = h&^mask|uint32(id+1), id
+		t.filled++
+	}
+}
+
+func (t *table) hashAll(words []int64) []uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	t.hashes = grow.Scratch(t.hashes, len(words)/t.width)
+	hashes, h, i, left := t.hashes, t.seed, 0, t.width
+	for _, word := range words {
+		high, low := bits.Mul64(h^uint64(word), odd)
+		h, left = high^low, left-1
+		if left == 0 {
+			hashes[i] = uint32(h * odd >> 32)
+			h, i, left = t.seed, i+1, t.width
+		}
+	}
+	return hashes
+}
+
+// prefetch reads what a look-up is about to, in loops so short that the cache misses overlap.
+func (t *table) prefetch(hashes []uint32) {
+	mask, sum := uint32(len(t.slots)-1), int64(0)
+	for _, h := range hashes {
+		sum += int64(t.slots[h&mask])
+	}
+	for _, h := range hashes {
+		if at := int((t.slots[h&mask]^h&^mask)-1) * t.width; at < len(t.words) {
+			sum += t.words[at]
+		}
+	}
+	t.fetched = sum
+}
+
+// sizeFor returns the slots for the keys so far and more to come. A table that fits
+// the cache is kept sparse, so that few keys are off their first slot.
+func (t *table) sizeFor(more int) int {
+	const sparseSlots = 1 << 15
+	needed := t.ids.Len() + more
+	return 1 << bits.Len(uint(max(3*needed, min(8*needed, sparseSlots-1), t.ids.Cap()+more)))
+}
+
+// rebuild makes the slots afresh, with room for more keys.
+func (t *table) rebuild(more int, tryDirect bool) {
+	if size := t.sizeFor(more); size == len(t.slots) {
+		clear(t.slots)
+	} else {
+		t.slots = grow.Make[uint32](size)
+	}
+	t.direct = tryDirect && t.placeDirect()
+	if t.direct {
+		return
+	}
+	t.filled = t.ids.Len()
+	mask := uint32(len(t.slots) - 1)
+	const chunkIDs = 1024
+	for from := 0; from < t.ids.Cap(); from += chunkIDs {
+		for i, h := range t.hashAll(t.words[from*t.width : min(from+chunkIDs, t.ids.Cap())*t.width]) {
+			if id := int32(from + i); t.ids.Has(id) {
+				at := h & mask
+				for t.slots[at] != 0 {
+					at = (at + 1) & mask
+				}
+				t.slots[at] = h&^mask | uint32(id+1)
+			}
+		}
+	}
+}
+
+// placeDirect fills the empty slots, or leaves them empty if two keys would share one.
+func (t *table) placeDirect() bool {
+	for id, word := range t.words {
+		if !t.ids.Has(int32(id)) {
+			continue
+		}
+		slot := &t.slots[word&int64(len(t.slots)-1)]
+		if *slot != 0 {
+			clear(t.slots)
+			return false
+		}
+		*slot = uint32(id + 1)
+	}
+	return true
+}
