@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -18,48 +19,34 @@ import (
 type event struct {
 	rows    table.Batch
 	signal  operator.Signal
+	tags    *rowstate.Tags
 	refusal string // why a source rejects its one row unread
 }
 
-// apply runs the node's operator, on the node's lane. An error has stopped the
-// run by the time it is returned, so an operator that ignores one loses nothing.
-func (n *Node) apply(input int, e event) (err error) {
-	if e.signal == nil && e.refusal == "" {
-		return n.push(input, e.rows)
-	}
-	n.latch.run()
+// apply runs the node's operator. An error has stopped the run by the time it is
+// returned, so an operator that ignores one loses nothing.
+func (n *Node) apply(input int, e *event) (err error) {
+	n.running.Lock()
 	defer n.release(&err)
 	if n.isOver() {
 		return nil
 	}
-	if e.signal != nil {
+	n.link.In, n.link.TagsWanted = e.tags, n.tagsWanted.Load()
+	switch {
+	case e.signal != nil:
 		err = n.op.Signal(input, e.signal, &n.out)
-	} else {
+	case e.refusal != "":
 		n.in.Add(1)
 		n.out.Reject(input, e.rows, 0, e.refusal)
+	default:
+		n.in.Add(int64(e.rows.Len()))
+		n.idle[input] = false
+		err = n.op.Push(input, e.rows, &n.out)
 	}
-	if err != nil {
+	if err != nil || e.signal == nil && !n.rejecting && n.full == nil && !n.wanted.Load() && n.graph.config.MemoryBudget == 0 {
 		return err
 	}
-	return n.conclude(input, e.signal, e.rows.Len())
-}
-
-// push is apply for rows.
-func (n *Node) push(input int, b table.Batch) (err error) {
-	n.latch.run()
-	defer n.release(&err)
-	if n.isOver() {
-		return nil
-	}
-	n.in.Add(int64(b.Len()))
-	n.idle[input] = false
-	if err := n.op.Push(input, b, &n.out); err != nil {
-		return err
-	}
-	if n.rejecting || n.full != nil || n.wanted.Load() || n.graph.config.MemoryBudget > 0 {
-		return n.conclude(input, nil, b.Len())
-	}
-	return nil
+	return n.conclude(input, e)
 }
 
 func (n *Node) isOver() bool {
@@ -67,17 +54,17 @@ func (n *Node) isOver() bool {
 }
 
 // conclude follows a call of the operator.
-func (n *Node) conclude(input int, s operator.Signal, rows int) error {
+func (n *Node) conclude(input int, e *event) error {
 	if n.rejecting {
 		if err := n.sendRejected(); err != nil {
 			return err
 		}
 	}
-	if err := n.follow(input, s); err != nil {
+	if err := n.follow(input, e.signal); err != nil {
 		return err
 	}
 	n.publishFull()
-	return n.account(rows)
+	return n.account(e.rows)
 }
 
 func (n *Node) release(err *error) {
@@ -85,9 +72,9 @@ func (n *Node) release(err *error) {
 		*err = panicError(cause)
 	}
 	if *err != nil {
-		*err = n.lane.run.fail(n.wrap(*err))
+		*err = n.run.fail(n.wrap(*err))
 	}
-	n.latch.stop()
+	n.running.Unlock()
 }
 
 // panicError is called by the function that recovered, and names the line that panicked.
@@ -96,7 +83,8 @@ func panicError(cause any) error {
 	frames, place := runtime.CallersFrames(callers[:runtime.Callers(3, callers)]), ""
 	for more := true; more && place == ""; {
 		var frame runtime.Frame
-		if frame, more = frames.Next(); !strings.HasPrefix(frame.Function, "runtime.") {
+		frame, more = frames.Next()
+		if !strings.HasPrefix(frame.Function, "runtime.") {
 			place = fmt.Sprintf("%s:%d", frame.File, frame.Line)
 		}
 	}
@@ -127,7 +115,8 @@ func (n *Node) follow(input int, s operator.Signal) error {
 	if slices.Contains(n.idle, false) {
 		return nil
 	}
-	if s = (operator.End{}); slices.Contains(n.ended, false) {
+	s = operator.End{}
+	if slices.Contains(n.ended, false) {
 		s = operator.Idle{}
 	}
 	for _, stream := range n.streams() {
@@ -136,7 +125,7 @@ func (n *Node) follow(input int, s operator.Signal) error {
 			stream.markEnded()
 			n.graph.mu.Unlock()
 		}
-		if err := stream.forward(event{signal: s}); err != nil {
+		if err := stream.forward(&event{signal: s}); err != nil {
 			return err
 		}
 	}
@@ -160,7 +149,7 @@ func (n *Node) sendRejected() error {
 		logger.Warn("weir: a row was rejected; later ones are only counted, unless the node's rejected output is read",
 			"node", n.name, "reason", b.Columns()[b.Schema().Len()-1].Text(0))
 	}
-	return n.rejections.emit(b)
+	return n.rejections.emit(b, nil)
 }
 
 // output is a node as its operator sees it.
@@ -171,15 +160,21 @@ type output struct {
 
 func (o *output) Emit(b table.Batch) error {
 	o.node.counters.out.Add(int64(b.Len()))
-	return o.node.emit(b)
+	return o.node.emit(b, o.takeTags())
+}
+
+func (o *output) takeTags() *rowstate.Tags {
+	tags := o.node.link.Out
+	o.node.link.Out = nil
+	return tags
 }
 
 func (o *output) Signal(s operator.Signal) error {
 	switch signal := s.(type) {
 	case operator.Watermark:
-		return o.node.forward(event{signal: s})
+		return o.node.forward(&event{signal: s})
 	case operator.Final:
-		return o.node.finalize(signal)
+		return o.node.finalize(signal.Keys, &event{signal: s, tags: o.takeTags()})
 	}
 	return errors.New("an operator can send only a Watermark or a Final")
 }
@@ -191,19 +186,19 @@ func (o *output) Reject(input int, b table.Batch, row int, reason string) {
 
 func (o *output) Divert(side string, b table.Batch) error {
 	if s := o.node.sides[side]; s != nil {
-		return s.emit(b)
+		return s.emit(b, nil)
 	}
 	return fmt.Errorf("the operator has no side output %q", side)
 }
 
 func (o *output) Act(action func(context.Context) error) error {
-	if o.node.lane.run.muted.Load() {
+	if o.node.run.muted.Load() {
 		return nil
 	}
-	return action(o.node.lane.ctx)
+	return action(o.node.run.callbacks)
 }
 
 func (o *output) Now() time.Time                 { return o.node.graph.config.Clock.Now() }
 func (o *output) WakeAt(t time.Time)             { o.node.wakeAt(t) }
-func (o *output) Workers() int                   { return o.node.lane.run.pool.Width() }
-func (o *output) Parallel(n int, task func(int)) { o.node.lane.run.pool.Run(n, task) }
+func (o *output) Workers() int                   { return o.node.run.pool.Width() }
+func (o *output) Parallel(n int, task func(int)) { o.node.run.pool.Run(n, task) }

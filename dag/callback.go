@@ -23,20 +23,18 @@ const (
 // ErrLoop stops a run in which callbacks keep appending to sources that feed them.
 var ErrLoop = errors.New("runaway loop: callbacks keep appending rows that cause more of them")
 
-// laneKey marks the context of a run's callbacks. Its value is their *lane.
-type laneKey struct{ run *Run }
+// callbackKey marks the context of a run's callbacks.
+type callbackKey struct{ run *Run }
 
-func (r *Run) callerLane(ctx context.Context) *lane {
-	l, _ := ctx.Value(laneKey{r}).(*lane)
-	return l
-}
+func (r *Run) isCallback(ctx context.Context) bool { return ctx.Value(callbackKey{r}) != nil }
 
 // pending is what callbacks have appended, in order.
 type pending struct {
-	any      atomic.Bool
-	mu       sync.Mutex
-	appends  []queuedAppend
-	loopRows int
+	any        atomic.Bool
+	generation atomic.Int32 // of the append that is being applied
+	mu         sync.Mutex
+	appends    []queuedAppend
+	loopRows   int
 }
 
 type queuedAppend struct {
@@ -45,7 +43,7 @@ type queuedAppend struct {
 	generation int32
 }
 
-func (r *Run) enqueue(from *lane, s *Source, signal operator.Signal, bind func(*inlet) (table.Batch, error)) error {
+func (r *Run) enqueue(s *Source, signal operator.Signal, bind func(*inlet) (table.Batch, error)) error {
 	if err := r.Err(); err != nil {
 		return err
 	}
@@ -56,7 +54,7 @@ func (r *Run) enqueue(from *lane, s *Source, signal operator.Signal, bind func(*
 	if err := s.prepare(&e, &s.source.queued, bind); err != nil {
 		return err
 	}
-	generation := from.generation.Load() + 1
+	generation := p.generation.Load() + 1
 	if generation >= loopGeneration {
 		p.loopRows += e.rows.Len()
 	}
@@ -66,7 +64,7 @@ func (r *Run) enqueue(from *lane, s *Source, signal operator.Signal, bind func(*
 	e.rows = e.rows.Clone()
 	p.appends = append(p.appends, queuedAppend{*s, e, generation})
 	p.any.Store(true)
-	r.nudge() // on another lane than the first, no append may be under way to drain it
+	r.nudge() // if the callback has kept its context, no append may be under way to drain it
 	return nil
 }
 
@@ -83,12 +81,12 @@ func (r *Run) drain() error {
 				return r.fail(a.source.wrap(fmt.Errorf("a callback appended rows, but %w", ErrEnded)))
 			}
 			a.source.source.fedByCallback = true
-			r.lanes[0].generation.Store(a.generation)
+			p.generation.Store(a.generation)
 			if err := a.source.deliver(&a.event); err != nil {
 				return err
 			}
 		}
-		r.lanes[0].generation.Store(0)
+		p.generation.Store(0)
 	}
 	return r.Err()
 }

@@ -10,10 +10,11 @@ import (
 
 	"github.com/weir/weir/internal/encoding/envelope"
 	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 )
 
-const checkpointVersion = 1
+const checkpointVersion = 2
 
 // MismatchError refuses a checkpoint that has no state for some of the graph's nodes.
 type MismatchError struct {
@@ -28,17 +29,22 @@ func (e *MismatchError) Error() string {
 
 // savedNode is a node in a checkpoint.
 type savedNode struct {
-	name, settings, inputs string
-	in, out, rejected      int64
-	position               position
-	ended, idle            []bool
-	state                  []byte
+	name              string
+	signature         signature
+	format1           *format1Signature // in its place, or nil
+	in, out, rejected int64
+	position          position
+	ended, idle       []bool
+	casts             []byte
+	state             [][]byte // in pieces; one once it has been read
 }
 
-func (s *savedNode) write(w *wire.Writer) {
+// pieces returns the encoded node, without copying its state.
+func (s *savedNode) pieces() [][]byte {
+	w, size := new(wire.Writer), 0
 	w.Text(s.name)
-	w.Text(s.settings)
-	w.Text(s.inputs)
+	s.signature.write(w)
+	w.Bytes(s.casts)
 	w.Int64(s.in)
 	w.Int64(s.out)
 	w.Int64(s.rejected)
@@ -46,33 +52,41 @@ func (s *savedNode) write(w *wire.Writer) {
 	w.Bool(s.position.known)
 	wire.PutSlice(w, s.ended, w.Bool)
 	wire.PutSlice(w, s.idle, w.Bool)
-	w.Bytes(s.state)
+	for _, piece := range s.state {
+		size += len(piece)
+	}
+	w.Int(size)
+	return append([][]byte{w.Data()}, s.state...)
 }
 
 func readNode(r *wire.Reader) *savedNode {
-	return &savedNode{
-		name: r.Text(), settings: r.Text(), inputs: r.Text(),
-		in: r.Int64(), out: r.Int64(), rejected: r.Int64(),
-		position: position{r.Int64(), r.Bool()},
-		ended:    wire.GetSlice(r, r.Bool), idle: wire.GetSlice(r, r.Bool),
-		state: r.Bytes(),
+	s := &savedNode{name: r.Text()}
+	if r.Version == 1 {
+		s.format1 = &format1Signature{r.Text(), r.Text()}
+	} else {
+		s.signature, s.casts = readSignature(r), r.Bytes()
 	}
+	s.in, s.out, s.rejected, s.position = r.Int64(), r.Int64(), r.Int64(), position{r.Int64(), r.Bool()}
+	s.ended, s.idle, s.state = wire.GetSlice(r, r.Bool), wire.GetSlice(r, r.Bool), [][]byte{r.Bytes()}
+	return s
 }
 
 // Save writes a checkpoint: the state and stats of every node, and each source's
 // position, after every append so far. What sinks hold is not part of it. Appends
 // wait only while the state is copied, not while it is written.
 func (r *Run) Save(ctx context.Context, w io.Writer) error {
-	payload := wire.NewWriter(checkpointVersion)
-	err := r.whileStill(ctx, func() error {
-		nodes := r.graph.nodes.all()
-		payload.Int(len(nodes))
+	var payload [][]byte
+	err := r.whileStill(ctx, func() (err error) {
+		nodes, start := r.graph.nodes.all(), wire.NewWriter(checkpointVersion)
+		start.Int(len(nodes))
+		payload = append(payload, start.Data())
 		for _, n := range nodes {
-			saved, err := n.save()
+			var saved *savedNode
+			n.visit(func() { saved, err = n.save() })
 			if err != nil {
 				return n.wrap(err)
 			}
-			saved.write(payload)
+			payload = append(payload, saved.pieces()...)
 		}
 		return nil
 	})
@@ -82,27 +96,36 @@ func (r *Run) Save(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return envelope.Write(w, envelope.Graph, payload.Data())
+	return envelope.Write(w, envelope.Graph, payload...)
 }
 
 var errNoSaver = errors.New("it cannot be part of a checkpoint: its operator is not an operator.Saver")
 
 func (n *Node) save() (*savedNode, error) {
-	n.latch.visit()
-	defer n.latch.leave()
 	saver, ok := n.op.(operator.Saver)
 	if !ok {
 		return nil, errNoSaver
 	}
 	s := &savedNode{
-		name: n.name, ended: n.ended, idle: n.idle,
+		name: n.name, signature: n.signature(), ended: n.ended, idle: n.idle,
 		in: n.in.Load(), out: n.counters.out.Load(), rejected: n.counters.rejected.Load(),
 	}
-	if s.settings, s.inputs = n.signature(); n.source != nil {
+	if n.source != nil {
 		s.position.value, s.position.known = n.Source().Position()
 	}
-	return s, guard(func() (err error) {
-		s.state, err = saver.Save()
+	casts := new(wire.Writer)
+	for _, p := range n.link.Programs {
+		p.SaveCounts(casts)
+	}
+	s.casts = casts.Data()
+	return s, guard(func() error {
+		if own, ok := saver.(step.Snapshotter); ok {
+			state := own.Snapshot()
+			s.state = state.Chunks()
+			return state.Err()
+		}
+		state, err := saver.Save()
+		s.state = [][]byte{state}
 		return err
 	})
 }
@@ -110,9 +133,10 @@ func (n *Node) save() (*savedNode, error) {
 // Load replaces the state of every node by what Save wrote. Resume each feed after
 // its [Source.Position]. If Load fails, the graph is as it was.
 //
-// Nodes are matched by name, and must have the same settings and inputs. Any that
-// is new or has changed is named in a [*MismatchError], unless it is listed in
-// empty: those start without state. Saved nodes that the graph lacks are skipped.
+// Nodes are matched by name, and must have the same settings and inputs, except that
+// metrics may change and inputs may gain columns. Any that is new or has changed is
+// named in a [*MismatchError], unless it is listed in empty: those start without
+// state. Saved nodes that the graph lacks are skipped.
 func (r *Run) Load(ctx context.Context, from io.Reader, empty ...string) error {
 	payload, err := envelope.Read(from, envelope.Graph)
 	if err != nil {
@@ -147,7 +171,12 @@ func (r *Run) restore(saved map[string]*savedNode, empty []string) error {
 		}
 	}
 	for i, n := range nodes {
-		n.install(operators[i], saved[n.name])
+		n.visit(func() { n.install(operators[i], saved[n.name]) })
+		if v, ok := operators[i].(*viewer); ok {
+			if err := v.install(); err != nil {
+				return r.fail(n.wrap(err))
+			}
+		}
 	}
 	// A node that starts empty has yet to hear of the inputs that had ended.
 	for _, n := range slices.Backward(nodes) {
@@ -155,7 +184,7 @@ func (r *Run) restore(saved map[string]*savedNode, empty []string) error {
 			if saved[n.name] != nil || !input.hasEnded() {
 				continue
 			}
-			if err := errors.Join((&edge{port: port{n, i}}).send(r.lanes[0], event{signal: operator.End{}}), r.settle()); err != nil {
+			if err := n.apply(i, &event{signal: operator.End{}}); err != nil {
 				return err
 			}
 		}
@@ -167,16 +196,16 @@ func match(nodes []*Node, saved map[string]*savedNode, empty []string) error {
 	var mismatch MismatchError
 	for _, n := range nodes {
 		s, reason := saved[n.name], ""
-		switch settings, inputs := n.signature(); {
+		switch {
 		case n.hasEnded():
 			return n.wrap(fmt.Errorf("%w, so it cannot take a checkpoint; load it into a new graph", ErrEnded))
 		case slices.Contains(empty, n.name):
 		case s == nil:
 			reason = "is new"
-		case s.settings != settings:
-			reason = fmt.Sprintf("has changed from %s to %s", s.settings, settings)
-		case s.inputs != inputs:
-			reason = fmt.Sprintf("has changed its input from %s to %s", s.inputs, inputs)
+		default:
+			if found := n.differences(s); found != nil {
+				reason = "has changed " + strings.Join(found, ", and ")
+			}
 		}
 		if reason != "" {
 			mismatch.Nodes, mismatch.reasons = append(mismatch.Nodes, n.name), append(mismatch.reasons, n.name+" "+reason)
@@ -186,6 +215,14 @@ func match(nodes []*Node, saved map[string]*savedNode, empty []string) error {
 		return &mismatch
 	}
 	return nil
+}
+
+func (n *Node) differences(s *savedNode) []string {
+	if s.format1 != nil {
+		return n.format1Differences(s.format1)
+	}
+	_, byName := n.op.(step.Snapshotter)
+	return n.signature().differences(s.signature, byName)
 }
 
 // restored builds a new operator with the saved state, or with none if s is nil.
@@ -201,16 +238,19 @@ func (n *Node) restored(s *savedNode) (operator.Operator, error) {
 	if len(s.ended) != len(n.ended) || len(s.idle) != len(n.idle) {
 		return nil, errors.New("saved state has another number of inputs")
 	}
-	return op, guard(func() error { return saver.Restore(s.state) })
+	casts := wire.Continue(s.casts)
+	for _, p := range linkOf(op).Programs {
+		p.RestoreCounts(casts) // they are only counts, so any that no longer fit are left out
+	}
+	return op, guard(func() error { return saver.Restore(s.state[0]) })
 }
 
 func (n *Node) install(op operator.Operator, s *savedNode) {
 	if s == nil {
 		s = &savedNode{ended: make([]bool, len(n.ended)), idle: make([]bool, len(n.idle))}
 	}
-	n.latch.visit()
-	defer n.latch.leave()
-	n.op, n.ended, n.idle = op, s.ended, s.idle
+	n.host(op)
+	n.ended, n.idle = s.ended, s.idle
 	n.in.Store(s.in)
 	n.counters.out.Store(s.out)
 	n.counters.rejected.Store(s.rejected)

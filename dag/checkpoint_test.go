@@ -102,7 +102,7 @@ func TestChangedNodesAreNamedAndCanStartEmpty(t *testing.T) {
 	var mismatch *dag.MismatchError
 	require.ErrorAs(t, run.LoadFile(t.Context(), path), &mismatch)
 	require.Equal(t, []string{"bars", "more"}, mismatch.Nodes)
-	require.Regexp(t, "bars has changed from .*10s.* to .*20s.*; more is new", mismatch)
+	require.Regexp(t, "bars has changed Size from 10s to 20s; more is new", mismatch)
 	require.ErrorContains(t, run.LoadFile(t.Context(), path, "bar"), `did you mean "bars"`)
 
 	require.NoError(t, run.LoadFile(t.Context(), path, mismatch.Nodes...))

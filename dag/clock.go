@@ -33,8 +33,9 @@ func (n *Node) wakeAt(t time.Time) {
 		at = wakeNever
 	}
 	if old := n.wake.Load(); at != old {
-		if n.wake.Store(at); at < old {
-			n.lane.run.nudge()
+		n.wake.Store(at)
+		if at < old {
+			n.run.nudge()
 		}
 	}
 }
@@ -58,7 +59,8 @@ func (r *Run) keep() {
 		due := r.pending.any.Load()
 		if clock := r.graph.config.Clock; !due && next != wakeNever {
 			wait := time.Unix(0, next).Sub(clock.Now())
-			if due = wait <= 0; !due {
+			due = wait <= 0
+			if !due {
 				alarm = clock.After(wait)
 			}
 		}
@@ -86,10 +88,7 @@ func (r *Run) catchUp() {
 			}
 		})
 	}
-	if r.enter(r.ctx) == nil {
-		defer r.turn.release()
-		_ = r.tick()
-	}
+	_ = r.inTurn(r.ctx, r.tick)
 }
 
 // tick sends the ticks that are due, during the caller's turn.
@@ -99,7 +98,7 @@ func (r *Run) tick() error {
 		if at := n.wake.Load(); at > now || !n.wake.CompareAndSwap(at, wakeNever) {
 			continue
 		}
-		if err := (&edge{port: port{node: n}}).send(r.lanes[0], event{signal: operator.Tick{}}); err != nil {
+		if err := n.apply(0, &event{signal: operator.Tick{}}); err != nil {
 			return err
 		}
 	}

@@ -11,13 +11,10 @@ import (
 // That needs no common time column, and holds about a turn's rows of each input
 // even if a filter thins one out or its rows start a year after the others'. When
 // no feed is waited for, as after one that is kept open has run dry, they go round.
-func (r *Run) playOnDemand(ctx context.Context, cursors []*cursor) error {
+func playOnDemand(ctx context.Context, cursors []*cursor) error {
 	for refused := 0; len(cursors) > 0; {
 		next := 0
 		if len(cursors) > 1 && refused == 0 {
-			if err := r.Flush(ctx); err != nil {
-				return err
-			}
 			next = max(firstAwaited(cursors), 0)
 		}
 		c := cursors[next]

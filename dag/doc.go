@@ -8,16 +8,16 @@
 //
 // # Concurrency
 //
-// Every method is safe for concurrent use, and appends take turns. With one
-// worker an append runs the graph on the caller's goroutine, and its results have
-// reached the sinks when it returns. With more, they have after [Run.Flush].
+// Every method is safe for concurrent use, and appends take turns. An append runs the
+// graph on the caller's goroutine, helped by the other workers if there are any. Its
+// results have reached the sinks when it returns.
 //
 // # Callbacks
 //
 // A callback runs in the middle of an append. With the context that it was given
 // it may append to any source, which is queued, and read the state of a node that
 // is not upstream of it. It must not call into the graph with another context: that
-// call would wait for the callback itself, and fails after two seconds. To stop the
+// call would wait for the callback itself, and so it fails. To stop the
 // run, it returns an error.
 //
 // # Errors

@@ -18,6 +18,7 @@ var (
 	// other inputs, then try again.
 	ErrFull = operator.ErrFull
 
+	errNilContext = errors.New("the context is nil")
 	errInCallback = errors.New("a callback cannot wait for the graph that it is part of")
 )
 

@@ -8,10 +8,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/encoding/wire"
-	"github.com/weir/weir/internal/state/flags"
-	"github.com/weir/weir/internal/state/live"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -23,7 +22,7 @@ type SourceConfig struct {
 	StatusColumn string
 	RowKey       []string
 	// Time and TTL say how long such a row can change: until the newest time seen is
-	// TTL past its own. It is then final, and everything downstream forgets it. A
+	// TTL past the newest that it has had. It is then final, and everything downstream forgets it. A
 	// row whose time is null, or that old while its key is unknown, is rejected.
 	Time string
 	TTL  time.Duration
@@ -44,14 +43,18 @@ func (c SourceConfig) revise(schema *table.Schema) (*table.Schema, error) {
 	if schema == nil {
 		return nil, errors.New("a source needs a schema")
 	}
-	if c.StatusColumn == "" && len(c.RowKey) == 0 {
+	revision := schema.Revision()
+	revision.StatusColumn = cmp.Or(c.StatusColumn, revision.StatusColumn)
+	if len(c.RowKey) > 0 {
+		revision.RowKey = c.RowKey
+	} else if revision.StatusColumn == "" && rowstate.Of(schema).Horizon == (rowstate.Horizon{}) {
 		return schema, nil
 	}
-	revision := schema.Revision()
-	if revision.StatusColumn = cmp.Or(c.StatusColumn, revision.StatusColumn); len(c.RowKey) > 0 {
-		revision.RowKey = c.RowKey
+	schema, err := schema.WithRevision(revision) // which has no horizon, even if it was a step's
+	if err == nil && c.TTL > 0 {
+		rowstate.Of(schema).Horizon = step.ReachOf(c.TTL)
 	}
-	return schema.WithRevision(revision)
+	return schema, err
 }
 
 // feedConfig builds the operator inside a source.
@@ -83,21 +86,23 @@ func (c feedConfig) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if revision.StatusColumn == "" || len(revision.RowKey) == 0 || revision.Changelog {
 		return nil, errors.New("ttl says how long a row can be corrected, so it needs statusColumn and rowKey")
 	}
-	f.keys, err = live.New(f.schema, revision.RowKey, c.Time, c.TTL)
+	ttl, err := rowstate.NewExpiry(rowstate.Of(f.schema), c.Time, c.TTL)
+	f.keys, f.finals = rowstate.NewTracker(rowstate.Of(f.schema), ttl), step.NewFinalKeys(f.schema)
 	return f, err
 }
 
 // feed adds a source's signals to its rows: watermarks, and finals under a ttl.
 type feed struct {
+	step.Link
 	schema  *table.Schema
 	config  WatermarkConfig
 	timeAt  int     // of the watermark's column, or -1
 	next    int64   // the time of a row from which the next watermark is due
 	reached []int64 // by column: the highest watermark sent
 
-	keys     *live.Set // nil without a ttl
-	flags    flags.Reader
-	accepted live.Subset
+	keys     *rowstate.Tracker // nil without a ttl
+	finals   *step.FinalKeys
+	accepted step.Subset
 }
 
 func (f *feed) Schema() *table.Schema { return f.schema }
@@ -137,38 +142,28 @@ func (f *feed) pass(b table.Batch, out operator.Output) error {
 	if f.keys == nil {
 		return out.Emit(b)
 	}
-	ids := f.keys.Begin(b)
+	f.keys.Begin(b.Columns(), nil, nil)
 	defer f.keys.End()
-	for row, flag := range f.flags.Read(b.Columns()[f.schema.StatusIndex()]) {
-		id := ids[row]
-		if flag != flags.Unknown && f.keys.Lapses(row, id) {
-			if err := f.flush(b, out, id); err != nil {
-				return err
+	return f.keys.Apply(func(from, to int) error {
+		for row := from; row < to; row++ {
+			if f.keys.Ops[row] == rowstate.Rejected && f.keys.Flags[row] < rowstate.Delete {
+				out.Reject(0, b, row, f.keys.Reason(row))
+			} else {
+				f.accepted.Rows = append(f.accepted.Rows, int32(row))
 			}
 		}
-		if flag == flags.Delete || flag == flags.Unknown && !f.keys.Has(id) {
-			f.keys.Drop(id)
-		} else if flag != flags.Unknown {
-			if reason := f.keys.Admit(row, id); reason != "" {
-				out.Reject(0, b, row, reason)
-				continue
-			}
-			f.keys.Add(id)
+		accepted, tags, err := f.accepted.Take(b, f.keys.Tags())
+		if err != nil {
+			return err
 		}
-		f.accepted.Rows = append(f.accepted.Rows, int32(row))
-	}
-	return f.flush(b, out)
-}
-
-func (f *feed) flush(b table.Batch, out operator.Output, lapsed ...int32) error {
-	accepted, err := f.accepted.Take(b)
-	if err != nil {
-		return err
-	}
-	if err := out.Emit(accepted); err != nil {
-		return err
-	}
-	return f.keys.Finalize(out, lapsed...)
+		return f.Send(out, accepted, tags)
+	}, func(expired []int32) error {
+		final, err := f.finals.Of(&f.Link, f.keys.Resolver, expired)
+		if err != nil {
+			return err
+		}
+		return out.Signal(operator.Final{Keys: final})
+	})
 }
 
 func (f *feed) Signal(_ int, s operator.Signal, out operator.Output) error {
@@ -184,7 +179,7 @@ func (f *feed) Stats() operator.Stats {
 	if f.keys == nil {
 		return operator.Stats{}
 	}
-	return f.keys.Stats()
+	return operator.Stats{Keys: f.keys.Len(), Bytes: f.keys.Size()}
 }
 
 func (f *feed) Partition(by []string) ([]string, error) {
@@ -192,33 +187,36 @@ func (f *feed) Partition(by []string) ([]string, error) {
 		return nil, fmt.Errorf("partition key: %w", err)
 	}
 	if revision := f.schema.Revision(); revision.StatusColumn != "" && len(revision.RowKey) > 0 {
-		return partition.Within(by, "rowKey", revision.RowKey)
+		return step.Within(by, "rowKey", revision.RowKey)
 	}
 	return by, nil
 }
 
-const feedVersion = 1
-
-func (f *feed) Save() ([]byte, error) {
-	w := wire.NewWriter(feedVersion)
-	w.Int64(f.next)
-	for _, at := range f.reached {
-		w.Int64(at)
-	}
+func (f *feed) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	f.clocks(s.Clocks())
 	if f.keys != nil {
-		f.keys.Save(w)
+		f.keys.Snapshot(s, "rows")
 	}
-	return w.Data(), nil
+	return s
 }
 
+func (f *feed) clocks(t *snapshot.Table) {
+	t.Long("next", &f.next)
+	for c, name := range f.schema.Names() {
+		if name = "watermark." + name; t.Has(name) || f.reached[c] != math.MinInt64 {
+			t.Long(name, &f.reached[c])
+		}
+	}
+}
+
+func (f *feed) Save() ([]byte, error) { return f.Snapshot().Bytes() }
+
 func (f *feed) Restore(state []byte) error {
-	r := wire.NewReader(state, feedVersion)
-	f.next = r.Int64()
-	for i := range f.reached {
-		f.reached[i] = r.Int64()
-	}
-	if f.keys != nil {
-		f.keys.Load(r)
-	}
-	return r.Close()
+	return snapshot.Restore(state, f.readFormat1, func(s *snapshot.Snapshot) {
+		f.clocks(s.Clocks())
+		if f.keys != nil {
+			f.keys.Restore(s, "rows")
+		}
+	})
 }

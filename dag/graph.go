@@ -122,7 +122,7 @@ func (g *Graph) register(n *Node, err error) *Node {
 	}
 	g.byName[n.name] = n
 	if run != nil {
-		run.admit(n)
+		n.run = run
 	}
 	n.connect()
 	g.nodes.add(n)
@@ -144,6 +144,18 @@ func (g *Graph) Err() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return errors.Join(g.errs...)
+}
+
+// Warnings returns a [*NodeError] for each thing that is allowed but is likely a
+// mistake, such as a step that will reject corrections which its input accepts.
+func (g *Graph) Warnings() []error {
+	var warnings []error
+	for _, n := range g.nodes.all() {
+		for _, text := range n.warnings {
+			warnings = append(warnings, n.wrap(errors.New(text)))
+		}
+	}
+	return warnings
 }
 
 // Node returns the node of that name. The error suggests the nearest.
@@ -170,9 +182,10 @@ func (g *Graph) Stream(name string) (*Stream, error) {
 	}
 	var names []string
 	for _, s := range n.streams() {
-		if names = append(names, s.name); s.name == name {
+		if s.name == name {
 			return s, nil
 		}
+		names = append(names, s.name)
 	}
 	return nil, suggest.Missing("output", name, names)
 }
@@ -184,9 +197,9 @@ func (g *Graph) Nodes() []*Node { return slices.Clone(g.nodes.all()) }
 func (g *Graph) String() string {
 	var lines []string
 	for _, n := range g.nodes.all() {
-		step := "source"
+		step := n.kind()
 		if n.source == nil {
-			step = fmt.Sprintf("%s of %s", kindOf(n.config), strings.Join(n.inputNames(), ", "))
+			step += " of " + strings.Join(n.inputNames(), ", ")
 		}
 		lines = append(lines, fmt.Sprintf("%s = %s: %v", n.name, step, n.schema))
 	}

@@ -1,14 +1,17 @@
 package dag
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/state/reject"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -24,15 +27,20 @@ type Node struct {
 	rejections *Stream
 	sides      map[string]*Stream
 	err        error
-	lane       *lane
+	warnings   []string
+	run        *Run // nil until the graph is started
 
 	dropped atomic.Bool
 	full    []atomic.Bool // by input, if the operator is Buffering
 	wake    atomic.Int64  // when the operator wants a Tick, in Unix nanoseconds
 	counters
 
-	latch     latch // guards the rest
+	// running guards the rest. Those who take it only to look hold visiting too, so
+	// that one of them can tell another from a batch that is being applied.
+	running, visiting sync.Mutex
+
 	op        operator.Operator
+	link      *step.Link // the operator's, or else one that nothing reads
 	out       output
 	ended     []bool
 	idle      []bool
@@ -42,7 +50,7 @@ type Node struct {
 }
 
 func newNode(g *Graph, name string, config operator.Config) *Node {
-	n := &Node{graph: g, config: config}
+	n := &Node{graph: g, config: config, link: new(step.Link)}
 	n.Stream, n.rejections = &Stream{node: n, name: name}, &Stream{node: n, name: name + ".rejected"}
 	n.out.node = n
 	n.wake.Store(wakeNow)
@@ -62,12 +70,14 @@ func (n *Node) build() error {
 	if n.rejected, err = reject.New(names, schemas); err != nil {
 		return err
 	}
-	n.op, n.ended, n.idle = op, make([]bool, len(names)), make([]bool, len(names))
+	n.host(op)
+	n.ended, n.idle, n.warnings = make([]bool, len(names)), make([]bool, len(names)), n.link.Warnings
 	if _, ok := op.(operator.Buffering); ok {
 		n.full = make([]atomic.Bool, len(names))
 	}
 	return guard(func() error {
-		if n.schema, n.rejections.schema = op.Schema(), n.rejected.Schema(); n.schema == nil {
+		n.schema, n.rejections.schema = op.Schema(), n.rejected.Schema()
+		if n.schema == nil {
 			return errors.New("the operator has no schema")
 		}
 		if diverter, ok := op.(operator.Diverter); ok {
@@ -78,6 +88,43 @@ func (n *Node) build() error {
 		}
 		return nil
 	})
+}
+
+// host makes op the node's operator.
+func (n *Node) host(op operator.Operator) {
+	n.op, n.link = op, linkOf(op)
+	if n.graph.config.MemoryBudget > 0 {
+		n.link.Reserve = n.reserve
+		for _, p := range n.link.Programs {
+			p.LimitText(n.link.CheckBudget)
+		}
+	}
+}
+
+func linkOf(op operator.Operator) *step.Link {
+	if linked, ok := op.(step.Linked); ok {
+		return linked.HostLink()
+	}
+	return new(step.Link)
+}
+
+// visit calls f with the operator to itself, while the graph is still.
+func (n *Node) visit(f func()) {
+	n.visiting.Lock()
+	defer n.visiting.Unlock()
+	n.running.Lock()
+	defer n.running.Unlock()
+	f()
+}
+
+// tryVisit is visit at any time. It reports false if the operator is in the middle of a call.
+func (n *Node) tryVisit(f func()) bool {
+	if !n.running.TryLock() {
+		return false
+	}
+	defer n.running.Unlock()
+	f()
+	return true
 }
 
 func (n *Node) newOperator() (op operator.Operator, err error) {
@@ -126,8 +173,26 @@ func (n *Node) connect() {
 		if n.full != nil {
 			s.eachSource(func(src *source) { src.buffers.add(port{n, i}) })
 		}
-		s.edges.add(&edge{port: port{n, i}})
+		s.edges.add(port{n, i})
+		if _, linked := n.op.(step.Linked); linked {
+			s.tagsWanted.Store(true)
+		}
 	}
+	n.eachSharedSource(func(src *source) { src.lookups.Add(1) })
+}
+
+// eachSharedSource calls f for each source that feeds both inputs of a lookup.
+func (n *Node) eachSharedSource(f func(*source)) {
+	if len(n.inputs) != 2 || !isTable(n, 1) {
+		return
+	}
+	left := map[*source]bool{}
+	n.inputs[0].eachSource(func(src *source) { left[src] = true })
+	n.inputs[1].eachSource(func(src *source) {
+		if left[src] {
+			f(src)
+		}
+	})
 }
 
 func (n *Node) inputNames() []string {
@@ -189,36 +254,32 @@ func (n *Node) Side(name string) *Stream {
 // the open windows, after every append so far.
 func (n *Node) State(ctx context.Context) (state table.Batch, err error) {
 	run := n.graph.run.Load()
+	read := func() {
+		if stateful, ok := n.op.(operator.Stateful); !ok {
+			err = errors.New("it has no state to read")
+		} else if failure := guard(func() error { state, err = stateful.State(); return nil }); failure != nil {
+			err = failure
+		}
+		err = n.wrap(err)
+	}
 	switch {
 	case n.err != nil:
 		return state, n.err
 	case run == nil:
 		return state, ErrNotStarted
-	case run.callerLane(ctx) == nil:
-		err = run.whileStill(ctx, func() error {
-			n.latch.visit()
-			state, err = n.stateAndLeave()
-			return err
+	case ctx == nil || !run.isCallback(ctx):
+		failure := run.whileStill(ctx, func() error {
+			n.visit(read)
+			return nil
 		})
-		return state, err
+		return state, cmp.Or(failure, err)
 	}
-	if !n.latch.tryVisit(true) {
-		return state, n.wrap(errors.New("a callback cannot read the state of a node that is in the middle of a batch, as those upstream of it are; keep its rows with Keyed instead"))
+	n.visiting.Lock()
+	defer n.visiting.Unlock()
+	if !n.tryVisit(read) {
+		err = n.wrap(errors.New("a callback cannot read the state of a node that is in the middle of a batch, as those upstream of it are; keep its rows with View instead"))
 	}
-	return n.stateAndLeave()
-}
-
-func (n *Node) stateAndLeave() (state table.Batch, err error) {
-	defer n.latch.leave()
-	stateful, ok := n.op.(operator.Stateful)
-	if !ok {
-		return state, n.wrap(errors.New("it has no state to read"))
-	}
-	err = guard(func() error {
-		state, err = stateful.State()
-		return err
-	})
-	return state, n.wrap(err)
+	return state, err
 }
 
 // Drop removes the node and its sinks from the graph, running or not, and frees
@@ -239,9 +300,10 @@ func (n *Node) Drop() error {
 		return nil
 	}
 	for _, s := range n.inputs {
-		s.edges.remove(func(e *edge) bool { return e.node == n })
+		s.edges.remove(func(p port) bool { return p.node == n })
 		s.eachSource(func(src *source) { src.buffers.remove(func(p port) bool { return p.node == n }) })
 	}
+	n.eachSharedSource(func(src *source) { src.lookups.Add(-1) })
 	for _, s := range n.streams() {
 		s.markEnded()
 	}

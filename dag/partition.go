@@ -24,7 +24,8 @@ func (g *Graph) CheckPartition(key ...string) error {
 		by := key
 		if n.source != nil {
 			_, _, err := n.schema.FindAll(key)
-			if whole[n] = err != nil && n.onlyFillsTables(); whole[n] {
+			whole[n] = err != nil && n.onlyFillsTables()
+			if whole[n] {
 				by = nil
 			}
 		}

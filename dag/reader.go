@@ -186,7 +186,8 @@ func (r *recordReader) Schema() *arrow.Schema {
 
 func (r *recordReader) Next() bool {
 	b, err := r.reader.Read()
-	if r.record = b.Arrow(); !errors.Is(err, io.EOF) {
+	r.record = b.Arrow()
+	if !errors.Is(err, io.EOF) {
 		r.err = err
 	}
 	return err == nil

@@ -39,6 +39,9 @@ const TurnBatch = -1
 // feed listed first. A row whose time is null or goes backwards keeps its place
 // in its own feed. The order does not depend on the readers' batch sizes.
 func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
+	if ctx == nil {
+		return errNilContext
+	}
 	var timed, onDemand []*cursor
 	for i, f := range feeds {
 		if f.Source == nil || f.Reader == nil || f.Reader.Schema() == nil {
@@ -58,7 +61,8 @@ func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
 			return f.Source.wrap(fmt.Errorf("time: %w", err))
 		}
 		c := &cursor{Feed: f, rank: i, at: at, kind: f.Reader.Schema().Field(at).Type, part: table.NewBuilder(f.Reader.Schema())}
-		if timed = append(timed, c); c.kind != timed[0].kind && (!c.kind.IsText() || !timed[0].kind.IsText()) {
+		timed = append(timed, c)
+		if c.kind != timed[0].kind && (!c.kind.IsText() || !timed[0].kind.IsText()) {
 			return f.Source.wrap(fmt.Errorf("time: column %q is %v, but another feed's is %v", f.Time, c.kind, timed[0].kind))
 		}
 	}
@@ -77,7 +81,7 @@ func (r *Run) Replay(ctx context.Context, feeds ...Feed) error {
 		}
 	}
 	if len(onDemand) > 0 {
-		return r.playOnDemand(ctx, onDemand)
+		return playOnDemand(ctx, onDemand)
 	}
 	return play(ctx, timed)
 }
@@ -111,7 +115,8 @@ func play(ctx context.Context, cursors []*cursor) error {
 	}
 	for len(waiting) > 0 {
 		c, end := waiting[0], waiting[0].batch.Len()
-		if waiting = slices.Delete(waiting, 0, 1); len(waiting) > 0 {
+		waiting = slices.Delete(waiting, 0, 1)
+		if len(waiting) > 0 {
 			for end = c.row + 1; end < c.batch.Len() && c.compare(end, waiting[0]) < 0; {
 				end++
 			}

@@ -7,7 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weir/weir/internal/forkjoin"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 )
 
@@ -17,12 +20,12 @@ type Run struct {
 	ctx    context.Context // ends with the run; its cause is the run's error
 	cancel context.CancelCauseFunc
 
-	turn    *turn
-	nudged  chan struct{} // tells the keeper that there may be work for it
-	lanes   []*lane
-	pool    *forkjoin.Pool
-	muted   atomic.Bool
-	pending pending
+	callbacks context.Context     // what callbacks are given
+	turn      *semaphore.Weighted // held by whoever feeds the graph
+	nudged    chan struct{}       // tells the keeper that there may be work for it
+	pool      *forkjoin.Pool
+	muted     atomic.Bool
+	pending   pending
 
 	goroutines sync.WaitGroup
 	closing    sync.Once
@@ -36,8 +39,7 @@ func (g *Graph) Start(ctx context.Context) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = r.tick()
-	r.turn.release()
+	err = r.holdTurn(r.tick)
 	r.goroutines.Go(r.keep)
 	if err != nil {
 		r.Close()
@@ -50,16 +52,22 @@ func (g *Graph) Start(ctx context.Context) (*Run, error) {
 func (g *Graph) newRun(ctx context.Context) (*Run, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if ctx == nil {
+		return nil, errNilContext
+	}
 	if g.run.Load() != nil {
 		return nil, errors.New("the graph has been started already; build another")
 	}
 	if err := errors.Join(append(g.errs, context.Cause(ctx))...); err != nil {
 		return nil, err
 	}
-	r := &Run{graph: g, turn: newTurn(), nudged: make(chan struct{}, 1)}
+	r := &Run{graph: g, turn: semaphore.NewWeighted(1), nudged: make(chan struct{}, 1)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	r.turn.tryTake()
-	r.planLanes()
+	r.callbacks, r.pool = context.WithValue(r.ctx, callbackKey{r}, true), forkjoin.New(g.config.Workers-1)
+	r.turn.TryAcquire(1)
+	for _, n := range g.nodes.all() {
+		n.run = r
+	}
 	g.run.Store(r)
 	close(g.started)
 	return r, nil
@@ -91,63 +99,10 @@ func (r *Run) fail(err error) error {
 	return r.Err()
 }
 
-func (r *Run) enter(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	if !r.turn.tryTake() {
-		if err := r.awaitTurn(ctx); err != nil {
-			return err
-		}
-	}
-	err := r.Err()
-	if err != nil {
-		r.turn.release()
-	}
-	return err
-}
-
-// whileStill calls f when no row is on its way, and keeps it so until f returns.
-func (r *Run) whileStill(ctx context.Context, f func() error) error {
-	if r.callerLane(ctx) != nil {
-		return errInCallback
-	}
-	if err := r.enter(ctx); err != nil {
-		return err
-	}
-	defer r.turn.release()
-	if err := r.settle(); err != nil {
-		return err
-	}
-	return f()
-}
-
-// settle waits, during the caller's turn, until all lanes and queues are empty.
-func (r *Run) settle() error {
-	for {
-		for _, l := range r.lanes[1:] {
-			if err := l.await(); err != nil {
-				return err
-			}
-		}
-		if !r.pending.any.Load() {
-			return r.Err()
-		}
-		if err := r.drain(); err != nil {
-			return err
-		}
-	}
-}
-
 // Flush waits until the results of all appends so far have reached the sinks, and
 // those of timers that are due.
 func (r *Run) Flush(ctx context.Context) error {
-	return r.whileStill(ctx, func() error {
-		if err := r.tick(); err != nil {
-			return err
-		}
-		return r.settle()
-	})
+	return r.whileStill(ctx, r.tick)
 }
 
 // Finish ends every source, so that open windows and held rows come out, and waits
@@ -165,10 +120,10 @@ func (r *Run) Finish(ctx context.Context) error {
 			if next < 0 {
 				next = slices.IndexFunc(open, func(n *Node) bool { return n.source.fedDirectly || n.in.Load() > 0 })
 			}
-			if err := open[max(next, 0)].apply(0, event{signal: operator.End{}}); err != nil {
+			if err := open[max(next, 0)].apply(0, &event{signal: operator.End{}}); err != nil {
 				return err
 			}
-			if err := r.settle(); err != nil {
+			if err := r.drain(); err != nil {
 				return err
 			}
 		}
@@ -185,32 +140,36 @@ func (r *Run) Mute(ctx context.Context, muted bool) error {
 }
 
 // Edit calls edit while no row flows, so that the steps and sinks which it adds or
-// drops take effect together. It must not append.
+// drops take effect together. Any call in it that needs the graph's rows or state fails.
 func (r *Run) Edit(ctx context.Context, edit func() error) error {
+	if edit == nil {
+		return errors.New("the edit is nil")
+	}
 	return r.whileStill(ctx, func() error { return guard(edit) })
 }
 
 // Close stops the run, waits for its goroutines and frees its state. It emits
 // nothing: a half-built window is never sent as if it were complete. Stats stay
 // readable. Closing again does nothing, nor does closing the nil Run of a failed Start.
-// In a callback it cannot wait, and the run is freed once the callback has returned.
+// In a callback or an Edit it cannot wait, and the run is freed once the callback has returned.
 func (r *Run) Close() {
 	if r == nil {
 		return
 	}
-	if r.cancel(ErrClosed); insideOperator() {
+	r.cancel(ErrClosed)
+	if r.holdsTurn() {
 		go r.Close()
 		return
 	}
 	r.closing.Do(func() {
-		r.turn.takePatiently() // for good
+		_ = r.turn.Acquire(context.Background(), 1) // for good; only a context can make it fail
 		r.goroutines.Wait()
 		r.pool.Close()
 		for _, n := range r.graph.nodes.all() {
-			n.latch.visit()
-			n.measure()
-			n.op = nil
-			n.latch.leave()
+			n.visit(func() {
+				n.measure()
+				n.op, n.link = nil, new(step.Link)
+			})
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -38,8 +39,10 @@ type source struct {
 	plain   bool       // it adds no signals to its rows
 	buffers list[port] // the inputs downstream that can be full
 	readers list[*Reader]
+	lookups atomic.Int32 // how many have both of their inputs from here
 
-	direct, queued inlet // for appends from outside and from callbacks, which can overlap
+	direct, queued inlet          // for appends from outside and from callbacks, which can overlap
+	part           *table.Builder // some rows of a batch
 	fedDirectly    bool
 	fedByCallback  bool
 
@@ -66,6 +69,7 @@ func (g *Graph) SourceWith(name string, schema *table.Schema, config SourceConfi
 	if err == nil {
 		n.source.direct = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
 		n.source.queued = inlet{table.NewBinder(schema), onerow.NewRow(schema)}
+		n.source.part = table.NewBuilder(schema)
 		err = n.build()
 	}
 	return &Source{Node: g.register(n, err)}
@@ -160,31 +164,32 @@ func (s *Source) send(ctx context.Context, signal operator.Signal, bind func(*in
 	if run == nil {
 		return ErrNotStarted
 	}
-	if lane := run.callerLane(ctx); lane != nil {
-		return run.enqueue(lane, s, signal, bind)
+	if ctx == nil {
+		return errNilContext
+	}
+	if run.isCallback(ctx) {
+		return run.enqueue(s, signal, bind)
 	}
 	for _, r := range s.source.readers.all() {
 		if err := r.waitForRoom(ctx, run); err != nil {
 			return err
 		}
 	}
-	if err := run.enter(ctx); err != nil {
-		return err
-	}
-	defer run.turn.release()
-	e := event{signal: signal, refusal: s.refusal}
-	err := s.prepare(&e, &s.source.direct, bind)
-	if err == nil && signal == nil && s.refusal == "" && len(s.source.buffers.all()) > 0 {
-		err = s.checkBuffers(run)
-	}
-	if err != nil {
-		return err
-	}
-	s.source.fedDirectly = true
-	if err := s.deliver(&e); err != nil {
-		return err
-	}
-	return run.drain()
+	return run.inTurn(ctx, func() error {
+		e := event{signal: signal, refusal: s.refusal}
+		err := s.prepare(&e, &s.source.direct, bind)
+		if err == nil && signal == nil && s.refusal == "" {
+			err = s.checkBuffers()
+		}
+		if err != nil {
+			return err
+		}
+		s.source.fedDirectly = true
+		if err := s.deliver(&e); err != nil {
+			return err
+		}
+		return run.drain()
+	})
 }
 
 // prepare gives e its rows, unless it is a signal.
@@ -198,18 +203,11 @@ func (s *Source) prepare(e *event, in *inlet, bind func(*inlet) (table.Batch, er
 	return s.wrap(err)
 }
 
-func (s *Source) checkBuffers(run *Run) error {
+func (s *Source) checkBuffers() error {
 	for _, p := range s.source.buffers.all() {
-		if !p.node.full[p.input].Load() {
-			continue
-		}
-		// Rows that are still on their way to the other inputs may make room.
-		if err := run.settle(); err != nil {
-			return err
-		}
-		if stats := p.node.Stats(); p.node.full[p.input].Load() {
+		if p.node.full[p.input].Load() {
 			return p.node.wrap(fmt.Errorf("%w: it holds more rows of %s than maxBuffered, and waits for %s",
-				ErrFull, p.node.inputs[p.input].name, stats.WaitingFor))
+				ErrFull, p.node.inputs[p.input].name, p.node.Stats().WaitingFor))
 		}
 	}
 	return nil
@@ -217,22 +215,45 @@ func (s *Source) checkBuffers(run *Run) error {
 
 // deliver is called during the caller's turn.
 func (s *Source) deliver(e *event) (err error) {
-	switch rows := int64(e.rows.Len()); {
+	switch rows, most := e.rows.Len(), s.mostRows(); {
 	case e.signal != nil || e.refusal != "":
-		err = s.apply(0, *e)
-	case rows == 0:
-	case s.source.plain && len(s.sinks.all()) == 0: // so there is nothing to guard
-		s.idle[0] = false
-		s.in.Add(rows)
-		s.counters.out.Add(rows)
-		err = s.pass(e.rows)
-	default:
-		err = s.push(0, e.rows)
+		err = s.apply(0, e)
+	case rows > most:
+		for from := 0; from < rows && err == nil; from += most {
+			s.source.part.Reset()
+			s.source.part.AppendRange(e.rows, from, min(from+most, rows))
+			part, _ := s.source.part.Batch() // its columns are of one length
+			err = s.deliverRows(&event{rows: part})
+		}
+	case rows > 0:
+		err = s.deliverRows(e)
 	}
 	if err == nil && s.position.known {
 		s.source.setPosition(s.position)
 	}
 	return err
+}
+
+// mostRows returns how many rows may go through the graph together.
+func (s *Source) mostRows() int {
+	const bytesPerRow, leastRows = 2048, 1024
+	switch budget := s.graph.config.MemoryBudget; {
+	case s.source.lookups.Load() > 0:
+		return 1 // or a row would see what later rows of its batch do to the table
+	case budget > 0:
+		return int(min(max(budget/bytesPerRow, leastRows), math.MaxInt32))
+	}
+	return math.MaxInt
+}
+
+func (s *Source) deliverRows(e *event) error {
+	if !s.source.plain || len(s.sinks.all()) > 0 {
+		return s.apply(0, e)
+	}
+	s.idle[0] = false // no code of the user's runs for this node, so there is nothing to guard
+	s.in.Add(int64(e.rows.Len()))
+	s.counters.out.Add(int64(e.rows.Len()))
+	return s.forward(e)
 }
 
 func (s *source) setPosition(p position) {

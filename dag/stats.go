@@ -7,13 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
 )
 
 // ErrMemoryBudget stops a run whose operators hold more than [Config.MemoryBudget].
 var ErrMemoryBudget = errors.New("the graph is over its memory budget")
-
-// budgetRows is how many rows a node takes in between looks at the budget.
-const budgetRows = 256
 
 // Stats is what a node has done and what it holds.
 type Stats struct {
@@ -25,18 +23,18 @@ type counters struct {
 	in, out, rejected atomic.Int64
 	measured          atomic.Pointer[operator.Stats]
 	wanted            atomic.Bool // someone found the operator busy, and got old stats
-	unbudgeted        int
+	unbudgeted        int64       // the bytes of input since the budget was last checked
 }
 
 // Stats never waits, so it can be called from anywhere. If the operator is in the
 // middle of a batch, what it holds is reported as it was when last asked.
 func (n *Node) Stats() Stats {
-	if n.latch.tryVisit(false) {
-		n.measure()
-		n.latch.leave()
-	} else {
-		n.wanted.Store(true)
+	measured := false
+	if n.visiting.TryLock() {
+		measured = n.tryVisit(n.measure)
+		n.visiting.Unlock()
 	}
+	n.wanted.Store(!measured)
 	stats := Stats{In: n.in.Load(), Out: n.counters.out.Load(), Rejected: n.counters.rejected.Load()}
 	if measured := n.measured.Load(); measured != nil {
 		stats.Stats = *measured
@@ -45,42 +43,62 @@ func (n *Node) Stats() Stats {
 	return stats
 }
 
-// measure is called with the node's latch held.
+// measure is called while the operator is the caller's.
 func (n *Node) measure() {
-	if reporter, ok := n.op.(operator.Reporter); ok {
-		_ = guard(func() error { // an operator that has panicked may do so again; its old stats stand
-			stats := reporter.Stats()
-			stats.Counts = maps.Clone(stats.Counts)
-			n.measured.Store(&stats)
-			return nil
-		})
+	if n.op == nil {
+		return
 	}
+	_ = guard(func() error { // an operator that has panicked may do so again; its old stats stand
+		var stats operator.Stats
+		if reporter, ok := n.op.(operator.Reporter); ok {
+			stats = reporter.Stats()
+		}
+		stats.Counts = maps.Clone(stats.Counts)
+		for _, p := range n.link.Programs {
+			stats.Counts, stats.Bytes = p.Counts(stats.Counts), stats.Bytes+p.TextSize()
+		}
+		n.measured.Store(&stats)
+		return nil
+	})
 }
 
 // account follows each call of the operator.
-func (n *Node) account(rows int) error {
-	if n.wanted.Load() {
-		n.wanted.Store(false)
+func (n *Node) account(rows table.Batch) error {
+	if n.wanted.Swap(false) {
 		n.measure()
 	}
+	// A row is taken to become at most so much state, unless the operator asks first.
+	const bytesPerRow, looksPerBudget = 1024, 16
 	budget := n.graph.config.MemoryBudget
-	if n.unbudgeted += rows; budget == 0 || n.unbudgeted < budgetRows {
+	n.unbudgeted += int64(4*rows.Size() + bytesPerRow*rows.Len())
+	if budget == 0 || n.unbudgeted < min(budget/looksPerBudget, 256*bytesPerRow) {
 		return nil
 	}
+	return n.reserve(0)
+}
+
+// reserve stops the run if the graph cannot hold so many bytes more.
+func (n *Node) reserve(bytes int) error {
 	n.unbudgeted = 0
 	n.measure()
-	total, most, largest := int64(0), 0, n
+	budget, total, most, largest := n.graph.config.MemoryBudget, int64(0), 0, n
 	for _, other := range n.graph.nodes.all() {
+		held := 0
 		if stats := other.measured.Load(); stats != nil {
-			if total += int64(stats.Bytes); stats.Bytes > most {
-				most, largest = stats.Bytes, other
-			}
+			held = stats.Bytes
+		}
+		if other == n {
+			held += bytes
+		}
+		total += int64(held)
+		if held > most {
+			most, largest = held, other
 		}
 	}
 	if total <= budget {
 		return nil
 	}
-	return n.lane.run.fail(largest.wrap(fmt.Errorf(
-		"%w: it holds %d bytes of %d allowed, and this node the most, %d; bound it with ttl, retain, history or clock: stream",
+	return n.run.fail(largest.wrap(fmt.Errorf(
+		"%w: it needs %d bytes of %d allowed, and this node the most, %d; bound it with ttl, retain, history or clock: stream",
 		ErrMemoryBudget, total, budget, most)))
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -16,10 +19,12 @@ type Stream struct {
 	node   *Node
 	name   string
 	schema *table.Schema
-	edges  list[*edge]
+	edges  list[port]
 	sinks  list[*sink]
 	finals list[*sink] // take the keys of Final signals
 	ended  atomic.Bool
+
+	tagsWanted atomic.Bool // one of weir's own operators reads it
 }
 
 // port is one input of a node.
@@ -73,7 +78,7 @@ func (s *Stream) EachFinal(f func(ctx context.Context, keys table.Batch) error) 
 
 // Into appends every batch to dst: a table of the caller's, or a file.
 func (s *Stream) Into(dst table.Appender) {
-	if dst == nil {
+	if v := reflect.ValueOf(dst); dst == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		s.refuse(errors.New("the destination is nil"))
 		return
 	}
@@ -96,7 +101,8 @@ func (s *Stream) Table() *table.Table {
 
 // Keyed returns a table that holds the current version of each row. The key is
 // the stream's row key, unless columns are given. If there is none, Start says so
-// and the result is nil.
+// and the result is nil. Like any sink it misses muted rows and is not in checkpoints;
+// see [Stream.View].
 func (s *Stream) Keyed(key ...string) *table.Keyed {
 	k, err := table.NewKeyed(s.schema, key...)
 	if err != nil {
@@ -104,6 +110,9 @@ func (s *Stream) Keyed(key ...string) *table.Keyed {
 		return nil
 	}
 	s.Into(k)
+	if rowKey := s.schema.Revision().RowKey; len(rowKey) > 0 && len(key) > 0 && !step.SameNames(key, rowKey) && s.schema.StatusIndex() >= 0 {
+		s.EachFinal(func(_ context.Context, keys table.Batch) error { return k.Finalize(keys) })
+	}
 	return k
 }
 
@@ -152,7 +161,8 @@ func (s *Stream) eachSource(f func(*source)) {
 		if seen[n] {
 			return
 		}
-		if seen[n] = true; n.source != nil {
+		seen[n] = true
+		if n.source != nil {
 			f(n.source)
 		}
 		for _, input := range n.inputs {
@@ -162,7 +172,7 @@ func (s *Stream) eachSource(f func(*source)) {
 	visit(s.node)
 }
 
-func (s *Stream) emit(b table.Batch) (err error) {
+func (s *Stream) emit(b table.Batch, tags *rowstate.Tags) (err error) {
 	if b.Len() == 0 {
 		return nil
 	}
@@ -171,47 +181,35 @@ func (s *Stream) emit(b table.Batch) (err error) {
 			return fmt.Errorf("it emitted rows that do not fit its schema: %w", err)
 		}
 	}
-	lane := s.node.lane
-	if sinks := s.sinks.all(); len(sinks) > 0 && (!lane.run.muted.Load() || s == s.node.rejections) {
-		for _, k := range sinks {
-			if err := k.take(lane.ctx, b); err != nil {
-				return lane.run.fail(s.node.wrap(err))
-			}
+	if sinks := s.sinks.all(); len(sinks) > 0 && (!s.node.run.muted.Load() || s == s.node.rejections) {
+		if err := s.call(sinks, b); err != nil {
+			return err
 		}
 	}
-	return s.pass(b)
+	return s.forward(&event{rows: b, tags: tags})
 }
 
-// pass is forward for rows.
-func (s *Stream) pass(b table.Batch) (err error) {
-	lane := s.node.lane
-	for _, edge := range s.edges.all() {
-		if edge.node.lane == lane {
-			err = edge.node.push(edge.input, b)
-		} else {
-			err = edge.send(lane, event{rows: b})
-		}
-		if err != nil {
+func (s *Stream) finalize(keys table.Batch, e *event) error {
+	if keys.Len() > 0 {
+		if err := s.call(s.finals.all(), keys); err != nil {
 			return err
+		}
+	}
+	return s.forward(e)
+}
+
+func (s *Stream) call(sinks []*sink, b table.Batch) error {
+	for _, k := range sinks {
+		if err := k.take(s.node.run.callbacks, b); err != nil {
+			return s.node.run.fail(s.node.wrap(err))
 		}
 	}
 	return nil
 }
 
-func (s *Stream) finalize(final operator.Final) error {
-	if lane := s.node.lane; final.Keys.Len() > 0 {
-		for _, k := range s.finals.all() {
-			if err := k.take(lane.ctx, final.Keys); err != nil {
-				return lane.run.fail(s.node.wrap(err))
-			}
-		}
-	}
-	return s.forward(event{signal: final})
-}
-
-func (s *Stream) forward(e event) error {
-	for _, edge := range s.edges.all() {
-		if err := edge.send(s.node.lane, e); err != nil {
+func (s *Stream) forward(e *event) error {
+	for _, p := range s.edges.all() {
+		if err := p.node.apply(p.input, e); err != nil {
 			return err
 		}
 	}

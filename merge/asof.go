@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -328,5 +328,5 @@ func (a *asOf) Partition(by []string) ([]string, error) {
 	if err := a.checkReplayable(); err != nil {
 		return nil, err
 	}
-	return partition.Within(by, "key", a.config.Key)
+	return step.Within(by, "key", a.config.Key)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -56,6 +57,8 @@ func joinedSchema(inputs []operator.Input, shared []string) (*table.Schema, []in
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; rename one with a select step", err)
 	}
-	schema, err = schema.WithRevision(l.Schema.Revision())
+	if schema, err = schema.WithRevision(l.Schema.Revision()); err == nil {
+		step.KeepHorizon(schema, l.Schema, nil)
+	}
 	return schema, added, err
 }

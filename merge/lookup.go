@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/encoding/wire"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
-
-const lookupVersion = 1
 
 // Lookup gives each left row the other columns of the current row of a keyed
 // table, or nulls. It never waits, and a change to the table does not change
@@ -57,7 +57,7 @@ func (c Lookup) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := enricher{schema: schema, added: added, status: newStatusReader(inputs[left].Schema)}
+	e := enricher{schema: schema, added: added, screen: step.NewScreen(inputs[left].Schema)}
 	if c.Table != nil {
 		if !sameSet(key, rowKey) {
 			return nil, fmt.Errorf("key is %v, but the table is keyed by %v", key, rowKey)
@@ -65,41 +65,44 @@ func (c Lookup) Build(inputs ...operator.Input) (operator.Operator, error) {
 		e.found = table.NewBuilder(c.Table.Schema())
 		return &tableLookup{e, c.Table}, nil
 	}
-	folded, err := newFolded(inputs[right].Schema, key, joinKey)
-	if err != nil {
-		return nil, err
-	}
 	e.found = table.NewBuilder(inputs[right].Schema)
-	return &streamLookup{e, key, folded}, nil
+	view := rowstate.NewView(rowstate.Of(inputs[right].Schema), joinKey.at[right])
+	return &streamLookup{enricher: e, key: key, leftKeyAt: joinKey.at[left], tableSchema: inputs[right].Schema, table: view}, nil
 }
 
 // enricher is the left side of a lookup.
 type enricher struct {
+	step.Link
 	schema  *table.Schema
 	added   []int // the table's columns that go out
-	status  statusReader
+	screen  *step.Screen
 	found   *table.Builder
 	columns []*column.Vector
 }
 
 func (e *enricher) Schema() *table.Schema { return e.schema }
 
-// emit sends b beside the rows that were found for it.
-func (e *enricher) emit(b table.Batch, out operator.Output) error {
+// enrich sends the rows of b beside those that find appends to found.
+func (e *enricher) enrich(b table.Batch, out operator.Output, find func(table.Batch) error) error {
+	b, tags, err := e.screen.Admit(b, e.In, out)
+	if err != nil || b.Len() == 0 {
+		return err
+	}
+	e.found.Reset()
+	if err := find(b); err != nil {
+		return err
+	}
 	e.columns = append(e.columns[:0], b.Columns()...)
 	for _, c := range e.added {
 		e.columns = append(e.columns, e.found.Columns()[c].Vector())
 	}
-	joined, err := table.NewBatch(e.schema, e.columns...)
-	if err != nil {
-		return err
-	}
-	return out.Emit(joined)
+	return e.SendColumns(out, e.schema, e.columns, tags)
 }
 
 func (e *enricher) Signal(_ int, s operator.Signal, out operator.Output) error {
 	switch s.(type) {
 	case operator.Watermark, operator.Final:
+		e.Out = e.In
 		return out.Signal(s)
 	}
 	return nil
@@ -112,21 +115,16 @@ type tableLookup struct {
 }
 
 func (l *tableLookup) Push(_ int, b table.Batch, out operator.Output) error {
-	return l.status.sift(b, out, l.enrich)
-}
-
-func (l *tableLookup) enrich(b table.Batch, out operator.Output) error {
-	l.found.Reset()
-	if err := l.table.Lookup(l.found, b); err != nil {
-		return err
-	}
-	return l.emit(b, out)
+	return l.enrich(b, out, func(b table.Batch) error { return l.table.Lookup(l.found, b) })
 }
 
 func (l *tableLookup) State() (table.Batch, error) { return table.Concat(l.table) }
-func (l *tableLookup) Save() ([]byte, error)       { return wire.NewWriter(lookupVersion).Data(), nil }
+
+func (l *tableLookup) Snapshot() *snapshot.Snapshot { return snapshot.New() }
+func (l *tableLookup) Save() ([]byte, error)        { return l.Snapshot().Bytes() }
+
 func (l *tableLookup) Restore(state []byte) error {
-	return wire.NewReader(state, lookupVersion).Close()
+	return snapshot.Restore(state, func(*wire.Reader) {}, func(*snapshot.Snapshot) {})
 }
 
 func (l *tableLookup) Partition([]string) ([]string, error) {
@@ -136,58 +134,66 @@ func (l *tableLookup) Partition([]string) ([]string, error) {
 // streamLookup looks into its second input.
 type streamLookup struct {
 	enricher
-	key   []string
-	table *folded
+	key         []string
+	leftKeyAt   []int
+	tableSchema *table.Schema
+	table       *rowstate.View
 }
 
 func (l *streamLookup) Push(input int, b table.Batch, out operator.Output) error {
-	if input == left {
-		return l.status.sift(b, out, l.enrich)
+	if input == right {
+		l.table.Apply(b.Columns(), l.In, func(row int, reason string) { out.Reject(right, b, row, reason) })
+		return nil
 	}
-	l.table.apply(b, out)
-	return nil
-}
-
-func (l *streamLookup) enrich(b table.Batch, out operator.Output) error {
-	l.found.Reset()
-	slots := l.table.find(b)
-	for _, c := range l.added {
-		l.table.rows.AppendColumn(l.found.Columns()[c], c, slots)
-	}
-	return l.emit(b, out)
+	return l.enrich(b, out, func(b table.Batch) error {
+		slots := l.table.Find(b.Columns(), l.leftKeyAt)
+		for _, c := range l.added {
+			l.table.Rows.AppendColumn(l.found.Columns()[c], slices.Index(l.table.DataAt, c), slots)
+		}
+		return nil
+	})
 }
 
 func (l *streamLookup) Signal(input int, s operator.Signal, out operator.Output) error {
 	if input == left {
 		return l.enricher.Signal(input, s, out)
 	}
-	if final, ok := s.(operator.Final); ok {
-		l.table.finalize(final.Keys)
+	if final, ok := s.(operator.Final); ok && l.table.Stacked() && final.Keys.Len() > 0 {
+		l.table.Finalize(final.Keys.Columns(), l.In)
 	}
 	return nil
 }
 
-func (l *streamLookup) State() (table.Batch, error) { return l.table.current() }
+// State returns each key's row, without a status column.
+func (l *streamLookup) State() (table.Batch, error) {
+	schema, err := l.tableSchema.Select(rowstate.Pick(l.tableSchema.Names(), l.table.DataAt)...)
+	if err != nil {
+		return table.Batch{}, err
+	}
+	state := table.NewBuilder(schema)
+	l.table.Rows.Append(state.Columns(), l.table.Current(false))
+	return state.Batch()
+}
 
 func (l *streamLookup) Stats() operator.Stats {
-	return operator.Stats{Keys: l.table.index.Len(), Bytes: l.table.size()}
+	return operator.Stats{Keys: l.table.Len(), Bytes: l.table.Size()}
 }
 
-func (l *streamLookup) Save() ([]byte, error) {
-	w := wire.NewWriter(lookupVersion)
-	l.table.save(w)
-	return w.Data(), nil
+func (l *streamLookup) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	l.table.Snapshot(s)
+	return s
 }
+
+func (l *streamLookup) Save() ([]byte, error) { return l.Snapshot().Bytes() }
 
 func (l *streamLookup) Restore(state []byte) error {
-	r := wire.NewReader(state, lookupVersion)
-	l.table.load(r)
-	return r.Close()
+	return snapshot.Restore(state, l.readFormat1, l.table.Restore)
 }
 
 // LooksUpIn tells dag.Graph.CheckPartition that each partition may have the whole table instead.
 func (l *streamLookup) LooksUpIn(input int) bool { return input == right }
 
 func (l *streamLookup) Partition(by []string) ([]string, error) {
-	return partition.Within(by, "key", l.key)
+	return step.Within(by, "key", l.key)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
 )
 
@@ -33,29 +35,32 @@ func (f Filter) Build(inputs ...Input) (Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := filter{schema, term.NewProgram(g.Columns(), []*term.Term{where}), table.NewBuilder(schema)}
+	base := filter{schema: schema, rows: table.NewBuilder(schema)}
+	base.where = base.Watch(term.NewProgram(g.Columns(), []*term.Term{where}))
+	base.Spell("Where", where)
 	revision, reads := schema.Revision(), where.Reads()
 	readsStatus := slices.Contains(reads, revision.StatusColumn)
 	switch {
 	case revision.StatusColumn == "", revision.Changelog && readsStatus:
 		return &plainFilter{filter: base}, nil
 	case revision.Changelog:
-		return newChangelogFilter(base)
+		return newChangelogFilter(base), nil
 	case readsStatus:
 		return nil, fmt.Errorf("the condition reads the status column %q, which says what happens to a row and is not part of it: "+
 			"to pick changes by kind, put a changelog step first and test its op", revision.StatusColumn)
 	case revision.Keyed():
-		return newRetractingFilter(base)
+		return &retractingFilter{filter: base, live: rowstate.NewTable(rowstate.Of(schema))}, nil
 	case slices.ContainsFunc(reads, func(name string) bool { return !slices.Contains(revision.Group, name) }):
 		return nil, errors.New("its input has a status column but no row key, so a row that is corrected and stops passing " +
 			"could not be withdrawn: set rowKey on the source, or key on the step that revises the rows")
 	}
 	// A group passes or fails whole, so an UPDATE goes the way of the row that it replaces.
-	return &plainFilter{filter: base, screen: newScreen(schema)}, nil
+	return &plainFilter{filter: base, screen: step.NewScreen(schema)}, nil
 }
 
 // filter is what the three kinds of filter share.
 type filter struct {
+	step.Link
 	schema *table.Schema
 	where  *term.Program
 	rows   *table.Builder
@@ -93,7 +98,7 @@ func (f *filter) emit(out Output) error {
 type plainFilter struct {
 	filter
 	stateless
-	screen *screen
+	screen *step.Screen
 	sieve  sieve
 	mixed  bool // the last batch had both rows that passed and rows that did not
 }
@@ -103,7 +108,7 @@ type plainFilter struct {
 const pieceRows = 256
 
 func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
-	b, err := f.screen.admit(b, out)
+	b, _, err := f.screen.Admit(b, nil, out)
 	if err != nil {
 		return err
 	}
@@ -122,7 +127,8 @@ func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
 	}
 	f.where.Fill(tested, b.Len())
 	count := passing.Count(b.Len())
-	switch f.mixed = count > 0 && count < b.Len(); {
+	f.mixed = count > 0 && count < b.Len()
+	switch {
 	case count == 0:
 		return nil
 	case !f.mixed:

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/encoding/wire"
-	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
 )
 
@@ -16,19 +16,18 @@ import (
 // until the next row shows which it is.
 type changelogFilter struct {
 	filter
-	keyAt []int
+	flags rowstate.FlagReader
 	held  *table.Builder // no row, or a -U
 	both  *table.Builder // the held row, then the next batch
 	kept  []int32
 	ops   []int32
 }
 
-func newChangelogFilter(base filter) (Operator, error) {
-	keyAt, _, err := base.schema.FindAll(base.schema.Revision().RowKey)
-	if err != nil {
-		return nil, err
+func newChangelogFilter(base filter) *changelogFilter {
+	return &changelogFilter{
+		filter: base, flags: rowstate.NewFlagReader(rowstate.Of(base.schema)),
+		held: table.NewBuilder(base.schema), both: table.NewBuilder(base.schema),
 	}
-	return &changelogFilter{filter: base, keyAt: keyAt, held: table.NewBuilder(base.schema), both: table.NewBuilder(base.schema)}, nil
 }
 
 func (f *changelogFilter) Push(_ int, b table.Batch, out Output) error {
@@ -42,7 +41,7 @@ func (f *changelogFilter) Push(_ int, b table.Batch, out Output) error {
 	}
 	f.held.Reset()
 	n := b.Len()
-	if op, _ := f.opAt(b, n-1); op == flags.UpdateBefore {
+	if f.flags.Codes(b.Columns())[n-1] == rowstate.UpdateBefore {
 		n--
 		f.held.AppendRange(b, n, n+1)
 	}
@@ -61,44 +60,28 @@ func (f *changelogFilter) send(b table.Batch, n int, out Output) error {
 			f.kept, f.ops = append(f.kept, int32(row)), append(f.ops, op)
 		}
 	}
+	ops := f.flags.Codes(b.Columns())
 	for row := 0; row < n; row++ {
-		switch op, known := f.opAt(b, row); {
-		case !known:
-			out.Reject(0, b, row, fmt.Sprintf("unknown op %q (want +I, -U, +U or -D)", f.opColumn(b).Text(row)))
-		case op == flags.UpdateBefore && row+1 < n && f.completes(b, row+1) && passing.Get(row) != passing.Get(row+1):
-			keep(row, flags.Remove)
+		switch op := ops[row]; {
+		case op == rowstate.UnknownChange:
+			out.Reject(0, b, row, f.flags.Reason(b.Columns(), row, rowstate.Rejected))
+		case op == rowstate.UpdateBefore && row+1 < n && ops[row+1] == rowstate.UpdateAfter &&
+			f.sameKey(b, row, row+1) && passing.Get(row) != passing.Get(row+1):
+			keep(row, rowstate.Remove)
 			row++
-			keep(row, flags.Insert)
+			keep(row, rowstate.Insert)
 		default:
 			keep(row, op)
 		}
 	}
 	f.rows.Reset()
 	f.rows.AppendRows(b, f.kept)
-	copy(f.rows.Columns()[f.schema.StatusIndex()].FillCodes(len(f.ops), flags.ChangelogDictionary()), f.ops)
+	rowstate.FillChanges(f.rows.Columns()[f.schema.StatusIndex()], f.ops)
 	return f.emit(out)
 }
 
-func (f *changelogFilter) opColumn(b table.Batch) *column.Vector {
-	return b.Columns()[f.schema.StatusIndex()]
-}
-
-func (f *changelogFilter) opAt(b table.Batch, row int) (op int32, known bool) {
-	text, ops := f.opColumn(b).Text(row), flags.ChangelogDictionary()
-	for op := range int32(ops.Len()) {
-		if ops.Value(op) == text {
-			return op, true
-		}
-	}
-	return 0, false
-}
-
-// completes reports whether a row is a +U with the key of the row before it.
-func (f *changelogFilter) completes(b table.Batch, row int) bool {
-	op, _ := f.opAt(b, row)
-	return op == flags.UpdateAfter && !slices.ContainsFunc(f.keyAt, func(c int) bool {
-		return !b.Columns()[c].Same(row-1, b.Columns()[c], row)
-	})
+func (f *changelogFilter) sameKey(b table.Batch, i, j int) bool {
+	return !slices.ContainsFunc(rowstate.Of(f.schema).Key, func(c int) bool { return !b.Columns()[c].Same(i, b.Columns()[c], j) })
 }
 
 func (f *changelogFilter) Signal(input int, s Signal, out Output) error {
@@ -115,23 +98,18 @@ func (f *changelogFilter) Signal(input int, s Signal, out Output) error {
 
 func (f *changelogFilter) Stats() Stats { return Stats{Held: f.held.Len()} }
 
-// The saved state is the held row, if there is one.
-const changelogFilterVersion = 1
-
-func (f *changelogFilter) Save() ([]byte, error) {
-	b, err := f.held.Batch()
-	w := wire.NewWriter(changelogFilterVersion)
-	w.Vectors(b.Columns())
-	return w.Data(), err
+func (f *changelogFilter) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	step.SaveRows(s, "held", f.held)
+	return s
 }
 
+func (f *changelogFilter) Save() ([]byte, error) { return f.Snapshot().Bytes() }
+
 func (f *changelogFilter) Restore(state []byte) error {
-	r := wire.NewReader(state, changelogFilterVersion)
-	for c, v := range r.Vectors(f.schema.Types()) {
-		if v.Len() > 1 {
-			r.Failf("saved state holds %d rows, but a filter holds at most one", v.Len())
-		}
-		f.held.Columns()[c].AppendRange(v, 0, v.Len())
+	err := snapshot.Restore(state, f.readFormat1, func(s *snapshot.Snapshot) { step.RestoreRows(s, "held", f.held) })
+	if err == nil && f.held.Len() > 1 {
+		return fmt.Errorf("saved state holds %d rows, but a filter holds at most one", f.held.Len())
 	}
-	return r.Close()
+	return err
 }

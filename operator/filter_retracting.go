@@ -3,23 +3,11 @@ package operator
 import (
 	"slices"
 
-	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/encoding/wire"
-	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
-	"github.com/weir/weir/internal/state/keys"
-	"github.com/weir/weir/internal/state/partition"
-	"github.com/weir/weir/internal/state/rows"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
-)
-
-// visibility is where the row of a key stands.
-type visibility uint8
-
-const (
-	absent visibility = iota
-	hidden            // live in the input, but failing the condition
-	shown             // live in the output too
 )
 
 // retractingFilter filters a stream with a row key. What it sends depends only
@@ -30,41 +18,16 @@ const (
 //	yes      yes      UPDATE
 //	yes      no       DELETE, with the values last sent
 //
-// So a re-sent NEW, or an UPDATE of an unknown row, needs no rule of its own.
-// Hidden keys are kept to tell a DELETE of one from a DELETE of nothing.
+// A hidden row keeps its place, so one that a correction lets through is where it
+// would have been if it had passed from the start.
 type retractingFilter struct {
 	filter
-	keyAt    []int
-	statusAt int
+	live  *rowstate.Table
+	shown []bool // by slot
 
-	index      *keys.Index
-	visibility []visibility // by id
-	lastSent   *rows.Store  // by id, without the status column
-
-	flags     flags.Reader
-	input     []*column.Vector  // the batch without its status column
-	output    []*column.Builder // likewise
-	sending   []int32           // rows of input that are in neither output nor lastSent yet
-	sendingTo []int32           // their ids
-	sentFlags []int32
-	vacated   []int32
-}
-
-func newRetractingFilter(base filter) (Operator, error) {
-	keyAt, keyTypes, err := base.schema.FindAll(base.schema.Revision().RowKey)
-	if err != nil {
-		return nil, err
-	}
-	statusAt := base.schema.StatusIndex()
-	return &retractingFilter{
-		filter: base, keyAt: keyAt, statusAt: statusAt, index: keys.New(keyTypes),
-		lastSent: rows.New(appendWithout(nil, base.schema.Types(), statusAt)),
-		output:   appendWithout(nil, base.rows.Columns(), statusAt),
-	}, nil
-}
-
-func appendWithout[T any](dst, all []T, skip int) []T {
-	return append(append(dst, all[:skip]...), all[skip+1:]...)
+	from, slots []int32 // of each row that is sent: its row in the batch, and its slot
+	flags       []rowstate.Op
+	tags        rowstate.Tags
 }
 
 func (f *retractingFilter) Push(_ int, b table.Batch, out Output) error {
@@ -72,114 +35,76 @@ func (f *retractingFilter) Push(_ int, b table.Batch, out Output) error {
 	if err != nil {
 		return err
 	}
-	status, ids := b.Columns()[f.statusAt], f.index.Assign(b.Columns(), f.keyAt)
-	f.makeRoom()
-	f.input = appendWithout(f.input[:0], b.Columns(), f.statusAt)
-	f.sentFlags, f.vacated = f.sentFlags[:0], f.vacated[:0]
-	f.rows.Reset()
-	for row, flag := range f.flags.Read(status) {
-		id := ids[row]
+	live := f.live
+	live.Apply(b.Columns(), f.In, f.Share)
+	defer live.End()
+	f.shown = grow.To(f.shown, live.Slots(), false)
+	f.from, f.slots, f.flags = f.from[:0], f.slots[:0], f.flags[:0]
+	for row, slot := range live.New {
+		old, flag := live.Old[row], rowstate.Update
+		was, is := old != rowstate.None && f.shown[old], slot != rowstate.None && passing.Get(row)
+		if slot != rowstate.None {
+			f.shown[slot] = is
+		}
 		switch {
-		case flag == flags.Unknown:
-			out.Reject(0, b, row, flags.Reason(status, row))
-		case flag == flags.Delete && f.visibility[id] == absent:
-			out.Reject(0, b, row, "there is no row to DELETE: its key is unknown, deleted or final")
-		case flag == flags.Delete:
-			f.withdraw(id, absent)
-		case passing.Get(row):
-			f.show(id, row)
+		case live.Ops[row] == rowstate.Rejected:
+			out.Reject(0, b, row, live.Reason(row))
+			continue
+		case !was && !is:
+			continue
+		case !was:
+			flag = rowstate.New
+		case !is:
+			flag, slot = rowstate.Delete, old
+		}
+		f.from, f.slots, f.flags = append(f.from, int32(row)), append(f.slots, slot), append(f.flags, flag)
+	}
+	f.rows.Reset()
+	stored, withdraws := 0, slices.Contains(f.flags, rowstate.Delete)
+	for c, column := range f.rows.Columns() {
+		switch {
+		case c == f.schema.StatusIndex():
+			rowstate.FillStatus(column, f.flags)
+			continue
+		case withdraws:
+			live.Rows.AppendColumn(column, stored, f.slots)
 		default:
-			f.withdraw(id, hidden)
+			column.AppendRows(b.Columns()[c], f.from)
 		}
-		if f.visibility[id] == absent {
-			f.vacated = append(f.vacated, id)
-		}
+		stored++
 	}
-	f.flush()
-	for _, id := range f.vacated {
-		if f.visibility[id] == absent {
-			f.index.Remove(id)
-		}
-	}
-	flags.Fill(f.rows.Columns()[f.statusAt], f.sentFlags)
+	f.Out = f.tags.Pick(live.Tags(), f.from)
 	return f.emit(out)
-}
-
-func (f *retractingFilter) makeRoom() {
-	f.visibility = grow.To(f.visibility, f.index.Cap(), absent)
-	f.lastSent.Grow(f.index.Cap())
-}
-
-func (f *retractingFilter) show(id int32, row int) {
-	flag := flags.New
-	if f.visibility[id] == shown {
-		flag = flags.Update
-	}
-	f.visibility[id], f.sentFlags = shown, append(f.sentFlags, flag)
-	f.sending, f.sendingTo = append(f.sending, int32(row)), append(f.sendingTo, id)
-}
-
-func (f *retractingFilter) withdraw(id int32, now visibility) {
-	if f.visibility[id] == shown {
-		f.flush()
-		f.lastSent.AppendRow(f.output, id)
-		f.sentFlags = append(f.sentFlags, flags.Delete)
-	}
-	f.visibility[id] = now
-}
-
-// flush copies the run of rows shown since the last DELETE, a column at a time.
-func (f *retractingFilter) flush() {
-	if len(f.sending) == 0 {
-		return
-	}
-	for c, v := range f.input {
-		f.output[c].AppendRows(v, f.sending)
-	}
-	f.lastSent.Put(f.sendingTo, f.input, f.sending)
-	f.sending, f.sendingTo = f.sending[:0], f.sendingTo[:0]
 }
 
 func (f *retractingFilter) Signal(input int, s Signal, out Output) error {
 	if final, ok := s.(Final); ok && final.Keys.Len() > 0 {
-		for _, id := range f.index.Find(final.Keys.Columns(), nil) {
-			if id != keys.Absent {
-				f.visibility[id] = absent
-				f.index.Remove(id)
-			}
-		}
+		f.Out = f.live.Finalize(final.Keys.Columns(), f.In, nil)
 	}
 	return f.filter.Signal(input, s, out)
 }
 
 func (f *retractingFilter) Partition(by []string) ([]string, error) {
-	return partition.Within(by, "the row key", f.schema.Revision().RowKey)
+	return step.Within(by, "the row key", f.schema.Revision().RowKey)
 }
 
 func (f *retractingFilter) Stats() Stats {
-	return Stats{Keys: f.index.Len(), Bytes: f.index.Size() + f.lastSent.Size() + cap(f.visibility)}
+	return Stats{Keys: f.live.Len(), Bytes: f.live.Size() + cap(f.shown)}
 }
 
-// The saved state is the keys, shown ones first; how many are shown; and their rows.
-const retractingFilterVersion = 1
-
-func (f *retractingFilter) Save() ([]byte, error) {
-	byVisibility := map[visibility][]int32{}
-	for _, id := range f.index.IDs() {
-		byVisibility[f.visibility[id]] = append(byVisibility[f.visibility[id]], id)
-	}
-	w := wire.NewWriter(retractingFilterVersion)
-	f.index.Save(w, slices.Concat(byVisibility[shown], byVisibility[hidden]))
-	w.Int(len(byVisibility[shown]))
-	f.lastSent.Save(w, byVisibility[shown])
-	return w.Data(), nil
+func (f *retractingFilter) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	t, slots := f.live.Snapshot(s, "rows")
+	t.Bools("shown", func(i int) *bool { return &f.shown[slots[i]] })
+	return s
 }
+
+func (f *retractingFilter) Save() ([]byte, error) { return f.Snapshot().Bytes() }
 
 func (f *retractingFilter) Restore(state []byte) error {
-	r := wire.NewReader(state, retractingFilterVersion)
-	live := f.index.Load(r)
-	shownRows := r.Below(live + 1)
-	f.visibility = grow.To(grow.To(nil, shownRows, shown), live, hidden)
-	f.lastSent.Load(r, shownRows)
-	return r.Close()
+	return snapshot.Restore(state, f.readFormat1, func(s *snapshot.Snapshot) {
+		t := f.live.Restore(s, "rows")
+		f.shown = make([]bool, t.Len())
+		t.Bools("shown", func(i int) *bool { return &f.shown[i] })
+	})
 }

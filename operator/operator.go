@@ -3,6 +3,7 @@ package operator
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/weir/weir/table"
 )
@@ -84,6 +85,7 @@ type Stats struct {
 	Held       int              // rows that it has taken in and not yet released
 	WaitingFor string           // the input that keeps it from releasing them
 	Counts     map[string]int64 // events of its own, such as "duplicates"
+	Clock      time.Time        // the event time that it has reached; zero if it has no clock, or no row yet
 }
 
 // Saver is an operator that can be part of a checkpoint.

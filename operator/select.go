@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )
@@ -34,7 +35,7 @@ func (s Select) Build(inputs ...Input) (Operator, error) {
 		return nil, errors.New("no columns are selected")
 	}
 	g := term.NewGraph(term.Scope{Columns: input.Fields()})
-	op := &selection{input: input, screen: newScreen(input)}
+	op := &selection{input: input, screen: step.NewScreen(input)}
 	for _, named := range s.Columns {
 		if err := op.define(g, named); err != nil {
 			return nil, err
@@ -46,7 +47,12 @@ func (s Select) Build(inputs ...Input) (Operator, error) {
 	if op.schema, err = op.outputSchema(); err != nil {
 		return nil, err
 	}
-	op.program = term.NewProgram(g.Columns(), op.terms)
+	op.program = op.Watch(term.NewProgram(g.Columns(), op.terms))
+	step.KeepHorizon(op.schema, input, op.copyOf)
+	op.Spell("Columns", nil)
+	for i, name := range op.names {
+		op.Spell("Columns."+name, op.terms[i])
+	}
 	if err := op.prepareFinals(g); err != nil {
 		return nil, err
 	}
@@ -54,15 +60,19 @@ func (s Select) Build(inputs ...Input) (Operator, error) {
 }
 
 type selection struct {
+	step.Link
+	stateless
 	input, schema *table.Schema
 	names         []string
 	terms         []*term.Term
-	screen        *screen
+	screen        *step.Screen
 	program       *term.Program
 
 	// The output's row key, if it has one, and how it comes from the input's.
 	keySchema  *table.Schema
 	keyProgram *term.Program
+	castsKey   bool
+	places     rowstate.Tags
 }
 
 func (s *selection) define(g *term.Graph, named expr.Named) error {
@@ -153,7 +163,7 @@ func (s *selection) prepareFinals(g *term.Graph) (err error) {
 	for i, name := range s.input.Revision().RowKey {
 		from, to = append(from, g.Columns()[s.input.Index(name)]), append(to, s.terms[s.schema.Index(rowKey[i])])
 	}
-	s.keyProgram = term.NewProgram(from, to)
+	s.keyProgram, s.castsKey = term.NewProgram(from, to), !slices.Equal(from, to)
 	s.keySchema, err = s.schema.Select(rowKey...)
 	return err
 }
@@ -161,14 +171,23 @@ func (s *selection) prepareFinals(g *term.Graph) (err error) {
 func (s *selection) Schema() *table.Schema { return s.schema }
 
 func (s *selection) Push(_ int, b table.Batch, out Output) error {
-	b, err := s.screen.admit(b, out)
+	b, tags, err := s.screen.Admit(b, s.In, out)
 	if err != nil {
 		return err
 	}
 	if b, err = compute(s.program, b, s.schema); err != nil {
 		return err
 	}
-	return out.Emit(b)
+	return s.Send(out, b, s.carry(tags))
+}
+
+// carry returns the tags for the output. Handles stand for the keys as they were before a cast.
+func (s *selection) carry(tags *rowstate.Tags) *rowstate.Tags {
+	if tags == nil || !s.castsKey {
+		return tags
+	}
+	s.places.Places = tags.Places
+	return &s.places
 }
 
 func compute(p *term.Program, b table.Batch, schema *table.Schema) (table.Batch, error) {
@@ -198,28 +217,10 @@ func (s *selection) Signal(_ int, signal Signal, out Output) error {
 		if err != nil {
 			return err
 		}
+		s.Out = s.carry(s.In)
 		return out.Signal(Final{Keys: renamed})
 	}
 	return nil
-}
-
-func (s *selection) Stats() Stats { return Stats{Counts: s.program.Counts(nil)} }
-
-// selectVersion added the counts.
-const selectVersion = 2
-
-func (s *selection) Save() ([]byte, error) {
-	w := wire.NewWriter(selectVersion)
-	s.program.SaveCounts(w)
-	return w.Data(), nil
-}
-
-func (s *selection) Restore(state []byte) error {
-	r := wire.NewReader(state, selectVersion)
-	if r.Version == selectVersion {
-		s.program.RestoreCounts(r)
-	}
-	return r.Close()
 }
 
 func (s *selection) Partition(by []string) ([]string, error) {

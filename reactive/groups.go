@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
 )
 
@@ -36,10 +36,10 @@ func newGroups(p *plan) groups {
 func (g *groups) Schema() *table.Schema { return g.output }
 
 func (g *groups) Partition(by []string) ([]string, error) {
-	if _, err := partition.Within(by, "key", g.key); err != nil || !g.revised || !g.revision.Keyed() {
+	if _, err := step.Within(by, "key", g.key); err != nil || !g.revised || !g.revision.Keyed() {
 		return by, err
 	}
-	return partition.Within(by, "rowKey", g.revision.RowKey)
+	return step.Within(by, "rowKey", g.revision.RowKey)
 }
 
 // grow makes room for the keys in the index, and reports whether there are more.

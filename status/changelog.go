@@ -5,9 +5,10 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/flags"
-	"github.com/weir/weir/internal/state/live"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -43,104 +44,101 @@ func (Changelog) Build(inputs ...operator.Input) (operator.Operator, error) {
 		return nil, err
 	}
 	revision.StatusColumn, revision.Changelog = opColumn, true
-	c := &changelog{op: op, revised: input.StatusIndex() >= 0, out: table.NewBuilder(input), tags: column.NewBuilder(column.Symbol)}
+	c := &changelog{op: op, input: input, live: rowstate.NewTable(rowstate.Of(input)), status: column.NewBuilder(column.Symbol)}
 	if c.schema, err = schema.WithRevision(revision); err != nil {
 		return nil, err
 	}
-	keys := live.Single()
-	if !revision.Single {
-		if keys, err = live.New(input, revision.RowKey, "", 0); err != nil {
-			return nil, err
-		}
-	}
-	if c.latest, err = latestOf(input, revision.RowKey, keys, nil); err != nil { // it sends whole rows again
-		return nil, err
-	}
+	c.out = table.NewBuilder(c.schema)
 	return c, nil
 }
 
 type changelog struct {
-	*latest
-	schema  *table.Schema
-	op      int
-	revised bool
+	step.Link
+	input, schema *table.Schema
+	op            int             // the position of the op column
+	live          *rowstate.Table // stays empty if the input is append-only
 
-	flags   flags.Reader
-	out     *table.Builder // of the input's schema; its status column is replaced by tags
-	ops     []int32
-	tags    *column.Builder
-	columns []*column.Vector
+	out        *table.Builder
+	slots, ops []int32
+	status     *column.Builder
+	columns    []*column.Vector
 }
 
 func (c *changelog) Schema() *table.Schema { return c.schema }
 
-func (c *changelog) Push(_ int, b table.Batch, out operator.Output) (err error) {
-	c.ops = c.ops[:0]
-	if c.revised {
-		if b, err = c.retract(b, out); err != nil {
-			return err
-		}
-	} else {
-		c.ops = append(c.ops, make([]int32, b.Len())...) // flags.Insert
+func (c *changelog) Push(_ int, b table.Batch, out operator.Output) error {
+	if c.input.StatusIndex() < 0 {
+		c.ops = grow.To(c.ops, b.Len(), rowstate.Insert)
+		rowstate.FillChanges(c.status, c.ops[:b.Len()])
+		c.columns = append(append(c.columns[:0], b.Columns()...), c.status.Vector())
+		return c.SendColumns(out, c.schema, c.columns, nil)
 	}
-	copy(c.tags.FillCodes(len(c.ops), flags.ChangelogDictionary()), c.ops)
-	c.columns = append(append(c.columns[:0], b.Columns()...), nil)[:c.schema.Len()]
-	c.columns[c.op] = c.tags.Vector()
-	if b, err = table.NewBatch(c.schema, c.columns...); err != nil {
-		return err
-	}
-	return out.Emit(b)
-}
-
-func (c *changelog) retract(b table.Batch, out operator.Output) (table.Batch, error) {
-	ids, status := c.begin(b), b.Columns()[c.op]
-	defer c.keys.End()
-	c.out.Reset()
-	for row, flag := range c.flags.Read(status) {
-		id := ids[row]
-		switch held := c.keys.Has(id); {
-		case flag == flags.Unknown:
-			if out.Reject(0, b, row, flags.Reason(status, row)); !held {
-				c.keys.Drop(id)
-			}
-		case flag == flags.Delete && !held:
-			out.Reject(0, b, row, reasonUnknownKey)
-			c.keys.Drop(id)
-		case flag == flags.Delete:
-			c.sendOld(flags.Remove, id)
-			c.keys.Drop(id)
-		case held:
-			c.sendOld(flags.UpdateBefore, id)
-			c.sendNew(flags.UpdateAfter, id, b, row)
+	c.live.Apply(b.Columns(), c.In, nil)
+	defer c.live.End()
+	c.slots, c.ops = c.slots[:0], c.ops[:0]
+	for row, op := range c.live.Ops {
+		switch old, slot := c.live.Old[row], c.live.New[row]; op {
+		case rowstate.New:
+			c.slots, c.ops = append(c.slots, slot), append(c.ops, rowstate.Insert)
+		case rowstate.Update:
+			c.slots, c.ops = append(c.slots, old, slot), append(c.ops, rowstate.UpdateBefore, rowstate.UpdateAfter)
+		case rowstate.Delete:
+			c.slots, c.ops = append(c.slots, old), append(c.ops, rowstate.Remove)
 		default:
-			c.keys.Add(id)
-			c.sendNew(flags.Insert, id, b, row)
+			out.Reject(0, b, row, c.live.Reason(row))
 		}
 	}
-	return c.out.Batch()
-}
-
-func (c *changelog) sendOld(op, id int32) {
-	c.rows.AppendRow(c.out.Columns(), id)
-	c.ops = append(c.ops, op)
-}
-
-func (c *changelog) sendNew(op, id int32, b table.Batch, row int) {
-	c.rows.PutRow(id, b.Columns(), row)
-	c.sendOld(op, id) // from the store too, so that all symbols have one dictionary
+	c.out.Reset()
+	for stored, at := range c.live.DataAt {
+		c.live.Rows.AppendColumn(c.out.Columns()[at], stored, c.slots)
+	}
+	rowstate.FillChanges(c.out.Columns()[c.op], c.ops)
+	return emit(c.out, out)
 }
 
 func (c *changelog) Signal(_ int, s operator.Signal, out operator.Output) error {
-	if final, ok := s.(operator.Final); ok {
-		c.keys.Forget(final)
-		c.keys.End()
+	if final, ok := s.(operator.Final); ok && final.Keys.Len() > 0 {
+		c.live.Finalize(final.Keys.Columns(), c.In, nil)
 	}
 	return forward(s, out)
 }
 
+// State returns the live rows, each as NEW.
+func (c *changelog) State() (table.Batch, error) {
+	schema, err := c.input.WithRevision(table.Revision{RowKey: c.input.Revision().RowKey})
+	if err != nil {
+		return table.Batch{}, err
+	}
+	state, slots := table.NewBuilder(schema), c.live.InOrder()
+	for i, id := range slots {
+		slots[i] = c.live.SlotOf(id)
+	}
+	c.live.Rows.Append(rowstate.Pick(state.Columns(), c.live.DataAt), slots)
+	if c.input.StatusIndex() >= 0 {
+		rowstate.FillStatus(state.Columns()[c.op], make([]rowstate.Op, len(slots)))
+	}
+	return state.Batch()
+}
+
+func (c *changelog) Stats() operator.Stats {
+	return operator.Stats{Keys: c.live.Len(), Bytes: c.live.Size()}
+}
+
 func (c *changelog) Partition(by []string) ([]string, error) {
-	if !c.revised {
+	if c.input.StatusIndex() < 0 {
 		return by, nil
 	}
-	return partition.Within(by, "the row key", c.key)
+	return step.Within(by, "the row key", c.input.Revision().RowKey)
+}
+
+func (c *changelog) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	c.live.Snapshot(s, "rows")
+	return s
+}
+
+func (c *changelog) Save() ([]byte, error) { return c.Snapshot().Bytes() }
+
+func (c *changelog) Restore(state []byte) error {
+	return snapshot.Restore(state, c.readFormat1, func(s *snapshot.Snapshot) { c.live.Restore(s, "rows") })
 }

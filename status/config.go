@@ -8,6 +8,8 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -35,7 +37,7 @@ type Config struct {
 	// Column names the status column, which is added last. The default is "status".
 	Column string
 	// Time and TTL bound the state. A key is forgotten, and its row final, once the
-	// newest time seen is TTL or more past its latest row's; it returns as NEW. A
+	// newest time seen is TTL or more past the newest it has had; it returns as NEW. A
 	// row whose time is null, or that old while its key is unknown, is rejected.
 	Time string
 	TTL  time.Duration
@@ -72,12 +74,16 @@ func (c Config) buildTagger(input *table.Schema, latest *latest) (operator.Opera
 	if err != nil {
 		return nil, err
 	}
-	t := &tagger{latest: latest, tags: column.NewBuilder(column.Symbol), updates: column.NewBuilder(column.Symbol)}
+	t := &tagger{latest: latest, symbolAt: -1, status: column.NewBuilder(column.Symbol), updates: column.NewBuilder(column.Symbol)}
 	if t.schema, err = schema.WithRevision(table.Revision{StatusColumn: name, RowKey: c.Key, Time: input.Revision().Time}); err != nil {
 		return nil, err
 	}
 	if t.tagged, err = table.NewBuilder(t.schema).Batch(); err != nil {
 		return nil, err
+	}
+	t.finals, rowstate.Of(t.schema).Horizon = step.NewFinalKeys(t.schema), step.ReachOf(c.TTL)
+	if at := input.Index(c.Key[0]); len(c.Key) == 1 && input.Field(at).Type == column.Symbol && c.TTL == 0 && c.DeleteWhen == "" {
+		t.symbolAt = at
 	}
 	if c.DeleteWhen != "" {
 		graph := term.NewGraph(term.Scope{Columns: input.Fields()})
@@ -85,7 +91,8 @@ func (c Config) buildTagger(input *table.Schema, latest *latest) (operator.Opera
 		if err != nil {
 			return nil, fmt.Errorf("deleteWhen: %w", err)
 		}
-		t.deleteWhen = term.NewProgram(graph.Columns(), []*term.Term{condition})
+		t.deleteWhen = t.Watch(term.NewProgram(graph.Columns(), []*term.Term{condition}))
+		t.Spell("DeleteWhen", condition)
 	}
 	return t, nil
 }

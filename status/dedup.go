@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/live"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -59,7 +60,7 @@ type dedup struct {
 	compare    []int // among the stored columns; a key's own never differ
 	duplicates int64
 
-	passed, repeated live.Subset
+	passed, repeated step.Subset
 }
 
 func (d *dedup) Schema() *table.Schema { return d.schema }
@@ -69,33 +70,32 @@ func (d *dedup) Sides() map[string]*table.Schema {
 }
 
 func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
-	ids := d.begin(b)
+	d.begin(b)
 	defer d.keys.End()
-	stored := d.storedOf(b)
-	for row, id := range ids {
-		switch {
-		case !d.admit(b, row, id, out):
-			continue
-		case !d.keys.Has(id):
-			d.keys.Add(id)
-		case d.same(id, stored, row):
+	_ = d.keys.Apply(nil, nil) // only its callbacks can fail
+	for row, op := range d.keys.Ops {
+		switch id := d.keys.IDs[row]; {
+		case op == rowstate.Rejected:
+			out.Reject(0, b, row, d.keys.Reason(row))
+		case op == rowstate.Update && d.same(id, row):
 			d.repeated.Rows = append(d.repeated.Rows, int32(row))
-			continue
-		}
-		if d.passed.Rows = append(d.passed.Rows, int32(row)); len(d.compare) > 0 {
-			d.rows.PutRow(id, stored, row) // the next row may be compared with it
+		default:
+			d.passed.Rows = append(d.passed.Rows, int32(row))
+			if len(d.compare) > 0 {
+				d.rows.PutRow(id, d.columns, row) // the next row may be compared with it
+			}
 		}
 	}
 	if len(d.compare) == 0 {
-		d.remember(b, ids, d.passed.Rows)
+		d.remember(d.passed.Rows)
 	}
-	d.keys.Expire()
 	d.duplicates += int64(len(d.repeated.Rows))
-	passed, err := d.passed.Take(b)
+
+	passed, _, err := d.passed.Take(b, nil)
 	if err != nil {
 		return err
 	}
-	repeated, err := d.repeated.Take(b)
+	repeated, _, err := d.repeated.Take(b, nil)
 	if err != nil {
 		return err
 	}
@@ -105,9 +105,9 @@ func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	return out.Divert(Duplicates, repeated)
 }
 
-func (d *dedup) same(id int32, stored []*column.Vector, row int) bool {
+func (d *dedup) same(id int32, row int) bool {
 	for _, c := range d.compare {
-		if !d.rows.Same(id, c, stored[c], row) {
+		if !d.rows.Same(id, c, d.columns[c], row) {
 			return false
 		}
 	}
@@ -133,14 +133,17 @@ func (d *dedup) Stats() operator.Stats {
 	return stats
 }
 
-func (d *dedup) Save() ([]byte, error) {
-	w := d.write()
-	w.Int64(d.duplicates)
-	return w.Data(), nil
+func (d *dedup) Snapshot() *snapshot.Snapshot {
+	s := d.latest.Snapshot()
+	s.Counts().Long(Duplicates, &d.duplicates)
+	return s
 }
 
+func (d *dedup) Save() ([]byte, error) { return d.Snapshot().Bytes() }
+
 func (d *dedup) Restore(state []byte) error {
-	r := d.read(state)
-	d.duplicates = r.Int64()
-	return r.Close()
+	return snapshot.Restore(state, d.readFormat1, func(s *snapshot.Snapshot) {
+		d.restore(s)
+		s.Counts().Long(Duplicates, &d.duplicates)
+	})
 }

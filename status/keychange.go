@@ -2,7 +2,12 @@ package status
 
 import (
 	"errors"
+	"slices"
 
+	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -24,40 +29,37 @@ func (k *keyChange) Push(_ int, b table.Batch, out operator.Output) error {
 	if err != nil {
 		return err
 	}
+	k.begin(b)
 	defer k.keys.End()
-	run := int32(-1)
-	if held.Len() > 0 {
-		// Its key may have expired, and its id gone to another, so look again.
-		if run = k.begin(held)[0]; !k.keys.Has(run) {
-			k.keys.Drop(run)
-		}
-	}
-	ids := k.begin(b)
+	_ = k.keys.Apply(nil, nil) // only its callbacks can fail
 	k.out.Reset()
 	k.accepted, k.ends = k.accepted[:0], k.ends[:0]
-	for row, id := range ids {
-		if !k.admit(b, row, id, out) {
+	for row, id := range k.keys.IDs {
+		switch last := len(k.accepted) - 1; {
+		case k.keys.Ops[row] == rowstate.Rejected:
+			out.Reject(0, b, row, k.keys.Reason(row))
 			continue
+		case last >= 0 && id != k.keys.IDs[k.accepted[last]]:
+			k.ends = append(k.ends, k.accepted[last])
+		case last < 0 && held.Len() > 0 && !k.sameKey(held, b, row):
+			k.out.AppendRange(held, 0, 1)
 		}
-		if !k.keys.Has(id) {
-			k.keys.Add(id)
-		}
-		if id != run && len(k.accepted) > 0 {
-			k.ends = append(k.ends, k.accepted[len(k.accepted)-1])
-		} else if id != run {
-			k.out.AppendRange(held, 0, held.Len())
-		}
-		run, k.accepted = id, append(k.accepted, int32(row))
+		k.accepted = append(k.accepted, int32(row))
 	}
-	k.keys.Expire()
 	if len(k.accepted) == 0 {
 		return nil
 	}
-	k.remember(b, ids, k.accepted)
+	k.remember(k.accepted)
 	k.out.AppendRows(b, k.ends)
 	k.held.Reset()
 	k.held.AppendRows(b, k.accepted[len(k.accepted)-1:])
 	return emit(k.out, out)
+}
+
+func (k *keyChange) sameKey(held, b table.Batch, row int) bool {
+	return !slices.ContainsFunc(rowstate.Of(k.state).Key, func(c int) bool {
+		return order.Compare([]order.Key{{Column: c}}, held.Columns(), 0, b.Columns(), row) != 0
+	})
 }
 
 func emit(rows *table.Builder, out operator.Output) error {
@@ -95,16 +97,17 @@ func (k *keyChange) Partition([]string) ([]string, error) {
 	return nil, errors.New("output: keyChange depends on the order of rows across keys")
 }
 
-func (k *keyChange) Save() ([]byte, error) {
-	held, err := k.held.Batch()
-	w := k.write()
-	w.Vectors(held.Columns())
-	return w.Data(), err
+func (k *keyChange) Snapshot() *snapshot.Snapshot {
+	s := k.latest.Snapshot()
+	step.SaveRows(s, "held", k.held)
+	return s
 }
 
+func (k *keyChange) Save() ([]byte, error) { return k.Snapshot().Bytes() }
+
 func (k *keyChange) Restore(state []byte) error {
-	r := k.read(state)
-	held, err := table.NewBatch(k.schema, r.Vectors(k.schema.Types())...)
-	k.held.AppendRange(held, 0, held.Len())
-	return errors.Join(r.Close(), err)
+	return snapshot.Restore(state, k.readFormat1, func(s *snapshot.Snapshot) {
+		k.restore(s)
+		step.RestoreRows(s, "held", k.held)
+	})
 }

@@ -3,14 +3,13 @@ package status
 import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/internal/state/grow"
-	"github.com/weir/weir/internal/state/live"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
-
-const reasonUnknownKey = "it deletes a key that is not known"
 
 // tagger is output: all. The input's columns pass through without a copy, unless
 // a row is rejected.
@@ -18,10 +17,12 @@ type tagger struct {
 	*latest
 	schema     *table.Schema
 	deleteWhen *term.Program
+	finals     *step.FinalKeys
+	symbolAt   int // the key's position if overwrite can apply, or else -1
 
-	accepted live.Subset
-	flags    []int32 // of the accepted rows
-	tags     *column.Builder
+	flags    []rowstate.Op
+	accepted step.Subset
+	status   *column.Builder
 	updates  *column.Builder // all UPDATE, kept for as long as batches are one size
 	tagged   table.Batch     // its columns are replaced for each batch
 }
@@ -29,135 +30,92 @@ type tagger struct {
 func (t *tagger) Schema() *table.Schema { return t.schema }
 
 func (t *tagger) Push(_ int, b table.Batch, out operator.Output) error {
-	if t.keys.TTL == nil && t.deleteWhen == nil && t.overwrite(b) {
-		return t.emit(b, t.allUpdates(b.Len()), out)
+	if t.overwrite(b) {
+		return t.emit(b, t.updates, nil, out)
 	}
-	known := t.keys.Index.Len()
-	ids := t.begin(b)
+	t.begin(b)
 	defer t.keys.End()
-	inTime := 0
-	if t.deleteWhen == nil {
-		inTime = t.keys.TouchInTime(ids, 0)
-	}
-	if inTime < len(ids) {
-		return t.judge(b, ids, inTime, out)
-	}
-	t.rememberAll(b, ids)
-	var tags *column.Vector
-	switch {
-	case len(ids) == 1:
-		tags = flags.One(t.tag(ids[0]))
-	case t.keys.Index.Len() == known:
-		tags = t.allUpdates(len(ids))
-	default:
-		t.keys.AddAll(ids, t.tags.FillCodes(len(ids), flags.Dictionary()))
-		tags = t.tags.Vector()
-	}
-	if err := t.emit(b, tags, out); err != nil {
+	if err := t.markDeletes(b); err != nil {
 		return err
 	}
-	return t.keys.Finalize(out)
-}
-
-func (t *tagger) tag(id int32) int32 {
-	if t.keys.Has(id) {
-		return flags.Update
-	}
-	t.keys.Add(id)
-	return flags.New
-}
-
-func (t *tagger) allUpdates(n int) *column.Vector {
-	if t.updates.Len() != n {
-		tags := t.updates.FillCodes(n, flags.Dictionary())
-		for row := range tags {
-			tags[row] = flags.Update
-		}
-	}
-	return t.updates.Vector()
-}
-
-// judge is Push where keys can go and rows can be rejected. The ttl has admitted the
-// rows before inTime.
-func (t *tagger) judge(b table.Batch, ids []int32, inTime int, out operator.Output) error {
-	var deletes column.Bitmap
-	if t.deleteWhen != nil {
-		results, err := t.deleteWhen.Eval(b.Len(), b.Columns())
-		if err != nil {
-			return err
-		}
-		deletes = results[0].Bools()
-	}
-	keys := t.keys
-	t.flags = grow.Scratch(t.flags, len(ids))[:0]
-	t.accept(ids, 0, inTime)
-	for row := inTime; row < len(ids); row++ {
-		if from := row; deletes == nil {
-			row = keys.TouchInTime(ids, from)
-			if t.accept(ids, from, row); row == len(ids) {
-				break
-			}
-		}
-		id := ids[row]
-		if keys.Lapses(row, id) {
-			// Downstream must hear that the old row is final before its key returns.
-			if err := t.flush(b, ids, out, id); err != nil {
+	return t.keys.Apply(
+		func(from, to int) error { return t.send(b, from, to, out) },
+		func(expired []int32) error {
+			final, err := t.finals.Of(&t.Link, t.keys.Resolver, expired)
+			if err != nil {
 				return err
 			}
-		}
-		var reason string
-		flag := flags.Delete
-		if deletes != nil && deletes.Get(row) {
-			reason = t.cancel(id)
-		} else if reason = keys.Admit(row, id); reason == "" {
-			flag = t.tag(id)
-		}
-		if reason != "" {
-			out.Reject(0, b, row, reason)
-			continue
-		}
-		t.accepted.Rows, t.flags = append(t.accepted.Rows, int32(row)), append(t.flags, flag)
+			return out.Signal(operator.Final{Keys: final})
+		})
+}
+
+// overwrite is a fast path for a batch whose keys are all known symbols: it stores
+// the rows without an id for each. It reports whether it applied.
+func (t *tagger) overwrite(b table.Batch) bool {
+	if t.symbolAt < 0 || t.TagsWanted || b.Len() == 1 || !tuning.FastPaths() {
+		return false
 	}
-	return t.flush(b, ids, out)
-}
-
-// accept tags rows [from, to), about which the ttl has nothing to say.
-func (t *tagger) accept(ids []int32, from, to int) {
-	at := len(t.flags)
-	t.flags = t.flags[:at+to-from]
-	t.keys.AddAll(ids[from:to], t.flags[at:])
-	t.accepted.AddRange(from, to)
-}
-
-func (t *tagger) cancel(id int32) (reason string) {
-	if !t.keys.Has(id) {
-		reason = reasonUnknownKey
+	v := b.Columns()[t.symbolAt]
+	ids := t.keys.ByCode(v)
+	t.columns = rowstate.PickInto(t.columns, b.Columns(), t.stored)
+	if ids == nil || v.Validity() != nil || !t.rows.PutByCode(v.Codes(), ids, t.columns) {
+		return false
 	}
-	t.keys.Drop(id)
-	return reason
+	t.keys.Arrivals.Begin(b.Len(), t.Share)
+	if t.updates.Len() != b.Len() {
+		t.flags = grow.To(t.flags[:0], b.Len(), rowstate.Update)
+		rowstate.FillStatus(t.updates, t.flags)
+	}
+	return true
 }
 
-func (t *tagger) flush(b table.Batch, ids []int32, out operator.Output, lapsed ...int32) error {
-	t.remember(b, ids, t.accepted.Rows)
-	accepted, err := t.accepted.Take(b)
+func (t *tagger) markDeletes(b table.Batch) error {
+	if t.deleteWhen == nil {
+		return nil
+	}
+	results, err := t.deleteWhen.Eval(b.Len(), b.Columns())
 	if err != nil {
 		return err
 	}
-	flags.Fill(t.tags, t.flags)
-	t.flags = t.flags[:0]
-	if err := t.emit(accepted, t.tags.Vector(), out); err != nil {
-		return err
+	t.flags = grow.To(t.flags[:0], b.Len(), rowstate.New)
+	for row, deletes := 0, results[0].Bools(); row < b.Len(); row++ {
+		if deletes.Get(row) {
+			t.flags[row] = rowstate.Delete
+		}
 	}
-	return t.keys.Finalize(out, lapsed...)
+	t.keys.Flags = t.flags
+	return nil
 }
 
-func (t *tagger) emit(b table.Batch, tags *column.Vector, out operator.Output) error {
-	columns := t.tagged.Columns()
-	for c, v := range b.Columns() {
-		columns[c] = v
+// send stores and emits rows [from, to), which have been applied.
+func (t *tagger) send(b table.Batch, from, to int, out operator.Output) error {
+	ops := t.keys.Ops
+	if to-from == b.Len() && t.keys.Rejections == 0 {
+		t.rememberAll()
+		rowstate.FillStatus(t.status, ops)
+		return t.emit(b, t.status, t.keys.Tags(), out)
 	}
-	columns[len(columns)-1] = tags
-	return out.Emit(t.tagged)
+	kept := ops[from:from]
+	for row := from; row < to; row++ {
+		if ops[row] == rowstate.Rejected {
+			out.Reject(0, b, row, t.keys.Reason(row))
+		} else {
+			t.accepted.Rows, kept = append(t.accepted.Rows, int32(row)), append(kept, ops[row])
+		}
+	}
+	t.remember(t.accepted.Rows)
+	rowstate.FillStatus(t.status, kept)
+	b, tags, err := t.accepted.Take(b, t.keys.Tags())
+	if err != nil {
+		return err
+	}
+	return t.emit(b, t.status, tags, out)
+}
+
+func (t *tagger) emit(b table.Batch, status *column.Builder, tags *rowstate.Tags, out operator.Output) error {
+	columns := t.tagged.Columns()
+	columns[copy(columns, b.Columns())] = status.Vector()
+	return t.Send(out, t.tagged, tags)
 }
 
 // Signal drops the input's finals: they are of another row key.

@@ -113,7 +113,7 @@ func (b Batch) Size() int {
 
 // Concat copies rows into one batch.
 func Concat(rows Rows) (Batch, error) {
-	if rows == nil || rows.Schema() == nil {
+	if missing(rows) {
 		return Batch{}, errNoSchema
 	}
 	out := NewBuilder(rows.Schema())

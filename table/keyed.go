@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -11,37 +10,30 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/flags"
-	"github.com/weir/weir/internal/state/grow"
-	"github.com/weir/weir/internal/state/keys"
-	"github.com/weir/weir/internal/state/rows"
+	"github.com/weir/weir/internal/state/rowstate"
 )
 
 // Keyed is a table with one current row per key, in the order in which the keys
 // first came. A row replaces the one with its key, and a DELETE removes it. It
 // is safe for concurrent use, and a reader sees only whole appends.
+//
+// If the rows have a status column and a row key other than the table's key, as fills
+// by account do, a key's current row is its live row that came last. Deleting that one
+// uncovers the one before, so earlier rows are kept until [Keyed.Finalize] names them.
 type Keyed struct {
-	input    *Schema // what is appended
-	schema   *Schema // what is held: the input without its status column
-	key      *Schema
-	keyAt    []int // in schema
-	keyTypes []column.Type
+	input  *Schema // what is appended
+	schema *Schema // what is held: the input without its status column
+	key    *Schema
+	keyAt  []int // in input
 
-	mu        sync.Mutex
-	binder    *Binder
-	keyBinder *Binder
-	row       *Builder
-	keyRow    *Builder
-	flags     flagReader
-	held      []*column.Vector
-	keyedRows
-}
-
-type keyedRows struct {
-	index   *keys.Index
-	rows    *rows.Store
-	arrival []int64 // by id: when the key came; 0 if it was deleted
-	arrived int64
+	mu          sync.Mutex
+	binder      *Binder
+	dataBinder  *Binder
+	keyBinder   *Binder
+	finalBinder *Binder // nil if the input has no row key
+	row         *Builder
+	keyRow      *Builder
+	view        *rowstate.View
 }
 
 // NewKeyed returns an empty table for rows of schema. With no key columns given,
@@ -66,35 +58,65 @@ func NewKeyed(schema *Schema, key ...string) (*Keyed, error) {
 	} else if k.key, err = k.schema.Select(key...); err != nil {
 		return nil, err
 	}
-	if k.keyAt, k.keyTypes, err = k.schema.FindAll(key); err != nil {
+	if k.keyAt, _, err = schema.FindAll(key); err != nil {
 		return nil, err
 	}
-	k.keyBinder, k.keyRow, k.keyedRows = NewBinder(k.key), NewBuilder(k.key), k.empty()
+	if rowKey, err := schema.Select(schema.revision.RowKey...); err == nil {
+		k.finalBinder = NewBinder(rowKey)
+	}
+	k.dataBinder, k.keyBinder, k.keyRow, k.view = NewBinder(k.schema), NewBinder(k.key), NewBuilder(k.key), k.emptyView()
 	return k, nil
 }
 
-func (k *Keyed) empty() keyedRows {
-	return keyedRows{index: keys.New(k.keyTypes), rows: rows.New(k.schema.Types())}
-}
+func (k *Keyed) emptyView() *rowstate.View { return rowstate.NewView(rowstate.Of(k.input), k.keyAt) }
 
 // Schema returns the schema of the current rows. It has no status column, and
 // its row key is the table's key.
 func (k *Keyed) Schema() *Schema { return k.schema }
 
-// Len returns the number of keys.
+// Len returns the number of rows.
 func (k *Keyed) Len() int {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.index.Len()
+	return k.view.Len()
 }
 
 // Append applies b, fitted as by a [Binder] to the schema given to NewKeyed. If
 // b does not fit or has an unknown flag, nothing is applied. Deleting a key
-// that is not there does nothing.
+// that is not there does nothing. A batch without the status column, such as a
+// node's state, is all NEW.
 func (k *Keyed) Append(b Batch) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.apply(k.binder.Bind(b))
+	if k.input.status < 0 || b.schema == nil || b.schema.Index(k.input.revision.StatusColumn) >= 0 {
+		return k.apply(k.binder.Bind(b))
+	}
+	b, err := k.dataBinder.Bind(b)
+	if err != nil {
+		return err
+	}
+	status := column.NewBuilder(column.Symbol)
+	rowstate.FillStatus(status, make([]rowstate.Op, b.Len()))
+	if k.input.revision.Changelog {
+		rowstate.FillChanges(status, make([]int32, b.Len()))
+	}
+	return k.apply(NewBatch(k.input, slices.Insert(slices.Clone(b.columns), k.input.status, status.Vector())...))
+}
+
+// Finalize takes the row keys of rows that will never change again, as
+// dag.Stream.EachFinal gives them. If such a key comes again it is another row: Get
+// then finds the newer one, and Batches yields both.
+func (k *Keyed) Finalize(rowKeys Batch) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.finalBinder == nil {
+		return errors.New("the table's rows have no row key")
+	}
+	rowKeys, err := k.finalBinder.Bind(rowKeys)
+	if err == nil {
+		k.view.Finalize(rowKeys.columns, nil)
+	}
+	return err
 }
 
 // AppendArrow is Append for an Arrow record.
@@ -123,28 +145,10 @@ func (k *Keyed) apply(b Batch, err error) error {
 	if err != nil {
 		return err
 	}
-	ops, err := k.flags.read(b)
-	if err != nil {
-		return err
+	if row, reason := k.view.Check(b.columns); row >= 0 {
+		return fmt.Errorf("column %q, row %d: %s", k.input.revision.StatusColumn, row, reason)
 	}
-	k.held = dataColumns(k.held, b)
-	ids := k.index.Assign(k.held, k.keyAt)
-	k.arrival = grow.To(k.arrival, k.index.Cap(), 0)
-	k.rows.Grow(k.index.Cap())
-	k.rows.Put(ids, k.held, nil)
-	for i, id := range ids {
-		if ops != nil && ops[i] == flags.Delete {
-			k.arrival[id] = 0
-		} else if k.arrival[id] == 0 {
-			k.arrived++
-			k.arrival[id] = k.arrived
-		}
-	}
-	for i := range ops {
-		if k.arrival[ids[i]] == 0 {
-			k.index.Remove(ids[i])
-		}
-	}
+	k.view.Apply(b.columns, nil, nil)
 	return nil
 }
 
@@ -153,26 +157,25 @@ func (k *Keyed) apply(b Batch, err error) error {
 func (k *Keyed) Get(key ...any) (Batch, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ids, err := k.findOne(key)
+	slots, err := k.findOne(key)
 	if err != nil {
 		return Batch{}, err
 	}
-	if ids[0] == keys.Absent {
-		ids = nil
+	if slots[0] == rowstate.None {
+		slots = nil
 	}
-	return k.copyOf(ids), nil
+	return k.copyOf(slots), nil
 }
 
 // Delete removes the row with the given key values, and reports whether there was one.
 func (k *Keyed) Delete(key ...any) (bool, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	ids, err := k.findOne(key)
-	if err != nil || ids[0] == keys.Absent {
+	slots, err := k.findOne(key)
+	if err != nil || slots[0] == rowstate.None {
 		return false, err
 	}
-	k.arrival[ids[0]] = 0
-	k.index.Remove(ids[0])
+	k.view.Remove(slots[0])
 	return true, nil
 }
 
@@ -185,18 +188,18 @@ func (k *Keyed) Lookup(dst *Builder, b Batch) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(k.keyAt) == 0 {
-		k.rows.Append(dst.builders, slices.Repeat(k.only(), b.Len()))
+		k.view.Rows.Append(dst.builders, slices.Repeat(k.only(), b.Len()))
 		return nil
 	}
-	ids, err := k.find(k.keyBinder.Bind(b))
+	slots, err := k.find(k.keyBinder.Bind(b))
 	if err == nil {
-		k.rows.Append(dst.builders, ids)
+		k.view.Rows.Append(dst.builders, slots)
 	}
 	return err
 }
 
 // only finds the key of no columns.
-func (k *Keyed) only() []int32 { return append(k.index.IDs(), keys.Absent)[:1] }
+func (k *Keyed) only() []int32 { return append(k.view.Current(true), rowstate.None)[:1] }
 
 func (k *Keyed) findOne(key []any) ([]int32, error) {
 	if len(k.keyAt) == 0 && len(key) == 0 {
@@ -209,7 +212,7 @@ func (k *Keyed) find(key Batch, err error) ([]int32, error) {
 	if err != nil {
 		return nil, fmt.Errorf("key: %w", err)
 	}
-	return k.index.Find(key.columns, nil), nil
+	return k.view.Find(key.columns, nil), nil
 }
 
 // Batches yields a copy of the current rows.
@@ -217,23 +220,17 @@ func (k *Keyed) Batches() iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {
 		k.mu.Lock()
 		var chunks []Batch
-		for ids := range slices.Chunk(k.inOrder(), 16*chunkRows) {
-			chunks = append(chunks, k.copyOf(ids))
+		for slots := range slices.Chunk(k.view.Current(true), 16*chunkRows) {
+			chunks = append(chunks, k.copyOf(slots))
 		}
 		k.mu.Unlock()
 		slices.Values(chunks)(yield)
 	}
 }
 
-func (k *Keyed) inOrder() []int32 {
-	ids := k.index.IDs()
-	slices.SortFunc(ids, func(a, b int32) int { return cmp.Compare(k.arrival[a], k.arrival[b]) })
-	return ids
-}
-
-func (k *Keyed) copyOf(ids []int32) Batch {
+func (k *Keyed) copyOf(slots []int32) Batch {
 	out := NewBuilder(k.schema)
-	k.rows.Append(out.builders, ids)
+	k.view.Rows.Append(out.builders, slots)
 	for i, c := range out.builders {
 		out.columns[i] = c.Vector()
 	}

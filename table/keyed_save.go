@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/encoding/envelope"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/encoding/wire"
 )
-
-const keyedVersion = 1
 
 func (k *Keyed) layout() string {
 	return fmt.Sprintf("(%v) keyed by (%v)", k.schema, k.key)
@@ -16,12 +16,12 @@ func (k *Keyed) layout() string {
 
 // Save writes the current rows as a checkpoint.
 func (k *Keyed) Save(w io.Writer) error {
-	out := wire.NewWriter(keyedVersion)
-	out.Text(k.layout())
+	s := snapshot.New()
+	s.Clocks().Put("layout", column.Strings([]string{k.layout()}))
 	k.mu.Lock()
-	k.rows.Save(out, k.inOrder())
+	k.view.Snapshot(s)
 	k.mu.Unlock()
-	return envelope.Write(w, envelope.KeyedTable, out.Data())
+	return envelope.Write(w, envelope.KeyedTable, s.Chunks()...)
 }
 
 // Load replaces the rows by those that Save wrote from a table with the same
@@ -31,24 +31,21 @@ func (k *Keyed) Load(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	in := wire.NewReader(payload, keyedVersion)
-	if saved := in.Text(); saved != k.layout() {
-		in.Failf("checkpoint is of a table %s, not %s", saved, k.layout())
+	view, layout := k.emptyView(), k.layout()
+	err = snapshot.Restore(payload, func(r *wire.Reader) { layout = k.readFormat1(r, view) }, func(s *snapshot.Snapshot) {
+		if layout = s.Clocks().Get("layout", column.String).Text(0); layout == k.layout() {
+			view.Restore(s)
+		}
+	})
+	if layout != k.layout() && layout != "" {
+		return fmt.Errorf("checkpoint is of a table %s, not %s", layout, k.layout())
 	}
-	columns := in.Vectors(k.schema.Types())
-	if err := in.Close(); err != nil {
-		return err
-	}
-	loaded, err := NewKeyed(k.schema)
 	if err != nil {
-		return err
-	}
-	if err := loaded.apply(NewBatch(k.schema, columns...)); err != nil {
 		return err
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.keyedRows = loaded.keyedRows
+	k.view = view
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -14,7 +15,10 @@ const stringRows = 50
 
 // Print writes all of rows as aligned text under a header, for people to read.
 func Print(w io.Writer, rows Rows) error {
-	if rows == nil || rows.Schema() == nil {
+	if w == nil {
+		return errors.New("the writer is nil")
+	}
+	if missing(rows) {
 		return errNoSchema
 	}
 	return printRows(w, rows, math.MaxInt)
@@ -30,7 +34,7 @@ func (t *Table) String() string { return shorten(t) }
 func (k *Keyed) String() string { return shorten(k) }
 
 func shorten(rows Rows) string {
-	if rows.Schema() == nil {
+	if missing(rows) {
 		return "(no columns)"
 	}
 	var text strings.Builder

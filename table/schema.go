@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/suggest"
 )
 
@@ -69,10 +70,14 @@ type Schema struct {
 	byName   map[string]int
 	revision Revision
 	status   int
+	streamHolder
 
 	arrowOnce sync.Once
 	arrow     *arrow.Schema
 }
+
+// streamHolder carries what weir's own steps know of the stream.
+type streamHolder = rowstate.Holder
 
 // NewSchema returns an append-only schema of one or more distinctly named fields.
 func NewSchema(fields ...Field) (*Schema, error) {
@@ -95,6 +100,7 @@ func NewSchema(fields ...Field) (*Schema, error) {
 		}
 		s.byName[f.Name] = i
 	}
+	*rowstate.Of(s) = rowstate.Stream{Names: s.Names(), Types: s.Types(), Status: -1}
 	return s, nil
 }
 
@@ -145,11 +151,19 @@ func (s *Schema) WithRevision(r Revision) (*Schema, error) {
 	} else if r.Changelog {
 		return nil, errors.New("a changelog needs a statusColumn")
 	}
-	if _, _, err := s.FindAll(r.RowKey); err != nil {
+	key, _, err := s.FindAll(r.RowKey)
+	if err != nil {
 		return nil, fmt.Errorf("rowKey: %w", err)
 	}
-	if _, _, err := s.FindAll(r.Group); err != nil {
+	group, _, err := s.FindAll(r.Group)
+	if err != nil {
 		return nil, fmt.Errorf("group: %w", err)
+	}
+	if !r.Keyed() {
+		key = group
+	}
+	*rowstate.Of(out) = rowstate.Stream{
+		Names: s.Names(), Types: out.Types(), Status: out.status, Key: key, Keyed: r.Keyed(), Changelog: r.Changelog,
 	}
 	if r.Time != "" {
 		if _, err := s.Find(r.Time, column.Timestamp); err != nil {

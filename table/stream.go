@@ -3,6 +3,7 @@ package table
 import (
 	"errors"
 	"io"
+	"reflect"
 	"slices"
 )
 
@@ -21,7 +22,18 @@ type Appender interface {
 
 // NewReader returns a reader of rows as they are now.
 func NewReader(rows Rows) Reader {
+	if missing(rows) {
+		return new(rowsReader)
+	}
 	return &rowsReader{rows.Schema(), slices.Collect(rows.Batches())}
+}
+
+// missing reports whether there are no rows to read, not even a schema.
+func missing(rows Rows) bool { return isNil(rows) || rows.Schema() == nil }
+
+func isNil(x any) bool {
+	v := reflect.ValueOf(x)
+	return x == nil || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 type rowsReader struct {
@@ -32,6 +44,9 @@ type rowsReader struct {
 func (r *rowsReader) Schema() *Schema { return r.schema }
 
 func (r *rowsReader) Read() (Batch, error) {
+	if r.schema == nil {
+		return Batch{}, errNoSchema
+	}
 	if len(r.batches) == 0 {
 		return Batch{}, io.EOF
 	}
@@ -42,6 +57,9 @@ func (r *rowsReader) Read() (Batch, error) {
 
 // Copy appends everything that src has left to dst.
 func Copy(dst Appender, src Reader) error {
+	if isNil(dst) || isNil(src) {
+		return errors.New("the reader or the destination is nil")
+	}
 	for {
 		b, err := src.Read()
 		if errors.Is(err, io.EOF) {
@@ -58,6 +76,9 @@ func Copy(dst Appender, src Reader) error {
 
 // ReadAll returns a table of everything that r has left.
 func ReadAll(r Reader) (*Table, error) {
+	if isNil(r) {
+		return nil, errors.New("the reader is nil")
+	}
 	t := New(r.Schema())
 	if err := Copy(t, r); err != nil {
 		return nil, err

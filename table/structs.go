@@ -128,7 +128,7 @@ func FromStructs[T any](schema *Schema, rows []T) (Batch, error) {
 // matched as in [FromStructs]; other columns are ignored. Types and nulls are
 // as in [Values].
 func Structs[T any](rows Rows) ([]T, error) {
-	if rows == nil || rows.Schema() == nil {
+	if missing(rows) {
 		return nil, errNoSchema
 	}
 	schema := rows.Schema()

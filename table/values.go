@@ -83,7 +83,7 @@ func appendReflected(b *column.Builder, n int, value func(row int) reflect.Value
 // and any number for Long. A null gives T's zero value, so use a pointer, as in
 // Values[*float64], to tell the two apart.
 func Values[T any](rows Rows, name string) ([]T, error) {
-	if rows == nil || rows.Schema() == nil {
+	if missing(rows) {
 		return nil, errNoSchema
 	}
 	c, err := rows.Schema().Find(name)

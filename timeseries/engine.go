@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/keys"
-	"github.com/weir/weir/internal/state/partition"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -183,9 +183,9 @@ func (e *engine) Partition(by []string) ([]string, error) {
 	case !e.immediate && !e.onClose:
 		return nil, fmt.Errorf("emit: %s depends on when rows arrive, so a replay would give other results", e.config.Emit)
 	}
-	by, err := partition.Within(by, "key", e.config.Key)
+	by, err := step.Within(by, "key", e.config.Key)
 	if err != nil || e.ledger == nil {
 		return by, err
 	}
-	return partition.Within(by, "rowKey", e.ledger.identity)
+	return step.Within(by, "rowKey", e.ledger.identity)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/table"
 )
 
@@ -151,7 +151,7 @@ func (s *Store) Delete(ctx context.Context, b table.Batch) (int, error) {
 	deleted := 0
 	err = s.write(ctx, func(changes *table.Builder) error {
 		had := s.entries
-		s.apply(columns, slices.Repeat([]int32{flags.Delete}, b.Len()), changes)
+		s.apply(columns, slices.Repeat([]int32{rowstate.Delete}, b.Len()), changes)
 		deleted = had - s.entries
 		return nil
 	})
@@ -211,10 +211,10 @@ func readStatus(b table.Batch, timestamps *column.Vector) ([]int32, error) {
 	if key := keyColumns(); r.Changelog || timestamps == nil || len(r.RowKey) != len(key) || !slices.Contains(r.RowKey, key[0]) || !slices.Contains(r.RowKey, key[1]) {
 		return nil, fmt.Errorf("a batch with a status column must hold NEW, UPDATE and DELETE for the row key %v, but its row key is %v", key, r.RowKey)
 	}
-	v := b.Column(r.StatusColumn)
-	ops := new(flags.Reader).Read(v)
-	if row := slices.Index(ops, flags.Unknown); row >= 0 {
-		return nil, fmt.Errorf("column %q, row %d: %s", r.StatusColumn, row, flags.Reason(v, row))
+	reader := rowstate.NewFlagReader(rowstate.Of(b.Schema()))
+	ops := reader.Read(b.Columns())
+	if row := slices.Index(ops, rowstate.Rejected); row >= 0 {
+		return nil, fmt.Errorf("column %q, row %d: %s", r.StatusColumn, row, reader.Reason(b.Columns(), row, rowstate.Rejected))
 	}
 	return ops, checkTimestamps(timestamps)
 }
@@ -270,7 +270,7 @@ func (c *contents) apply(columns []*column.Vector, ops []int32, changes *table.B
 			p.dirty, touched = true, append(touched, p)
 		}
 		switch {
-		case ops != nil && ops[row] == flags.Delete:
+		case ops != nil && ops[row] == rowstate.Delete:
 			if old, ok := p.remove(t, columns[sourceAt].Text(row)); ok {
 				c.entries--
 				p.refresh()

@@ -30,6 +30,8 @@ type frame struct {
 	err    error
 
 	nullCasts nullCasts
+	budget    *textBudget // or nil
+	charged   int         // the most text that it has held
 
 	mask    column.Bitmap
 	text    []byte
@@ -128,6 +130,11 @@ func (f *frame) fillText(write func(text []byte, row int) []byte) {
 		if total += len(f.text); len(f.text) > maxText || total > math.MaxInt32 {
 			f.err = fmt.Errorf("the computed text is too long: the limits are %d MiB a value and 2 GiB a batch", maxText>>20)
 			return
+		}
+		if f.budget != nil && total > f.charged {
+			if f.err = f.charge(total); f.err != nil {
+				return
+			}
 		}
 		f.out.AppendBytes(f.text)
 	}

@@ -111,7 +111,9 @@ func (g *Graph) Apply(name string, args ...*Term) (*Term, error) {
 		return nil, fmt.Errorf("no function %q", name)
 	}
 	return g.once(callKey("builtin", name, args), func() (*Term, error) {
-		return build(&Call{Name: name, Args: slices.Clone(args), graph: g})
+		t, err := build(&Call{Name: name, Args: slices.Clone(args), graph: g})
+		t.spellAs(name, args)
+		return t, err
 	})
 }
 
@@ -126,7 +128,7 @@ func (g *Graph) Call(name string, function Function, args ...*Term) (*Term, erro
 		if i := slices.IndexFunc(args, func(t *Term) bool { return t.Type == untyped }); i >= 0 {
 			return nil, argumentError{i, errors.New("nil has no type here: give it one, as in double(nil)")}
 		}
-		call := &Call{Name: name, Args: args, graph: g}
+		call := &Call{Name: name, Args: slices.Clone(args), graph: g}
 		result, err := function(call)
 		if err != nil {
 			return nil, err
@@ -134,7 +136,9 @@ func (g *Graph) Call(name string, function Function, args ...*Term) (*Term, erro
 		if result < column.Symbol || result > column.Bool {
 			return nil, fmt.Errorf("function %s gives no valid result type", name)
 		}
-		return g.add(&Term{Type: result, Name: name, Args: call.Args, Data: call.Data, kind: engineCall, perGroup: g.scope.Grouped}), nil
+		t := g.add(&Term{Type: result, Name: name, Args: call.Args, Data: call.Data, kind: engineCall, perGroup: g.scope.Grouped})
+		t.spellAs(name, args)
+		return t, nil
 	})
 }
 

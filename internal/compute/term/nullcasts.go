@@ -25,6 +25,9 @@ func (f *frame) castToNull(row int) {
 	f.nullCasts.count++
 }
 
+// CastsText reports whether the program has a cast that can fail.
+func (p *Program) CastsText() bool { return len(p.nullCasts) > 0 }
+
 // Counts adds the program's counts of [NullCasts] to an operator's, which may be
 // nil, and returns them.
 func (p *Program) Counts(counts map[string]int64) map[string]int64 {

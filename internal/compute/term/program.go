@@ -18,6 +18,7 @@ type Program struct {
 	outputs   []*register
 	picks     []int // if there is nothing to compute: which input each output is
 	results   []*column.Vector
+	budget    *textBudget
 	nullCasts []*nullCasts // of each cast from text
 }
 

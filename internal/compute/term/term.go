@@ -27,6 +27,7 @@ type Term struct {
 	Data any     // what an engine's Function left in Call.Data
 
 	kind      kind
+	spelling  string
 	id        int
 	position  int            // of a column
 	value     *column.Vector // of a constant: one row

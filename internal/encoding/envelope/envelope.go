@@ -4,6 +4,7 @@
 package envelope
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -40,27 +41,37 @@ func (k Kind) String() string {
 
 const (
 	magic      = "WEIRCKPT"
-	version    = 1
+	version    = 2
 	headerSize = len(magic) + 1 + 1 + 8 + 4 + 4
 )
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
-// Write writes payload in an envelope.
-func Write(w io.Writer, kind Kind, payload []byte) error {
-	header := append([]byte(magic), version, byte(kind))
-	header = binary.LittleEndian.AppendUint64(header, uint64(len(payload)))
-	header = binary.LittleEndian.AppendUint32(header, checksum(payload))
-	header = binary.LittleEndian.AppendUint32(header, checksum(header))
-	if _, err := w.Write(header); err != nil {
-		return err
+// Write writes a payload, given in pieces, in an envelope.
+func Write(w io.Writer, kind Kind, payload ...[]byte) error {
+	if w == nil {
+		return errors.New("the writer is nil")
 	}
-	_, err := w.Write(payload)
-	return err
+	size, sum := 0, crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	for _, piece := range payload {
+		n, _ := sum.Write(piece) // which cannot fail
+		size += n
+	}
+	header := append([]byte(magic), version, byte(kind))
+	header = binary.LittleEndian.AppendUint64(header, uint64(size))
+	header = binary.LittleEndian.AppendUint32(header, sum.Sum32())
+	out := bufio.NewWriter(w)
+	for _, piece := range append([][]byte{binary.LittleEndian.AppendUint32(header, checksum(header))}, payload...) {
+		_, _ = out.Write(piece) // Flush reports it
+	}
+	return out.Flush()
 }
 
 // Read returns the payload of the envelope that r starts with.
 func Read(r io.Reader, kind Kind) ([]byte, error) {
+	if r == nil {
+		return nil, errors.New("the reader is nil")
+	}
 	header := make([]byte, headerSize)
 	n, err := io.ReadFull(r, header)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -76,7 +87,7 @@ func Read(r io.Reader, kind Kind) ([]byte, error) {
 	switch {
 	case binary.LittleEndian.Uint32(fields[14:]) != checksum(header[:headerSize-4]):
 		return nil, errors.New("checkpoint is damaged: the checksum of its header does not match")
-	case fields[0] != version:
+	case fields[0] == 0 || fields[0] > version:
 		return nil, fmt.Errorf("checkpoint has format version %d, but this build of weir reads up to %d", fields[0], version)
 	case Kind(fields[1]) != kind:
 		return nil, fmt.Errorf("checkpoint is of a %v, not of a %v", Kind(fields[1]), kind)

@@ -51,16 +51,21 @@ func check(t reflect.Type, within map[reflect.Type]bool) (hasSlice bool, err err
 	return false, fmt.Errorf("a %v", t)
 }
 
+// Field returns field i of an addressable struct, settable even if it is not exported.
+func Field(v reflect.Value, i int) reflect.Value {
+	field := v.Field(i)
+	if field.CanSet() {
+		return field
+	}
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
+}
+
 // eachPart calls visit for the fields of a struct or the elements of an array or slice.
 func eachPart(v reflect.Value, visit func(reflect.Value)) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
-			field := v.Field(i)
-			if !field.CanSet() {
-				field = reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
-			}
-			visit(field)
+			visit(Field(v, i))
 		}
 	case reflect.Array, reflect.Slice:
 		for i := range v.Len() {

@@ -33,6 +33,9 @@ func NewReader(data []byte, newest byte) *Reader {
 	return r
 }
 
+// Continue reads data that does not start with a version, as a zero Writer writes it.
+func Continue(data []byte) *Reader { return &Reader{buf: data} }
+
 // Failf records an error, unless there is one already.
 func (r *Reader) Failf(format string, args ...any) {
 	if r.err == nil {

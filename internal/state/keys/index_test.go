@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -91,4 +92,52 @@ func TestIndexAgainstAMap(t *testing.T) {
 func TestZerosAndNaNsAreOneKeyEach(t *testing.T) {
 	v := column.Doubles([]float64{0, math.Copysign(0, -1), math.NaN(), -math.NaN()})
 	require.Equal(t, []int32{0, 0, 1, 1}, keys.New([]column.Type{column.Double}).Assign([]*column.Vector{v}, nil))
+}
+
+// Keys come and go as under a ttl, through every way that the table has of placing them.
+func TestKeysThatComeAndGoKeepTheirIDsAndTakeFlatMemory(t *testing.T) {
+	for name, key := range map[string]func(i int64) []*column.Vector{
+		"serial":    func(i int64) []*column.Vector { return []*column.Vector{longs(i, 1)} },
+		"scattered": func(i int64) []*column.Vector { return []*column.Vector{longs(i, 60e9)} },
+		"text":      func(i int64) []*column.Vector { return []*column.Vector{texts(i, 1<<40)} },
+		"tuple":     func(i int64) []*column.Vector { return []*column.Vector{texts(i, 7), longs(i, 1<<20)} },
+	} {
+		var types []column.Type
+		for _, v := range key(0) {
+			types = append(types, v.Type())
+		}
+		const kept = 30
+		index, ids, early := keys.New(types), map[int64][]int32{}, 0
+		for round := range int64(20 * kept) {
+			ids[round] = slices.Clone(index.Assign(key(round), nil))
+			if round >= kept {
+				require.Equal(t, ids[round-kept], index.Find(key(round-kept), nil), name)
+				index.Remove(ids[round-kept]...)
+				require.EqualValues(t, keys.Absent, slices.Max(index.Find(key(round-kept), nil)), name)
+				require.Equal(t, kept*roundKeys, index.Len(), name)
+			}
+			if round < 10*kept {
+				early = max(early, index.Size())
+			}
+			require.LessOrEqual(t, index.Size(), early+early/4, name)
+		}
+	}
+}
+
+const roundKeys = 300
+
+func longs(round, stride int64) *column.Vector {
+	values := make([]int64, roundKeys)
+	for i := range values {
+		values[i] = (round*roundKeys + int64(i)) * stride
+	}
+	return column.Longs(values)
+}
+
+func texts(round, distinct int64) *column.Vector {
+	var values []string
+	for _, x := range longs(round, 1).Longs() {
+		values = append(values, fmt.Sprint("order-", x%distinct))
+	}
+	return column.Symbols(values)
 }

@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/order"
 	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/encoding/wire"
 )
 
@@ -161,6 +163,21 @@ func (x *Index) Fill(columns []*column.Vector, n int) bool {
 	x.Assign(columns, nil)
 	x.ids, x.words, x.codes, x.rows, x.every = nil, nil, nil, nil, nil // far more than a batch needs
 	return x.Len() == n
+}
+
+// Snapshot adds a table with the keys of ids, which it puts in the table's order.
+func (x *Index) Snapshot(s *snapshot.Snapshot, table string, names []string, ids []int32) *snapshot.Table {
+	order.Permute(ids, x.Keys(ids))
+	return s.AddKeyed(table, len(ids), names, x.Keys(ids))
+}
+
+// Restore fills a new index from such a table, so that each key's id is its row.
+func (x *Index) Restore(s *snapshot.Snapshot, table string, names []string) *snapshot.Table {
+	t := s.Table(table)
+	if !x.Fill(t.GetAll(snapshot.KeyPrefix, names, x.types), t.Len()) {
+		s.Failf("has a key twice in %s", table)
+	}
+	return s.Table(table) // which is empty after an error
 }
 
 // Save writes the keys of ids, which are distinct, in that order.

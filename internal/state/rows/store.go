@@ -210,13 +210,7 @@ func (s *Store) Load(r *wire.Reader, n int) {
 	if len(columns) > 0 && columns[0].Len() != n {
 		r.Failf("saved state has %d rows, not %d", columns[0].Len(), n)
 	}
-	if r.Err() != nil {
-		return
+	if r.Err() == nil {
+		s.Fill(columns, n)
 	}
-	slots := make([]int32, n)
-	for i := range slots {
-		slots[i] = int32(i)
-	}
-	s.Grow(n)
-	s.Put(slots, columns, nil)
 }

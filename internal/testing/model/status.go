@@ -17,7 +17,7 @@ type Latest struct {
 	Rejected []Row
 
 	newest time.Time
-	seen   map[string]time.Time // the time of each key's latest row
+	seen   map[string]time.Time // the newest time that each key has had
 }
 
 // see moves the clock to a row, forgets what has expired, and finds the row's key.
@@ -45,7 +45,9 @@ func (l *Latest) admit(row Row, at int) bool {
 	if l.seen == nil {
 		l.seen = map[string]time.Time{}
 	}
-	l.seen[Key(row, l.Key)] = t
+	if at < 0 || t.After(l.seen[Key(row, l.Key)]) {
+		l.seen[Key(row, l.Key)] = t
+	}
 	return true
 }
 

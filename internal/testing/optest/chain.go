@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/internal/state/reject"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -166,14 +167,33 @@ func (ch *chain) finish(keepOpen bool) Result {
 	return last
 }
 
-func (s *stage) push(input int, b table.Batch) error { return s.op.Push(input, b, s) }
+func (s *stage) link() *step.Link {
+	if linked, ok := s.op.(step.Linked); ok {
+		return linked.HostLink()
+	}
+	return new(step.Link)
+}
+
+// passTags hands the tags that the operator has just set to the next one.
+func (s *stage) passTags() {
+	if s.next != nil {
+		s.next.link().In = s.link().Out
+	}
+	s.link().Out = nil
+}
+
+func (s *stage) push(input int, b table.Batch) error {
+	s.link().TagsWanted = s.next != nil
+	return s.op.Push(input, b, s)
+}
 
 func (s *stage) signal(input int, signal operator.Signal) error {
 	if err := s.op.Signal(input, signal, s); err != nil {
 		return err
 	}
 	if _, end := signal.(operator.End); end {
-		if s.ended[input] = true; !slices.Contains(s.ended, false) && s.next != nil {
+		s.ended[input] = true
+		if !slices.Contains(s.ended, false) && s.next != nil {
 			return s.next.signal(0, signal)
 		}
 	}
@@ -181,6 +201,7 @@ func (s *stage) signal(input int, signal operator.Signal) error {
 }
 
 func (s *stage) Emit(b table.Batch) error {
+	s.passTags()
 	if b.Len() == 0 {
 		return nil
 	}
@@ -197,6 +218,7 @@ func (s *stage) Emit(b table.Batch) error {
 }
 
 func (s *stage) Signal(signal operator.Signal) error {
+	s.passTags()
 	switch signal := signal.(type) {
 	case operator.Watermark:
 		s.result.Watermarks = slices.DeleteFunc(s.result.Watermarks, func(w Watermark) bool {

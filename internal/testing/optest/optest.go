@@ -1,6 +1,6 @@
 // Package optest is the harness for operators. A case is written once. Run
 // replays it at several batch sizes, slice offsets and dictionary encodings, with
-// parallel tasks, and through a save and restore at every row, and fails unless
+// parallel tasks, without fast paths, with small thresholds, and through a save and restore at every row, and fails unless
 // every replay gives the same bits.
 package optest
 
@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -73,6 +74,8 @@ type replay struct {
 	encoding  Encoding
 	workers   int
 	restore   bool
+	slow      bool // without fast paths
+	shrunk    bool // with small thresholds
 }
 
 // Run replays c every way, checks that the results agree and that the output is
@@ -82,10 +85,10 @@ func Run(t testing.TB, c Case) Result {
 	want := Once(t, c)
 	for _, r := range []replay{
 		{batchRows: 1},
-		{batchRows: 3, arrow: true, offset: 5, encoding: Fresh},
-		{batchRows: 7, arrow: true, offset: 1, encoding: Tangled, workers: 3},
+		{batchRows: 3, arrow: true, offset: 5, encoding: Fresh, shrunk: true},
+		{batchRows: 7, arrow: true, offset: 1, encoding: Tangled, workers: 3, slow: true},
 		{batchRows: 64, arrow: true, offset: 8, encoding: Plain, workers: 2},
-		{batchRows: 1, arrow: true, encoding: Fresh, restore: true},
+		{batchRows: 1, arrow: true, encoding: Fresh, restore: true, slow: true, shrunk: true},
 		{batchRows: 5, restore: true},
 	} {
 		compare(t, want, r.run(t, c), fmt.Sprintf("replay %+v", r))
@@ -116,6 +119,7 @@ func compare(t testing.TB, want, got Result, what string) {
 
 func (r replay) run(t testing.TB, c Case) Result {
 	t.Helper()
+	defer tuning.Set(!r.slow, r.shrunk)()
 	mem := memory.NewCheckedAllocator(new(Scribbler))
 	defer mem.AssertSize(t, 0)
 	if c.Inputs == nil {

@@ -1,12 +1,11 @@
-// Package partition helps operators implement operator.Partitioner.
-package partition
+package step
 
 import (
 	"fmt"
 	"slices"
 )
 
-// Within returns by if all of its columns are in key, the setting that an
+// Within helps to implement operator.Partitioner. It returns by if all of its columns are in key, the setting that an
 // operator keeps its state by, and otherwise says which one is not.
 func Within(by []string, setting string, key []string) ([]string, error) {
 	if len(by) == 0 {
