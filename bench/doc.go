@@ -1,6 +1,7 @@
 // Package bench holds weir's benchmarks, and nothing to import.
 //
 //	go test ./bench -run '^$' -bench 'Workload/bars$'   # one workload, in rows/s
+//	go test ./bench -run '^$' -bench Scale              # time and memory as rows and keys grow
 //	go run ./bench/peers                                # all, against Polars and DuckDB
 //	go run ./bench/pipelines                            # pipelines drawn from seeds, against the same
 //

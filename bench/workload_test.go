@@ -89,18 +89,12 @@ func BenchmarkScale(b *testing.B) {
 // peakMemory returns the most live heap that a run adds to its input, looking every few batches.
 func peakMemory(b *testing.B, w workload.Workload, data *workload.Data) (peak int64) {
 	b.Helper()
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	before, batches := live(), 0
+	before, batches := liveHeap(), 0
 	require.NoError(b, w.Run(b.Context(), data, 1, func(s *dag.Stream) {
 		s.Each(func(context.Context, table.Batch) error {
 			batches++
 			if batches%16 == 0 {
-				peak = max(peak, live()-before)
+				peak = max(peak, liveHeap()-before)
 			}
 			return nil
 		})

@@ -46,29 +46,11 @@ func newTrial(j *job, o options) *trial {
 }
 
 // run feeds the records through a new graph and finishes it.
-func (t *trial) run(ctx context.Context, workers int, sink func(*dag.Stream)) error {
+func (t *trial) run(ctx context.Context, workers int, sink func(*dag.Stream)) (err error) {
 	g, sources, out := t.build(t.tables, workers)
 	sink(out)
-	run, err := g.Start(ctx)
-	if err != nil {
-		return err
-	}
-	defer run.Close()
-	for i, r := range t.records {
-		t.fed = i + 1
-		if err := sources[r.Input].AppendArrow(ctx, r.Record); err != nil {
-			return err
-		}
-	}
-	if err := run.Finish(ctx); err != nil {
-		return err
-	}
-	for _, node := range g.Nodes() {
-		if n := node.Stats().Rejected; n > 0 {
-			return fmt.Errorf("%s rejected %d rows", node.Name(), n)
-		}
-	}
-	return nil
+	t.fed, err = workload.Feed(ctx, g, sources, t.records)
+	return err
 }
 
 // folded returns weir's result.

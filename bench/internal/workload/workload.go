@@ -69,17 +69,35 @@ func (w Workload) Run(ctx context.Context, d *Data, workers int, sink func(*dag.
 		from = []dag.Input{last}
 	}
 	sink(last.Stream)
+	_, err := Feed(ctx, g, sources, d.Records)
+	return err
+}
+
+// Chain returns a workload of one input, which can only be run.
+func Chain(steps ...operator.Config) Workload { return Workload{steps: steps, inputs: 1} }
+
+// Feed starts g, appends the records to their sources, and finishes it. It returns how many records
+// it began to append. A rejected row is an error, since it would be work that is not done.
+func Feed(ctx context.Context, g *dag.Graph, sources []*dag.Source, records []Record) (int, error) {
 	run, err := g.Start(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer run.Close()
-	for _, r := range d.Records {
+	for i, r := range records {
 		if err := sources[r.Input].AppendArrow(ctx, r.Record); err != nil {
-			return err
+			return i + 1, err
 		}
 	}
-	return run.Finish(ctx)
+	if err := run.Finish(ctx); err != nil {
+		return len(records), err
+	}
+	for _, node := range g.Nodes() {
+		if n := node.Stats().Rejected; n > 0 {
+			return len(records), fmt.Errorf("%s rejected %d rows", node.Name(), n)
+		}
+	}
+	return len(records), nil
 }
 
 // Touch is the sink of timed runs. It reads one value from each column of each batch.
