@@ -8,7 +8,7 @@
 //	go run ./bench/pipelines -alone -cpuprofile /tmp/p 7  # no Python; then go tool pprof /tmp/p/7.prof
 //	go run ./bench/pipelines -cpu -cache /tmp/c 1-30      # for tuning: runs the peers only the first time
 //
-// Tune on some seeds, and report on fresh ones, without -cache.
+// Tune on some seeds, and report on fresh ones, without -cache and with -turns 30s, on a quiet machine.
 //
 // # Method
 //
@@ -26,7 +26,8 @@
 //
 // weir must reject no row, and the folded result must equal that of each peer, or the command
 // fails and keeps both in files. They are compared by a [digest]. A run of weir or DuckDB that passes
-// -limit is stopped: its speed is then an upper bound, marked <, and its result is not checked.
+// -limit is stopped: its result is not checked, and its speed is marked <. For weir that is
+// the speed until then, which would only fall as its state grew.
 //
 // # What is drawn
 //

@@ -19,8 +19,8 @@ import (
 )
 
 type options struct {
-	rows, workers, turns    int
-	limit                   time.Duration
+	rows, workers           int
+	turns, limit            time.Duration
 	timer                   peer.Timer
 	alone                   bool
 	python, cache, profiles string
@@ -30,7 +30,7 @@ func main() {
 	o := options{timer: peer.Timer{Turn: 300 * time.Millisecond}}
 	flag.IntVar(&o.rows, "rows", 4_000_000, "input rows")
 	flag.IntVar(&o.workers, "workers", 1, "threads of weir and of the peers; if several, weir is also timed with one")
-	flag.IntVar(&o.turns, "turns", 3, "how often weir and the faster peer are timed; at least 2")
+	flag.DurationVar(&o.turns, "turns", 4*time.Second, "after their first runs, weir and the faster peer take turns for about so long")
 	flag.DurationVar(&o.limit, "limit", 30*time.Second, "stop a run of weir or DuckDB after so long")
 	flag.BoolVar(&o.timer.CPU, "cpu", false, "count CPU time, which is steadier than the wall clock on a busy machine")
 	flag.BoolVar(&o.alone, "alone", false, "time only weir, and check nothing but that no row is rejected")
@@ -86,8 +86,8 @@ func choose(args []string) (jobs []*job, err error) {
 }
 
 func run(jobs []*job, o options) error {
-	if o.rows < 1000 || o.workers < 1 || o.turns < 2 || o.timer.CPU && o.workers > 1 {
-		return errors.New("-rows must be at least 1000, -turns at least 2, and -workers at least 1, or just 1 with -cpu")
+	if o.rows < 1000 || o.workers < 1 || o.timer.CPU && o.workers > 1 {
+		return errors.New("-rows must be at least 1000, and -workers at least 1, or just 1 with -cpu")
 	}
 	for _, folder := range []string{o.cache, o.profiles} {
 		if folder == "" {

@@ -19,7 +19,7 @@ var script string
 // timing is how one engine did.
 type timing struct {
 	Seconds float64
-	Stopped bool // at the limit, so Seconds is a lower bound and there is no result
+	Stopped bool // at the limit, so it would take longer than Seconds, and there is no result
 
 	Version, Way string
 	Digest       digest

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime/pprof"
@@ -169,7 +170,11 @@ func (t *trial) takeTurns(ctx context.Context, r *result, session *peer.Session)
 		faster := r.peers.faster()
 		contenders, times = append(contenders, session.Timed("again", faster)), append(times, &r.peers[faster].Seconds)
 	}
-	least, err := peer.Alternate(t.turns-1, contenders...)
+	round := 0.0
+	for _, seconds := range times {
+		round += max(*seconds, t.timer.Turn.Seconds())
+	}
+	least, err := peer.Alternate(int(math.Round(t.turns.Seconds()/round)), contenders...)
 	for i, seconds := range least {
 		*times[i] = min(*times[i], seconds)
 	}

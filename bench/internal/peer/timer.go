@@ -3,6 +3,7 @@ package peer
 import (
 	"math"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -46,16 +47,14 @@ func wallTime() time.Duration { return time.Since(started) }
 // Alternate gives the contenders so many turns each, one after the other, and returns each one's
 // least time. A shared machine has slow spells of many seconds, which would otherwise fall on only one.
 func Alternate(turns int, contenders ...Contender) ([]float64, error) {
-	least := make([]float64, len(contenders))
-	for turn := range turns {
+	least := slices.Repeat([]float64{math.Inf(1)}, len(contenders))
+	for range turns {
 		for i, contender := range contenders {
 			seconds, err := contender()
 			if err != nil {
 				return nil, err
 			}
-			if turn == 0 || seconds < least[i] {
-				least[i] = seconds
-			}
+			least[i] = min(least[i], seconds)
 		}
 	}
 	return least, nil
