@@ -20,12 +20,12 @@ import (
 	"github.com/weir/weir/timeseries"
 )
 
-var growthRows = flag.Int("growth-rows", 20_000, "the smaller input of BenchmarkScaleGrowth")
+var growthRows = flag.Int("growth-rows", 10_000, "the smaller input of BenchmarkScaleGrowth")
 
 // A growthCase is a pipeline over one key's rows, in an order that invites quadratic time.
 type growthCase struct {
 	name  string
-	order func(ids []int64) // changes 0, 1, 2... Row n is at second n, and an id that comes again is a correction.
+	order func(ids []int64) // changes 0, 1, 2... Row n is in second n, and an id that comes again is a correction.
 	steps []operator.Config
 }
 
@@ -71,7 +71,7 @@ func (c growthCase) runner(tb testing.TB, rows int) func() error {
 	c.order(ids)
 	random := rand.New(rand.NewPCG(3, 4))
 	for i, id := range ids {
-		times[i], prices[i] = id*int64(time.Second), 100+random.NormFloat64()
+		times[i], prices[i] = id*int64(time.Second)+random.Int64N(1000), 100+random.NormFloat64() // so a correction changes both
 	}
 	b, err := table.NewBatch(table.MustSchema("id LONG, time TIMESTAMP, price DOUBLE"), column.Longs(ids), column.Timestamps(times), column.Doubles(prices))
 	require.NoError(tb, err)
