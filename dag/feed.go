@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/step/finals"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -87,7 +88,7 @@ func (c feedConfig) Build(inputs ...operator.Input) (operator.Operator, error) {
 		return nil, errors.New("ttl says how long a row can be corrected, so it needs statusColumn and rowKey")
 	}
 	ttl, err := rowstate.NewExpiry(rowstate.Of(f.schema), c.Time, c.TTL)
-	f.keys, f.finals = rowstate.NewTracker(rowstate.Of(f.schema), ttl), step.NewFinalKeys(f.schema)
+	f.keys, f.finals = rowstate.NewTracker(rowstate.Of(f.schema), ttl), finals.NewSender(f.schema)
 	return f, err
 }
 
@@ -101,7 +102,7 @@ type feed struct {
 	reached []int64 // by column: the highest watermark sent
 
 	keys     *rowstate.Tracker // nil without a ttl
-	finals   *step.FinalKeys
+	finals   *finals.Sender
 	accepted step.Subset
 }
 
@@ -158,11 +159,7 @@ func (f *feed) pass(b table.Batch, out operator.Output) error {
 		}
 		return f.Send(out, accepted, tags)
 	}, func(expired []int32) error {
-		final, err := f.finals.Of(&f.Link, f.keys.Resolver, expired)
-		if err != nil {
-			return err
-		}
-		return out.Signal(operator.Final{Keys: final})
+		return f.finals.Send(&f.Link, out, f.keys.Resolver, expired)
 	})
 }
 

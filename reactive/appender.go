@@ -1,12 +1,15 @@
 package reactive
 
 import (
-	"time"
+	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
-	"github.com/weir/weir/internal/state/expiry"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rows"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -15,39 +18,43 @@ import (
 // slot in the machine, and nothing is kept for corrections.
 type appender struct {
 	groups
-	newest  *newestRows
-	lane    *running.Lane // for a run that is not split
-	steps   running.Steps
-	gauge   gauge
-	crew    *crew
-	columns []*column.Vector // of the output
-	passing *table.Builder
+	// newest has each key's newest row: the columns of the state that are listed in stored.
+	// Those of the key are in the index.
+	newest *rows.Store
+	stored []int
 
 	// A run is the rows of a batch that are computed together: all of them, unless
 	// some are rejected or a key expires and returns.
-	runRows, runKeys []int32
-	runs             int64
-	inRun            []int64 // by key: the last run that it had a row in
-	gathered         *table.Builder
+	run     step.Subset
+	runKeys []int32
+	runs    int64
+	inRun   []int64 // by key, under a ttl: the last run that it had a row in
+
+	steps         running.Steps
+	columns, kept []*column.Vector
+	passing       *table.Builder
 }
 
 func newAppender(p *plan) *appender {
-	a := &appender{groups: newGroups(p), passing: table.NewBuilder(p.output), gathered: table.NewBuilder(p.data), runs: 1}
-	a.gauge = newGauge()
-	a.newest, a.lane = newNewestRows(p), a.machine.NewLane()
+	a := &appender{passing: table.NewBuilder(p.output), runs: 1}
+	a.init(p)
+	a.stored = slices.DeleteFunc(rowstate.Of(p.state).Data(), func(c int) bool { return slices.Contains(p.keyAt, c) })
+	a.newest = rows.New(rowstate.Pick(p.state.Types(), a.stored))
 	return a
 }
 
 func (a *appender) Push(_ int, b table.Batch, out operator.Output) error {
-	ids := a.index.Assign(b.Columns(), a.keyAt)
-	if known := len(a.born); a.grow() {
-		a.makeRoom()
-		for key := known; a.timeAt < 0 && key < len(a.born); key++ {
-			a.touch(int32(key), 0)
-		}
-	}
+	known := a.index.Len()
+	ids := a.begin(b, b.Columns())
+	a.makeRoom()
 	if a.timeAt < 0 {
-		return a.compute(ids, b.Columns(), out)
+		for row := 0; known < a.index.Len(); row++ {
+			if int(ids[row]) == known { // no key is ever removed, so new ones are numbered in order
+				a.born[known] = a.arrivals.Of(row)
+				known++
+			}
+		}
+		return a.compute(ids, b, out)
 	}
 	if err := a.admit(ids, b, out); err != nil {
 		return err
@@ -60,7 +67,8 @@ func (a *appender) Push(_ int, b table.Batch, out operator.Output) error {
 func (a *appender) makeRoom() {
 	n := len(a.born)
 	a.machine.Grow(n, n)
-	if a.newest.grow(n); a.ttl != nil {
+	a.newest.Grow(n)
+	if a.ttl != nil {
 		a.inRun = grow.To(a.inRun, n, 0)
 	}
 }
@@ -69,42 +77,30 @@ func (a *appender) makeRoom() {
 func (a *appender) admit(ids []int32, b table.Batch, out operator.Output) error {
 	times := b.Columns()[a.timeAt]
 	for row, key := range ids {
-		time := times.Longs()[row]
-		if a.ttl != nil && !times.IsNull(row) {
-			if a.ttl.See(time); a.expired(key) {
-				if err := a.restart(key, b, out); err != nil {
+		time, reason := times.Longs()[row], rowstate.ReasonNullTime
+		if a.expired(key, row) {
+			if a.inRun[key] == a.runs { // its earlier rows must be computed first
+				if err := a.endRun(b, out); err != nil {
 					return err
 				}
 			}
+			a.forget(key)
 		}
-		var reason string
-		switch {
-		case times.IsNull(row):
-			reason = expiry.ReasonNullTime
-		case a.tooOld(key, time):
-			reason = expiry.ReasonTooOld
-		case a.born[key] != 0 && time < a.latest[key]:
-			reason = reasonBehindNewest
-		default:
-			if a.touch(key, time); a.ttl != nil {
-				a.inRun[key] = a.runs
-			}
-			a.runRows, a.runKeys = append(a.runRows, int32(row)), append(a.runKeys, key)
+		if !times.IsNull(row) {
+			reason = a.refuses(key, row, time, true)
+		}
+		if reason != "" {
+			out.Reject(0, b, row, reason)
+			a.vacant = append(a.vacant, key)
 			continue
 		}
-		out.Reject(0, b, row, reason)
-		a.vacant = append(a.vacant, key)
+		a.touch(key, row, time)
+		if a.ttl != nil {
+			a.inRun[key] = a.runs
+		}
+		a.run.Rows, a.runKeys = append(a.run.Rows, int32(row)), append(a.runKeys, key)
 	}
 	return a.endRun(b, out)
-}
-
-// restart forgets a key in the middle of a batch, once its earlier rows are computed.
-func (a *appender) restart(key int32, b table.Batch, out operator.Output) (err error) {
-	if a.inRun[key] == a.runs {
-		err = a.endRun(b, out)
-	}
-	a.forget(key)
-	return err
 }
 
 func (a *appender) forget(key int32) {
@@ -112,70 +108,36 @@ func (a *appender) forget(key int32) {
 	a.vacate(key)
 }
 
-func (a *appender) endRun(b table.Batch, out operator.Output) (err error) {
-	picked, ids := a.runRows, a.runKeys
-	a.runRows, a.runKeys, a.runs = picked[:0], ids[:0], a.runs+1
-	if len(picked) == 0 {
-		return nil
+func (a *appender) endRun(b table.Batch, out operator.Output) error {
+	ids := a.runKeys
+	a.runKeys, a.runs = ids[:0], a.runs+1
+	b, _, err := a.run.Take(b, nil)
+	if err != nil {
+		return err
 	}
-	if len(picked) < b.Len() {
-		a.gathered.Reset()
-		a.gathered.AppendRows(b, picked)
-		if b, err = a.gathered.Batch(); err != nil {
-			return err
-		}
-	}
-	return a.compute(ids, b.Columns(), out)
+	return a.compute(ids, b, out)
 }
 
 // compute takes a step for each row, and emits those that pass the filter.
-func (a *appender) compute(ids []int32, data []*column.Vector, out operator.Output) error {
-	results, err := a.results(ids, data, out)
-	if err != nil {
-		return err
-	}
-	a.columns = append(append(a.columns[:0], data...), results[:len(a.metrics)]...)
-	b, err := table.NewBatch(a.output, a.columns...)
-	if err != nil {
-		return err
-	}
-	if a.filter != nil {
-		a.passing.Reset()
-		for c, kept := range a.passing.Columns() {
-			kept.AppendWhere(a.columns[c], results[len(a.metrics)].Bools())
-		}
-		if b, err = a.passing.Batch(); err != nil {
-			return err
-		}
-	}
-	return out.Emit(b)
-}
-
-func (a *appender) results(ids []int32, data []*column.Vector, out operator.Output) ([]*column.Vector, error) {
-	var start time.Time
-	shareable := len(ids) >= minSplitRows && len(a.born) > 2*running.KeyGroup && out.Workers() > 1
-	if shareable {
-		if a.gauge.worthSharing(len(ids)) {
-			if a.crew == nil {
-				a.crew = newCrew(a, out.Workers())
-			}
-			return a.crew.run(ids, data, out)
-		}
-		start = time.Now()
+func (a *appender) compute(ids []int32, b table.Batch, out operator.Output) error {
+	if len(ids) == 0 {
+		return nil
 	}
 	a.steps = running.Appended(ids)
-	results, err := a.lane.Run(&a.steps, data)
-	if shareable {
-		a.gauge.observe(len(ids), time.Since(start))
-	}
+	results, err := a.machine.Run(&a.steps, b.Columns())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	a.newest.keepData(ids, data)
-	for m := range a.metrics {
-		a.newest.keep(len(data)+m, results[m:])
+	a.columns = append(append(a.columns[:0], b.Columns()...), results[:len(a.metrics)]...)
+	a.kept = rowstate.PickInto(a.kept, a.columns, a.stored)
+	a.newest.PutLast(ids, a.kept)
+	for c := 0; a.filter != nil && c < len(a.columns); c++ {
+		passing := a.passing.Columns()[c]
+		passing.Reset()
+		passing.AppendWhere(a.columns[c], results[len(a.metrics)].Bools())
+		a.columns[c] = passing.Vector()
 	}
-	return results, nil
+	return a.SendColumns(out, a.output, a.columns, nil)
 }
 
 func (a *appender) Signal(_ int, s operator.Signal, out operator.Output) error {
@@ -188,40 +150,30 @@ func (a *appender) Signal(_ int, s operator.Signal, out operator.Output) error {
 
 func (a *appender) State() (table.Batch, error) {
 	ids, state := a.live(), table.NewBuilder(a.state)
-	var keyColumns []*column.Builder
-	for _, c := range a.keyAt {
-		keyColumns = append(keyColumns, state.Columns()[c])
-	}
-	a.index.AppendKeys(keyColumns, ids)
-	for c, store := range a.newest.each {
-		store.Append(state.Columns()[c:], ids)
-	}
+	a.index.AppendKeys(rowstate.Pick(state.Columns(), a.keyAt), ids)
+	a.newest.Append(rowstate.Pick(state.Columns(), a.stored), ids)
 	return state.Batch()
 }
 
 func (a *appender) Stats() operator.Stats {
-	return operator.Stats{Keys: a.index.Len(), Bytes: a.size() + a.newest.size() + 8*cap(a.inRun)}
+	return operator.Stats{Keys: a.index.Len(), Bytes: a.size() + a.newest.Size() + grow.Bytes(a.inRun)}
 }
 
-func (a *appender) Save() ([]byte, error) {
-	w, ids := a.saveKeys()
-	for _, store := range a.newest.each {
-		store.Save(w, ids)
-	}
-	for _, key := range ids {
-		a.machine.Save(w, key, key)
-	}
-	return w.Data(), nil
+func (a *appender) Snapshot() *snapshot.Snapshot {
+	s := snapshot.New()
+	t, ids := a.snapshotKeys(s)
+	a.newest.Snapshot(t, rowstate.DataPrefix, rowstate.Pick(a.state.Names(), a.stored), ids)
+	a.machine.Snapshot(t, ids, ids)
+	return s
 }
+
+func (a *appender) Save() ([]byte, error) { return a.Snapshot().Bytes() }
 
 func (a *appender) Restore(state []byte) error {
-	r, n := a.loadKeys(state)
-	a.makeRoom()
-	for _, store := range a.newest.each {
-		store.Load(r, n)
-	}
-	for key := range int32(n) {
-		a.machine.Load(r, key, key)
-	}
-	return r.Close()
+	return snapshot.Restore(state, a.readFormat1, func(s *snapshot.Snapshot) {
+		t, ids := a.restoreKeys(s)
+		a.makeRoom()
+		a.newest.Restore(t, rowstate.DataPrefix, rowstate.Pick(a.state.Names(), a.stored))
+		a.machine.Restore(t, ids, ids)
+	})
 }

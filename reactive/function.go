@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/stat"
 	"github.com/weir/weir/internal/compute/term"
 )
 
@@ -38,7 +39,7 @@ func (s Scan[S]) function() (term.Function, error) { return running.Custom(cmp.O
 // allFunctions returns the built-in functions and the user's, which hide them, so
 // that a later release can add any name.
 func allFunctions(own map[string]Function) (functions map[string]term.Function, err error) {
-	functions = running.Functions()
+	functions = stat.Running()
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		switch {
 		case !term.IsIdentifier(name):

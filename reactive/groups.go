@@ -2,35 +2,45 @@ package reactive
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
 )
 
-const savedVersion = 1
-
-// reasonBehindNewest is why a late row is rejected where there is no row key.
-const reasonBehindNewest = "its time is before that of its key's newest row, and without a row key later rows cannot be sent again"
-
 // groups is what both engines know of their keys.
 type groups struct {
+	step.Link
 	*plan
-	index   *keys.Index
-	machine *running.Machine
+	index    *keys.Index
+	machine  *running.Machine
+	arrivals rowstate.Arrivals
+	flags    rowstate.FlagReader // of the whole batch
 
-	born   []int64 // by key: its place in order of first appearance; 0 while it has no rows
+	born   []int64 // by key: the number of its first row, or unborn while it has none
 	latest []int64 // by key: the newest time that it has had
-	births int64
 	vacant []int32 // keys that may have no rows, to be removed after the batch
 }
 
-func newGroups(p *plan) groups {
-	return groups{plan: p, index: keys.New(p.keyTypes), machine: running.NewMachine(p.inputs, p.outputs(), !p.revised)}
+const unborn = math.MinInt64
+
+func (g *groups) init(p *plan) {
+	g.plan, g.index, g.flags = p, keys.New(p.keyTypes), rowstate.NewFlagReader(p.stream)
+	g.machine = running.NewMachine(p.inputs, p.outputs(), !p.revised)
+	g.Warnings = p.warnings
+	g.Watch(g.machine.Program())
+	g.Spell("Metrics", nil)
+	g.Spell("Filter", p.filter)
+	g.Spell("When", nil)
 }
 
 func (g *groups) Schema() *table.Schema { return g.output }
@@ -42,110 +52,123 @@ func (g *groups) Partition(by []string) ([]string, error) {
 	return step.Within(by, "rowKey", g.revision.RowKey)
 }
 
-// grow makes room for the keys in the index, and reports whether there are more.
-func (g *groups) grow() bool {
-	n := g.index.Cap()
-	if n == len(g.born) {
-		return false
-	}
-	g.born, g.latest = grow.To(g.born, n, 0), grow.To(g.latest, n, 0)
+// begin starts on a batch, and returns the id of each row's key.
+func (g *groups) begin(b table.Batch, data []*column.Vector) []int32 {
+	ids := g.index.Assign(data, g.keyAt)
+	g.fitKeys()
+	g.arrivals.Begin(len(ids), g.Share)
 	if g.ttl != nil {
-		g.ttl.Grow(n)
+		whole := b.Columns()
+		if g.Share != nil {
+			whole = g.Share.Whole
+		}
+		g.ttl.Begin(b.Columns(), g.Share, len(g.born), g.flags.Read(whole), rowstate.Delete)
 	}
-	return true
+	return ids
 }
 
-// touch records that a key has taken a row.
-func (g *groups) touch(key int32, time int64) {
-	if g.born[key] == 0 {
-		g.births++
-		g.born[key], g.latest[key] = g.births, time
-	}
-	if g.latest[key] = max(g.latest[key], time); g.ttl != nil {
-		g.ttl.Touch(key, g.latest[key])
+func (g *groups) fitKeys() {
+	g.born = grow.To(g.born, g.index.Cap(), unborn)
+	if g.timeAt >= 0 {
+		g.latest = grow.To(g.latest, g.index.Cap(), 0)
 	}
 }
 
-func (g *groups) expired(key int32) bool {
-	return g.ttl != nil && g.born[key] != 0 && g.ttl.Expired(key)
+// touch records that a key has taken a row of the batch.
+func (g *groups) touch(key int32, row int, time int64) {
+	first := g.born[key] == unborn
+	if first {
+		g.born[key] = g.arrivals.Of(row)
+	}
+	if g.timeAt >= 0 && (first || time > g.latest[key]) {
+		g.latest[key] = time
+	}
+	if g.ttl != nil {
+		g.ttl.Touch(key, time)
+	}
 }
 
-func (g *groups) tooOld(key int32, time int64) bool {
-	return g.ttl != nil && g.born[key] == 0 && g.ttl.TooOld(time)
+func (g *groups) expired(key int32, row int) bool { return g.ttl != nil && g.ttl.Expired(key, row) }
+
+// refuses returns why a row of the batch cannot be a new row of its key, or "". If it
+// must come last, it cannot be late.
+func (g *groups) refuses(key int32, row int, time int64, comesLast bool) string {
+	switch known := g.born[key] != unborn; {
+	case !known && g.ttl != nil && g.ttl.TooOld(row):
+		return g.ttl.ReasonTooOld(row)
+	case known && comesLast && g.timeAt >= 0 && time < g.latest[key]:
+		return fmt.Sprintf("its time is before that of its key's newest row, %s, and later rows cannot be sent again: set rowKey and history",
+			g.formatTime(g.latest[key]))
+	}
+	return ""
+}
+
+func (g *groups) formatTime(time int64) string {
+	if g.data.Field(g.timeAt).Type == column.Long {
+		return strconv.FormatInt(time, 10)
+	}
+	return rowstate.FormatTime(time)
+}
+
+// vacate marks a key as having no rows.
+func (g *groups) vacate(key int32) {
+	g.born[key], g.vacant = unborn, append(g.vacant, key)
+	if g.ttl != nil {
+		g.ttl.Drop(key)
+	}
 }
 
 // sweep calls forget for keys that have expired.
 func (g *groups) sweep(forget func(key int32)) {
-	if g.ttl == nil {
-		return
-	}
-	for _, key := range g.ttl.Sweep() {
-		if g.born[key] != 0 {
+	if g.ttl != nil {
+		for _, key := range g.ttl.Sweep(rowstate.None) {
 			forget(key)
 		}
 	}
 }
 
-// vacate marks a key as having no rows.
-func (g *groups) vacate(key int32) {
-	g.born[key] = 0
-	g.vacant = append(g.vacant, key)
-}
-
-// removeVacant frees the ids of keys with no rows, and what the functions keep for them.
-func (g *groups) removeVacant() {
-	for _, key := range g.vacant {
-		if g.born[key] == 0 {
-			g.index.Remove(key)
-			if g.revised {
-				g.machine.Forget(key, none)
-			}
-		}
-	}
+// removeVacant frees the ids of keys with no rows, and returns them.
+func (g *groups) removeVacant() []int32 {
+	vacant := slices.DeleteFunc(g.vacant, func(key int32) bool { return g.born[key] != unborn })
+	g.index.Remove(vacant...)
 	g.vacant = g.vacant[:0]
+	return vacant
 }
 
-// inOrder returns the keys in order of first appearance.
-func (g *groups) inOrder() []int32 {
-	ids := g.index.IDs()
+// live returns the keys that have not expired, in order of first appearance.
+func (g *groups) live() []int32 {
+	ids := slices.DeleteFunc(g.index.IDs(), func(key int32) bool { return g.ttl != nil && g.ttl.ExpiredNow(key) })
 	slices.SortFunc(ids, func(a, b int32) int { return cmp.Compare(g.born[a], g.born[b]) })
 	return ids
 }
 
-// live is inOrder without the keys that have expired and are not yet swept.
-func (g *groups) live() []int32 { return slices.DeleteFunc(g.inOrder(), g.expired) }
-
 func (g *groups) size() int {
-	size := g.index.Size() + g.machine.Size() + 8*(cap(g.born)+cap(g.latest))
-	if g.ttl != nil {
-		size += g.ttl.Size()
-	}
-	return size
+	return g.index.Size() + g.machine.Size() + grow.Bytes(g.born) + grow.Bytes(g.latest) + g.ttl.Size()
 }
 
-// saveKeys starts the saved state, and returns the keys in their order in it.
-func (g *groups) saveKeys() (*wire.Writer, []int32) {
-	w, ids := wire.NewWriter(savedVersion), g.inOrder()
-	g.index.Save(w, ids)
-	for _, key := range ids {
-		w.Int64(g.latest[key])
-	}
-	if g.ttl != nil {
-		g.ttl.Save(w, ids)
-	}
-	return w, ids
+// snapshotKeys starts the saved state with a table of the keys, and returns their ids.
+func (g *groups) snapshotKeys(s *snapshot.Snapshot) (*snapshot.Table, []int32) {
+	ids := g.index.IDs()
+	t := g.index.Snapshot(s, "keys", g.key, ids)
+	g.saveKeys(t, ids)
+	g.ttl.Snapshot(t, ids)
+	return t, ids
 }
 
-// loadKeys reads what saveKeys wrote. The keys get the ids below n.
-func (g *groups) loadKeys(state []byte) (r *wire.Reader, n int) {
-	r = wire.NewReader(state, savedVersion)
-	n = g.index.Load(r)
-	g.grow()
-	for key := range n {
-		g.born[key], g.latest[key] = int64(key+1), r.Int64()
+// restoreKeys reads that table. Each key's id is its row.
+func (g *groups) restoreKeys(s *snapshot.Snapshot) (*snapshot.Table, []int32) {
+	t := g.index.Restore(s, "keys", g.key)
+	ids := grow.Count(nil, t.Len())
+	g.fitKeys()
+	g.saveKeys(t, ids)
+	g.ttl.Restore(t)
+	return t, ids
+}
+
+func (g *groups) saveKeys(t *snapshot.Table, ids []int32) {
+	t.Clocks().Long("arrived", &g.arrivals.Count)
+	t.Longs("born", func(i int) *int64 { return &g.born[ids[i]] })
+	if g.timeAt >= 0 {
+		t.Longs("latest", func(i int) *int64 { return &g.latest[ids[i]] })
 	}
-	if g.births = int64(n); g.ttl != nil {
-		g.ttl.Load(r, n)
-	}
-	return r, n
 }

@@ -72,7 +72,7 @@ func TestSteadyStateNeitherGrowsNorAllocates(t *testing.T) {
 			before, allocations := bytesHeld(op), testing.AllocsPerRun(29, push)
 			require.InEpsilon(t, before, bytesHeld(op), 0.1)
 			if !endlessKeys {
-				require.Zero(t, allocations)
+				require.Zero(t, allocations, schema)
 			}
 		}
 	}

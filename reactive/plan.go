@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/state/expiry"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -30,8 +32,10 @@ const (
 // The input's columns other than its status are called its data. Positions are
 // among those, unless they are of a status column.
 type plan struct {
-	revision table.Revision // of the input
+	revision table.Revision   // of the input
+	stream   *rowstate.Stream // likewise
 	data     *table.Schema
+	dataAt   []int // in the input
 	output   *table.Schema
 	state    *table.Schema // the data, then the metrics
 	statusAt int           // in the input, or -1
@@ -40,17 +44,18 @@ type plan struct {
 	keyAt    []int
 	keyTypes []column.Type
 	timeAt   int // or -1
-	ttl      *expiry.Tracker
+	ttl      *rowstate.Expiry
 
 	inputs  []*term.Term // the data columns
 	metrics []*term.Term
 	filter  *term.Term // or nil
 
-	// hearsFinals says that the input's finals name rows by the row key used here.
-	hearsFinals bool
+	// sameKey says that the input's finals and tags are of the row key that is used here.
+	sameKey  bool
+	warnings []string
 
 	revised bool  // a row that was sent may have to be sent again
-	history int64 // rows of a key beyond which the oldest is final
+	maxHeld int64 // rows of a key beyond which the oldest is final
 	// slack is how many rows must follow one that upstream calls final before it is
 	// final here, or -1 if only history decides.
 	slack int64
@@ -74,12 +79,19 @@ func (c Config) compileFilter(g *term.Graph, _ *plan) (*term.Term, error) {
 }
 
 func newPlan(c Config, inputs []operator.Input, compileFilter filterCompiler) (*plan, error) {
-	input, err := declare(c, inputs)
+	input, err := operator.OneInput(inputs)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{revision: input.Revision(), statusAt: input.StatusIndex(), key: slices.Clone(c.Key)}
-	p.hearsFinals = len(p.revision.RowKey) > 0 && slices.Equal(p.revision.RowKey, inputs[0].Schema.Revision().RowKey)
+	p := &plan{key: slices.Clone(c.Key)}
+	if input, p.sameKey, err = step.Declare(input, c.StatusColumn, c.RowKey); err != nil {
+		return nil, err
+	}
+	p.revision, p.stream, p.statusAt = input.Revision(), rowstate.Of(input), input.StatusIndex()
+	if r := p.revision; len(r.RowKey) == 0 && len(r.Group) > 0 && !step.SameNames(r.Group, c.Key) {
+		return nil, fmt.Errorf("an UPDATE in its input replaces the newest row with the same %v, but key is %v: "+
+			"use the same key, or give the source a rowKey", r.Group, c.Key)
+	}
 	if err := p.findColumns(c, input); err != nil {
 		return nil, err
 	}
@@ -89,69 +101,34 @@ func newPlan(c Config, inputs []operator.Input, compileFilter filterCompiler) (*
 	if err := p.compile(c, input, compileFilter); err != nil {
 		return nil, err
 	}
-	return p, p.shapeOutput(c)
-}
-
-// declare returns the input's schema with the revision that the config gives it.
-func declare(c Config, inputs []operator.Input) (*table.Schema, error) {
-	input, err := operator.OneInput(inputs)
-	if err != nil {
-		return nil, err
-	}
-	r := input.Revision()
-	switch {
-	case r.Changelog:
-		return nil, errors.New("its input is a changelog, but it needs NEW, UPDATE and DELETE: put it before the changelog step")
-	case c.StatusColumn != "" && r.StatusColumn != "" && c.StatusColumn != r.StatusColumn:
-		return nil, fmt.Errorf("statusColumn is %q, but the input's status is already in %q", c.StatusColumn, r.StatusColumn)
-	case len(c.RowKey) > 0 && !sameNames(c.RowKey, r.RowKey):
-		r.RowKey, r.Group, r.Windowed = c.RowKey, nil, false
-	}
-	if len(r.RowKey) == 0 && len(r.Group) > 0 && !sameNames(r.Group, c.Key) {
-		return nil, fmt.Errorf("an UPDATE in its input replaces the newest row with the same %v, but key is %v: "+
-			"use the same key, or give the source a rowKey", r.Group, c.Key)
-	}
-	r.StatusColumn = cmp.Or(c.StatusColumn, r.StatusColumn)
-	return input.WithRevision(r)
-}
-
-func sameNames(a, b []string) bool { return within(a, b) && within(b, a) }
-
-func within(some, all []string) bool {
-	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
+	p.warn(c, inputs[0].Name)
+	return p, p.shapeOutput(c, input)
 }
 
 func (p *plan) findColumns(c Config, input *table.Schema) (err error) {
 	if slices.Contains(c.Key, p.revision.StatusColumn) && p.statusAt >= 0 {
 		return fmt.Errorf("key includes the status column %q", p.revision.StatusColumn)
 	}
-	if p.data, err = table.NewSchema(withoutStatus(p, nil, input.Fields())...); err != nil {
+	p.dataAt = p.stream.Data()
+	if p.data, err = table.NewSchema(rowstate.Pick(input.Fields(), p.dataAt)...); err != nil {
 		return fmt.Errorf("besides its status, %w", err)
 	}
 	if p.keyAt, p.keyTypes, err = p.data.FindAll(c.Key); err != nil {
 		return fmt.Errorf("key: %w", err)
 	}
+	if !p.revision.Keyed() {
+		p.stream.Key = rowstate.Pick(p.dataAt, p.keyAt)
+	}
 	name := cmp.Or(c.Time, p.revision.Time)
+	p.timeAt = p.data.Index(name)
 	if name == "" || c.TTL != 0 {
-		p.ttl, p.timeAt, err = expiry.New(p.data, name, c.TTL)
+		p.ttl, err = rowstate.NewExpiry(p.stream, name, c.TTL)
 		return err
 	}
-	if p.timeAt, err = p.data.Find(name, column.Timestamp, column.Long); err != nil {
+	if _, err = p.data.Find(name, column.Timestamp, column.Long); err != nil {
 		return fmt.Errorf("time: %w", err)
 	}
 	return nil
-}
-
-// withoutStatus returns what is for the data in a list by input column, in its own
-// memory or else in scratch's.
-func withoutStatus[T any](p *plan, scratch, all []T) []T {
-	switch p.statusAt {
-	case -1:
-		return all
-	case len(all) - 1:
-		return all[:p.statusAt]
-	}
-	return append(append(scratch[:0], all[:p.statusAt]...), all[p.statusAt+1:]...)
 }
 
 // timeName returns the name of the column that orders the rows, if any.
@@ -170,27 +147,45 @@ func (p *plan) chooseHorizon(c Config) error {
 	r, timed := p.revision, p.timeAt >= 0
 	keyed := r.Keyed()
 	// Each key here gets the windows of one key upstream, which start and are sealed in order.
-	inOrder := keyed && p.timeName() == r.Time && within(r.RowKey, append(slices.Clone(c.Key), r.Time))
-	// Rows are in order of arrival, and none can move in from another key.
-	settled := keyed && !timed && within(c.Key, r.RowKey)
+	inOrder := keyed && p.timeName() == r.Time && step.Among(r.RowKey, append(slices.Clone(c.Key), r.Time))
 
 	p.revised = p.statusAt >= 0 || len(c.RowKey) > 0 || keyed && timed && !inOrder
-	p.history, p.slack = int64(max(c.History, 1)), -1
-	if r.Windowed && inOrder || settled {
+	p.maxHeld, p.slack = int64(max(c.History, 1)), -1
+	if r.Windowed && inOrder {
 		p.slack = 0
 	}
 	switch {
 	case !keyed:
-		p.history = 1
+		p.maxHeld = 1
 	case c.History > 0:
 	case r.Windowed:
-		if p.history = math.MaxInt64; p.slack < 0 {
+		p.maxHeld = math.MaxInt64
+		if p.slack < 0 {
 			p.slack = lateWindows
 		}
 	case p.statusAt < 0 && r.Time != "":
-		p.history = lateWindows
+		p.maxHeld = lateWindows
 	}
 	return nil
+}
+
+func (p *plan) historyText() string {
+	if p.maxHeld == math.MaxInt64 {
+		return "the windows that can change"
+	}
+	return strconv.FormatInt(p.maxHeld, 10)
+}
+
+// warn notes corrections that the input accepts and this step will not. A history that
+// is set cannot be compared with a time, so it is trusted unless the input has no limit.
+func (p *plan) warn(c Config, input string) {
+	from := p.stream.Horizon
+	oneRowAKey := step.Among(p.revision.RowKey, c.Key)
+	if p.statusAt >= 0 && p.maxHeld < math.MaxInt64 && !oneRowAKey && from.Reach > 0 && (c.History == 0 || from.Reach == rowstate.Forever) {
+		p.warnings = append(p.warnings, fmt.Sprintf(
+			"it will reject corrections of all but each key's newest %d rows, which %s accepts, since %s: set history here, and a ttl there",
+			p.maxHeld, input, from.Source))
+	}
 }
 
 func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompiler) error {
@@ -199,7 +194,7 @@ func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompil
 		return err
 	}
 	g := term.NewGraph(term.Scope{Columns: input.Fields(), Functions: functions})
-	p.inputs = withoutStatus(p, nil, g.Columns())
+	p.inputs = rowstate.Pick(g.Columns(), p.dataAt)
 	for _, m := range c.Metrics {
 		metric, err := g.Define(m.Name, m.Expr)
 		if err == nil && input.Index(m.Name) >= 0 {
@@ -213,13 +208,14 @@ func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompil
 		}
 		p.metrics = append(p.metrics, metric)
 	}
-	if p.filter, err = compileFilter(g, p); p.filter == nil {
+	p.filter, err = compileFilter(g, p)
+	if p.filter == nil {
 		return err
 	}
 	if err := p.checkReads(p.filter); err != nil {
 		return err
 	}
-	wholeKeys := within(p.filter.Reads(), c.Key) && len(term.Calls(p.filter)) == 0
+	wholeKeys := step.Among(p.filter.Reads(), c.Key) && len(term.Calls(p.filter)) == 0
 	if p.statusAt >= 0 && !p.revision.Keyed() && !wholeKeys {
 		return errors.New("its input has a status column but no row key, so a row that is corrected and no longer " +
 			"meets the condition could not be withdrawn: set rowKey")
@@ -242,7 +238,7 @@ func (p *plan) checkReads(t *term.Term) error {
 	return nil
 }
 
-func (p *plan) shapeOutput(c Config) (err error) {
+func (p *plan) shapeOutput(c Config, input *table.Schema) (err error) {
 	fields, r := p.data.Fields(), p.revision
 	for i, m := range c.Metrics {
 		fields = append(fields, table.Field{Name: m.Name, Type: p.metrics[i].Type})
@@ -268,6 +264,10 @@ func (p *plan) shapeOutput(c Config) (err error) {
 	if p.output, err = p.output.WithRevision(r); err != nil {
 		return err
 	}
+	step.KeepHorizon(p.output, input, nil)
+	if p.maxHeld < math.MaxInt64 {
+		rowstate.Of(p.output).Horizon.Reach = 0
+	}
 	p.state, err = p.state.WithRevision(table.Revision{RowKey: c.Key})
 	return err
 }
@@ -279,6 +279,8 @@ type engine interface {
 	operator.Reporter
 	operator.Saver
 	operator.Partitioner
+	step.Linked
+	step.Snapshotter
 }
 
 func (p *plan) build() engine {

@@ -183,7 +183,7 @@ func TestRevisions(t *testing.T) {
 		},
 		{
 			name: "a column called status is data", schema: table.MustSchema(columns), config: reactive.Config{Metrics: total(), Time: "id"},
-			rows: "1 a 0 1 NEW\n1 a 0 2 UPDATE\n0 a 0 4 NEW", want: "status total\nNEW 1\nUPDATE 3", rejected: []string{"without a row key"},
+			rows: "1 a 0 1 NEW\n1 a 0 2 UPDATE\n0 a 0 4 NEW", want: "status total\nNEW 1\nUPDATE 3", rejected: []string{"set rowKey and history"},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -226,7 +226,6 @@ func TestFinals(t *testing.T) {
 	require.Equal(t, []optest.Watermark{{After: 3, Watermark: mark}}, result.Watermarks)
 }
 
-// The replays of a row at a time take these as amendments, if they can.
 func TestUpdatesOfTheNewestRow(t *testing.T) {
 	schema, err := table.MustSchema("id LONG, time TIMESTAMP, status SYMBOL, x LONG").
 		WithRevision(table.Revision{StatusColumn: "status", RowKey: []string{"id"}})
@@ -307,7 +306,7 @@ func TestBuildErrors(t *testing.T) {
 		{reactive.Config{Metrics: total(), TTL: time.Hour}, plain, "ttl needs time"},
 		{reactive.Config{Metrics: total(), History: -1}, plain, "history is -1"},
 		{reactive.Config{Metrics: total(), RowKey: []string{"n"}}, plain, `the name "status" is taken`},
-		{reactive.Config{Metrics: total(), StatusColumn: "sym"}, flagged, `already in "status"`},
+		{reactive.Config{Metrics: total(), StatusColumn: "sym"}, flagged, `status column is "status"`},
 		{reactive.Config{Filter: "x"}, plain, "filter: "},
 		{reactive.Config{Filter: "x > 1"}, flagged, "could not be withdrawn"},
 		{own(nil), plain, `function "f" is nil`},

@@ -1,376 +1,302 @@
 package reactive
 
 import (
+	"fmt"
+
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/expiry"
-	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/internal/state/grow"
-	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
 
-// Why a row is rejected.
-const (
-	reasonNotHeld     = "the row that it revises is not known, or is older than history"
-	reasonNoRowKey    = "a DELETE needs a row key, to say of which row"
-	reasonBehindFinal = "it belongs before a row that is already final: raise history to take rows this late"
-)
-
-// closing stands in current for a row that is final, until that has been signalled.
-const closing = -1
-
-// maxRepeats is how many rows may wait to be computed again before they are.
-const maxRepeats = 4096
-
 // reviser is the engine for a stream whose rows can change.
 //
-// It goes through a batch row by row, but touches only the ledger: each change
-// makes new versions of its row and of those after it, and notes a step for each.
-// Then flush takes all the steps, a column at a time, and compares each version
-// with the one that it replaces. This file is the first half; flush.go is the second.
+// It goes through a batch row by row, but touches only the history: each change makes
+// new versions of its row and of those after it, and notes a step for each. Then the
+// sender takes all the steps, a column at a time, and compares each version with the
+// one that it replaces.
 type reviser struct {
 	groups
-	ledger
-	pending
+	history
 	sender
-	amendment *amendment // or nil
+	held      *rowstate.Resolver
+	namesakes namesakes
 
-	rowIndex *keys.Index // nil without a row key
-	rowKeyAt []int
-	current  []int32 // by row key: the slot of the held row, none or closing
-	unheld   []int32 // row keys that may have no row, to be removed after the batch
-	arrivals int64
-
-	flags  flags.Reader
-	status *column.Builder // for a status column of type String
-	input  []*column.Vector
+	// Of the batch:
+	input  []*column.Vector // its data
+	fresh  []int32          // the numbers of its rows
 	lifted []int32
 }
 
 func newReviser(p *plan) *reviser {
-	r := &reviser{groups: newGroups(p), ledger: newLedger(), sender: newSender(p), status: column.NewBuilder(column.Symbol)}
-	r.lane = r.machine.NewLane()
-	if p.revision.Keyed() {
-		at, types, _ := p.data.FindAll(p.revision.RowKey) // the schema has checked them
-		r.rowKeyAt, r.rowIndex = at, keys.New(types)
-	}
-	r.amendment = newAmendment(p, r.rowKeyAt)
+	r := &reviser{history: newHistory(), held: rowstate.NewResolver(p.stream)}
+	r.init(p)
+	r.sender, r.namesakes = newSender(p), newNamesakes(p)
 	return r
 }
 
-// A change is a row of the input.
-type change struct {
-	flag     int32
-	at       int32 // in the batch
-	key, row int32
-	time     int64
-	nullTime bool
-}
-
 func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
-	r.input = withoutStatus(r.plan, r.input, b.Columns())
-	keyIDs := r.identifyKeys()
-	status, ops := r.readStatus(b)
-	if r.amendment != nil && len(ops) == 1 && ops[0] == flags.Update && r.amends(keyIDs[0]) {
-		return r.amend(keyIDs[0], b, out)
+	r.input = rowstate.PickInto(r.input, b.Columns(), r.dataAt)
+	keys := r.begin(b, r.input)
+	r.fitLines()
+	tags := r.In
+	if !r.sameKey {
+		tags = nil
 	}
-	rowIDs := r.identifyRows()
-	for at, key := range keyIDs {
-		c := change{at: int32(at), key: key}
-		if ops != nil {
-			c.flag = ops[at]
+	r.held.Begin(b.Columns(), tags, r.Share)
+	r.number(r.input)
+	r.namesakes.begin(r, b.Columns())
+	var times *column.Vector
+	if r.timeAt >= 0 {
+		times = r.input[r.timeAt]
+	}
+	for i, key := range keys {
+		reason, err := r.apply(i, key, times, out)
+		if err == nil && len(r.steps.To) > len(keys)+maxRepeats {
+			err = r.flush(out)
 		}
-		if rowIDs != nil {
-			c.row = rowIDs[at]
-		}
-		if r.timeAt >= 0 {
-			c.time, c.nullTime = r.input[r.timeAt].Longs()[at], r.input[r.timeAt].IsNull(at)
-		}
-		var reason string
-		var err error
-		if c.flag == flags.Unknown {
-			reason = flags.Reason(status, at)
-		} else if reason, err = r.apply(&c, out); err != nil {
+		if err != nil {
 			return err
 		}
 		if reason != "" {
-			out.Reject(0, b, at, reason)
+			out.Reject(0, b, i, reason)
 		}
-		if reason != "" || c.flag == flags.Delete {
-			r.vacant, r.unheld = append(r.vacant, key), append(r.unheld, c.row)
+		if reason != "" || r.held.Flags[i] == rowstate.Delete {
+			r.discard(r.fresh[i])
+			r.vacant = append(r.vacant, key)
 		}
 	}
 	r.sweep(r.forget)
 	return r.finish(out)
 }
 
-// identifyKeys returns the id of each input row's key.
-func (r *reviser) identifyKeys() []int32 {
-	ids := r.index.Assign(r.input, r.keyAt)
-	if r.grow() {
-		r.lines = grow.To(r.lines, len(r.born), line{})
-		r.machine.Grow(len(r.born), len(r.versions))
-	}
-	return ids
+// maxRepeats is how many rows may wait to be computed again before they are.
+const maxRepeats = 8192
+
+func (r *reviser) fitLines() {
+	r.lines = grow.To(r.lines, len(r.born), line{base: noEntry, newest: beforeAll})
 }
 
-// identifyRows returns the id of each input row's row key, or nil if there is none.
-func (r *reviser) identifyRows() []int32 {
-	if r.rowIndex == nil {
-		return nil
-	}
-	ids := r.rowIndex.Assign(r.input, r.rowKeyAt)
-	r.current = grow.To(r.current, r.rowIndex.Cap(), none)
-	return ids
+// number gives each row of data a fresh number, and stores it.
+func (r *reviser) number(data []*column.Vector) {
+	r.fresh = grow.Scratch(r.fresh, data[0].Len())
+	r.numbers.Fill(r.fresh)
+	r.rows = grow.To(r.rows, r.numbers.Cap(), row{})
+	r.dataStore.Grow(len(r.rows))
+	r.dataStore.Put(r.fresh, data, nil)
 }
 
-// readStatus returns nil flags if every row is NEW.
-func (r *reviser) readStatus(b table.Batch) (*column.Vector, []int32) {
-	if r.statusAt < 0 {
-		return nil, nil
+// apply enters row i of the batch in the history, or says why it cannot.
+func (r *reviser) apply(i int, key int32, times *column.Vector, out operator.Output) (reason string, err error) {
+	flag := r.held.Flags[i]
+	if flag == rowstate.Rejected || flag == rowstate.Delete && !r.stream.Keyed {
+		return r.held.Reason(i), nil
 	}
-	v := b.Columns()[r.statusAt]
-	if v.Type() == column.Symbol {
-		return v, r.flags.Read(v)
-	}
-	r.status.Reset()
-	for i := range v.Len() {
-		r.status.AppendBytes(v.Bytes(i))
-	}
-	return v, r.flags.Read(r.status.Vector())
-}
-
-// apply enters a change in the ledger, or says why it cannot.
-func (r *reviser) apply(c *change, out operator.Output) (reason string, err error) {
-	if c.flag == flags.Delete {
-		return r.remove(c), r.flushIfLong(out)
-	}
-	if c.nullTime {
-		return expiry.ReasonNullTime, nil
-	}
-	if r.ttl != nil {
-		if r.ttl.See(c.time); r.expired(c.key) {
-			r.forget(c.key)
+	var time int64
+	if times != nil && flag != rowstate.Delete {
+		if times.IsNull(i) {
+			return rowstate.ReasonNullTime, nil
 		}
+		time = times.Longs()[i]
 	}
-	old := r.heldRow(c)
-	if old != none && old == r.lines[c.key].newest && r.versions[old].time == c.time {
-		r.replaceNewest(c, old)
-		return "", nil
+	if flag != rowstate.Delete && r.expired(key, i) {
+		r.forget(key)
 	}
-	switch known := r.born[c.key] != 0; {
-	case old == none && c.flag == flags.Update && known:
-		return reasonNotHeld, nil
-	case old == none && r.tooOld(c.key, c.time):
-		return expiry.ReasonTooOld, nil
-	case r.rowIndex == nil && known && c.time < r.latest[c.key]:
-		return reasonBehindNewest, nil
+	op, old := r.held.Resolve(i)
+	if old != none && r.expired(r.rows[old].key, i) {
+		r.forget(r.rows[old].key)
 	}
-	if old == none && r.rowIndex != nil && r.current[c.row] != none {
-		if err := r.retireNamesake(c.row, out); err != nil {
+	switch held := op != rowstate.New && old != none && !r.final(old); {
+	case held && op == rowstate.Delete:
+		r.remove(old)
+	case held:
+		return r.update(old, i, key, time), nil
+	case flag == rowstate.Delete, flag == rowstate.Update && r.lines[key].hasFinal():
+		return fmt.Sprintf("the row that it revises is not known, or is older than history (%s): raise history", r.historyText()), nil
+	default:
+		return r.add(i, key, time, old, out)
+	}
+	return "", nil
+}
+
+// add enters a new row. last is the last row that had its row key, if that is still known.
+func (r *reviser) add(i int, key int32, time int64, last int32, out operator.Output) (reason string, err error) {
+	if reason := r.refuses(key, i, time, !r.stream.Keyed); reason != "" {
+		return reason, nil
+	}
+	if last == none {
+		last = r.namesakes.of(i)
+	}
+	if last != none && r.stream.Keyed {
+		// Downstream must hear first that the old row is final. It can then be sent that one
+		// no more, so the rows before it become final too.
+		for !r.final(last) {
+			r.retire(&r.lines[r.rows[last].key])
+		}
+		if err := r.flush(out); err != nil {
 			return "", err
 		}
 	}
-	v := version{time: c.time, arrival: r.versions[old].arrival, key: c.key, row: c.row}
-	if old == none {
-		v.arrival = r.arrivals + 1
+	at, l := standing{time, r.held.Place(i)}, &r.lines[key]
+	if l.precedes(at) && !r.fits(l, at) {
+		return r.reasonBehindFinal(l), nil
 	}
-	if !r.fits(&v, old) {
-		return reasonBehindFinal, nil
+	number := r.fresh[i]
+	added := &r.rows[number]
+	added.standing, added.key, added.id, added.data, added.sealed = at, key, r.held.IDs[i], number, false
+	r.held.Hold(added.id, number)
+	r.touch(key, i, time)
+	r.notices = append(r.notices, notice{row: number, was: empty, step: int32(len(r.steps.To))})
+	if l.precedes(at) {
+		r.insert(l, number, len(r.notices)-1)
+	} else {
+		r.enter(number)
 	}
-	r.arrivals++
-	r.touch(c.key, c.time)
-	r.place(&v, c.at, old)
-	return "", r.flushIfLong(out)
+	r.trim(l)
+	return "", nil
 }
 
-// replaceNewest is place for the usual change, a new version of a key's newest row
-// at the same time. No other row is affected.
-func (r *reviser) replaceNewest(c *change, old int32) {
-	r.arrivals++
-	r.notices = append(r.notices, notice{old: old, step: int32(len(r.steps.To))})
-	r.arrive(r.renew(&r.lines[c.key]), c.at)
-}
-
-// heldRow returns the slot of the row that a change revises, or none.
-func (r *reviser) heldRow(c *change) int32 {
-	if r.rowIndex == nil {
-		if c.flag == flags.Update {
-			return r.lines[c.key].newest
+// update gives a held row new data, and perhaps another key or time.
+func (r *reviser) update(number int32, i int, key int32, time int64) (reason string) {
+	changed, l := &r.rows[number], &r.lines[key]
+	at := standing{time, changed.place}
+	if key != changed.key || time != changed.time {
+		if !r.stream.Keyed && time < r.latest[key] {
+			return r.refuses(key, i, time, true)
 		}
-		return none
-	}
-	slot := r.current[c.row]
-	if slot <= none {
-		return none
-	}
-	if key := r.versions[slot].key; r.expired(key) {
-		r.forget(key)
-		return none
-	}
-	if r.versions[slot].sealed {
-		return none
-	}
-	return slot
-}
-
-// retireNamesake makes way for a new row with the row key of one that is final,
-// here or upstream. Downstream must hear of that first, and can then be sent the
-// old one no more, so the rows before it become final too.
-func (r *reviser) retireNamesake(row int32, out operator.Output) error {
-	for r.current[row] != closing {
-		r.retire(&r.lines[r.versions[r.current[row]].key])
-	}
-	return r.flush(out)
-}
-
-// fits reports whether v, which replaces old, comes after every final row of its key.
-func (r *reviser) fits(v *version, old int32) bool {
-	l := &r.lines[v.key]
-	if was := &r.versions[old]; old != none && was.key == v.key && was.time == v.time {
-		return true
-	}
-	for slot := l.newest; r.slack > 0 && slot != l.base && v.before(&r.versions[slot]); slot = r.versions[slot].prev {
-		if r.versions[slot].rank <= l.barrier {
-			return false
+		if !r.fits(l, at) {
+			return r.reasonBehindFinal(l)
 		}
 	}
-	return !v.before(&r.versions[l.base])
+	r.touch(key, i, time)
+	own := len(r.notices) // the row itself is sent first
+	r.notices = append(r.notices, notice{row: number, was: changed.version, wasData: changed.data})
+	if changed.data != number {
+		r.discard(changed.data)
+	}
+	if changed.key != key {
+		r.takeOut(number)
+	} else {
+		r.liftThrough(l, number)
+	}
+	changed.standing, changed.key, changed.data = at, key, r.fresh[i]
+	r.insert(l, number, own)
+	r.trim(l)
+	return ""
 }
 
-// place enters v, whose data is at a row of the batch, instead of old.
-func (r *reviser) place(v *version, at, old int32) {
-	notice := len(r.notices) // the row itself is sent first
-	r.notices = append(r.notices, noticeOf(old))
-	if from := r.versions[old].key; old != none && from != v.key {
-		r.takeOut(from, old)
-		old = none
+func (r *reviser) remove(number int32) {
+	removed := &r.rows[number]
+	r.notices = append(r.notices, notice{row: number, was: removed.version, wasData: removed.data, step: none})
+	r.held.Release(removed.id)
+	r.takeOut(number)
+	r.retiredNumbers = append(r.retiredNumbers, number)
+}
+
+// fits reports whether a row can stand after every final row of a line.
+func (r *reviser) fits(l *line, at standing) bool {
+	if settled := min(l.barrier, l.end); r.slack > 0 && settled > l.first {
+		return !at.before(r.rows[l.at(settled-1).row].standing)
 	}
-	l := &r.lines[v.key]
-	r.lift(l, old, v)
-	for len(r.lifted) > 0 && !v.before(&r.versions[r.lifted[len(r.lifted)-1]]) {
+	return l.base.row == none || !at.before(r.rows[l.base.row].standing)
+}
+
+func (r *reviser) reasonBehindFinal(l *line) string {
+	newest := ""
+	if r.timeAt >= 0 {
+		newest = ", whose newest is at " + r.formatTime(l.newest.time)
+	}
+	return fmt.Sprintf("it belongs before a row that is already final in its key%s: raise history (%s) to take rows this late", newest, r.historyText())
+}
+
+// liftThrough takes rows off a line until the given one is gone. The others are left in lifted, newest first.
+func (r *reviser) liftThrough(l *line, number int32) {
+	for top := r.pop(l); top != number; top = r.pop(l) {
+		r.lifted = append(r.lifted, top)
+	}
+}
+
+// insert enters a row at its place in a line, then the lifted ones and others that come
+// after it. own is its notice.
+func (r *reviser) insert(l *line, number int32, own int) {
+	at := r.rows[number].standing
+	for l.end > l.first && l.precedes(at) {
+		r.lifted = append(r.lifted, r.pop(l))
+	}
+	for len(r.lifted) > 0 && !at.before(r.rows[r.lifted[len(r.lifted)-1]].standing) {
 		r.putBack()
 	}
-	r.notices[notice].step = int32(len(r.steps.To))
-	r.arrive(r.push(v), at)
+	r.notices[own].step = int32(len(r.steps.To))
+	r.enter(number)
+	for len(r.lifted) > 0 {
+		r.putBack()
+	}
+}
+
+// takeOut removes a held row from its key.
+func (r *reviser) takeOut(number int32) {
+	key := r.rows[number].key
+	l := &r.lines[key]
+	r.liftThrough(l, number)
 	for len(r.lifted) > 0 {
 		r.putBack()
 	}
 	r.trim(l)
-}
-
-func (r *reviser) remove(c *change) (reason string) {
-	if r.rowIndex == nil {
-		return reasonNoRowKey
-	}
-	old := r.heldRow(c)
-	if old == none {
-		return reasonNotHeld
-	}
-	r.notices, r.current[c.row] = append(r.notices, noticeOf(old)), none
-	r.takeOut(r.versions[old].key, old)
-	return ""
-}
-
-// takeOut removes a held row from its key.
-func (r *reviser) takeOut(key, old int32) {
-	l := &r.lines[key]
-	for r.lift(l, old, nil); len(r.lifted) > 0; {
-		r.putBack()
-	}
-	if r.trim(l); l.newest == none {
+	if l.last().row == none {
 		r.forget(key)
-	}
-}
-
-// lift takes rows off a line until old is gone and v could be the newest. Either
-// may be absent. The rows other than old are left in lifted, newest first.
-func (r *reviser) lift(l *line, old int32, v *version) {
-	for old != none || v != nil && l.holds() && v.before(&r.versions[l.newest]) {
-		if slot := r.pop(l); slot == old {
-			old = none
-		} else {
-			r.lifted = append(r.lifted, slot)
-		}
 	}
 }
 
 // putBack enters the oldest lifted row again.
 func (r *reviser) putBack() {
-	old := r.lifted[len(r.lifted)-1]
+	number := r.lifted[len(r.lifted)-1]
 	r.lifted = r.lifted[:len(r.lifted)-1]
-	r.notices = append(r.notices, notice{old: old, step: int32(len(r.steps.To)), ifChanged: true})
-	r.enter(r.push(&r.versions[old]))
+	again := &r.rows[number]
+	r.notices = append(r.notices, notice{row: number, was: again.version, wasData: again.data, step: int32(len(r.steps.To)), ifChanged: true})
+	r.enter(number)
 }
 
-// arrive is enter for a version whose data is at a row of the batch.
-func (r *reviser) arrive(slot, at int32) {
-	r.enter(slot)
-	r.versions[slot].source = slot
-	r.arrived = append(r.arrived, slot)
-	r.arrivedAt = append(r.arrivedAt, at)
-}
-
-// enter adds the step that computes a version, which has just become its key's newest.
-func (r *reviser) enter(slot int32) {
-	v, s := &r.versions[slot], &r.steps
-	s.Keys = append(s.Keys, v.key)
-	s.From = append(s.From, v.prev)
-	s.To = append(s.To, slot)
-	s.Base = append(s.Base, r.lines[v.key].base)
-	if r.rowIndex != nil {
-		r.current[v.row] = slot
-	}
+// enter makes a row its key's newest, and adds the step that computes it.
+func (r *reviser) enter(number int32) {
+	from, entered, s := r.push(number), &r.rows[number], &r.steps
+	s.Keys, s.From, s.To = append(s.Keys, entered.key), append(s.From, from), append(s.To, entered.version)
+	s.Base, r.stepData = append(s.Base, r.lines[entered.key].base.version), append(r.stepData, entered.data)
 }
 
 // trim retires the rows of a line that need no longer be held.
 func (r *reviser) trim(l *line) {
-	newest := r.versions[l.newest].rank
-	for l.barrier = max(l.barrier, newest-r.slack); l.holds(); r.retire(l) {
-		oldest := &r.versions[l.oldest]
-		settled := oldest.sealed && r.slack >= 0 && oldest.rank <= l.barrier
-		if !settled && newest-oldest.rank < r.history {
-			return
-		}
+	l.barrier = max(l.barrier, l.end-r.slack)
+	for l.end-l.first > r.maxHeld || r.slack >= 0 && l.first < min(l.barrier, l.end) && r.rows[l.at(l.first).row].sealed {
+		r.retire(l)
 	}
 }
 
 // retire makes the oldest held row of a line final.
-func (r *reviser) retire(l *line) {
-	if slot := r.advance(l); r.rowIndex != nil {
-		r.finals, r.current[r.versions[slot].row] = append(r.finals, slot), closing
-	}
-}
+func (r *reviser) retire(l *line) { r.finals = append(r.finals, r.advance(l)) }
 
 // forget makes all the rows of a key final, and lets it start afresh.
 func (r *reviser) forget(key int32) {
 	l := &r.lines[key]
-	for l.holds() {
+	for l.first < l.end {
 		r.retire(l)
 	}
-	r.release(l.base)
-	*l = line{}
+	r.dropBase(l)
+	l.newest, l.barrier, l.sealed = beforeAll, l.first, false
 	r.vacate(key)
-}
-
-func (r *reviser) flushIfLong(out operator.Output) error {
-	if len(r.steps.To)-len(r.arrived) < maxRepeats {
-		return nil
-	}
-	return r.flush(out)
 }
 
 // finish flushes, and then frees the ids that are out of use.
 func (r *reviser) finish(out operator.Output) error {
 	err := r.flush(out)
-	r.removeVacant()
-	for _, row := range r.unheld {
-		if r.rowIndex != nil && r.current[row] == none {
-			r.rowIndex.Remove(row)
-		}
+	r.makeRoom()
+	for _, key := range r.removeVacant() {
+		r.machine.Forget(key, empty)
+		r.bytes -= grow.Bytes(r.lines[key].ring)
+		r.lines[key].ring = nil
 	}
-	r.unheld = r.unheld[:0]
+	r.held.End()
+	r.namesakes.end()
 	return err
 }
 
@@ -379,34 +305,44 @@ func (r *reviser) Signal(_ int, s operator.Signal, out operator.Output) error {
 	case operator.Watermark:
 		return out.Signal(s)
 	case operator.Final:
-		if !r.hearsFinals {
+		if !r.sameKey || final.Keys.Len() == 0 {
 			return nil
 		}
-		for _, row := range r.rowIndex.Find(final.Keys.Columns(), nil) {
-			if row != keys.Absent && r.current[row] > none {
-				r.trim(r.seal(r.current[row]))
+		for _, id := range r.held.Find(final.Keys.Columns(), r.In) {
+			if id != none && r.held.Current(id) != none {
+				r.seal(r.held.Current(id))
 			}
 		}
+		r.namesakes.note(r, final.Keys.Columns())
 		return r.finish(out)
 	}
 	return nil
 }
 
+// seal notes that upstream has called a held row final. It may still be computed again.
+func (r *reviser) seal(number int32) {
+	sealed := &r.rows[number]
+	r.held.Release(sealed.id)
+	sealed.id, sealed.sealed, r.lines[sealed.key].sealed = none, true, true
+	r.namesakes.add(number)
+	if r.slack >= 0 {
+		r.trim(&r.lines[sealed.key])
+	}
+}
+
 func (r *reviser) State() (table.Batch, error) {
-	slots := r.live()
-	for i, key := range slots {
-		slots[i] = r.lines[key].newest
+	var data, versions []int32
+	for _, key := range r.live() {
+		newest := r.lines[key].last()
+		data, versions = append(data, r.rows[newest.row].data), append(versions, newest.version)
 	}
 	state := table.NewBuilder(r.state)
-	r.dataStore.Append(state.Columns(), slots)
-	r.metricStore.Append(state.Columns()[r.data.Len():], slots)
+	r.dataStore.Append(state.Columns(), data)
+	r.metricStore.Append(state.Columns()[r.data.Len():], versions)
 	return state.Batch()
 }
 
 func (r *reviser) Stats() operator.Stats {
-	size := r.groups.size() + r.ledger.size() + r.dataStore.Size() + r.metricStore.Size() + 4*cap(r.current)
-	if r.rowIndex != nil {
-		size += r.rowIndex.Size()
-	}
+	size := r.groups.size() + r.history.size() + r.held.Size() + r.namesakes.size() + r.dataStore.Size() + r.metricStore.Size()
 	return operator.Stats{Keys: r.index.Len(), Bytes: size}
 }

@@ -44,7 +44,7 @@ func TestVersion1StateOpens(t *testing.T) {
 		for row := 14; row < feed.Len(); row++ {
 			var sent, states [2]table.Batch
 			for i, op := range []operator.Operator{unbroken, restored} {
-				out := &host{rows: table.NewBuilder(op.Schema()), workers: 1}
+				out := &collector{rows: table.NewBuilder(op.Schema())}
 				require.NoError(t, op.Push(0, feed.Slice(row, row+1), out))
 				sent[i], err = out.rows.Batch()
 				require.NoError(t, err)
@@ -55,4 +55,15 @@ func TestVersion1StateOpens(t *testing.T) {
 			optest.Identical(t, states[0], states[1], name)
 		}
 	}
+}
+
+// collector keeps the rows that an operator emits.
+type collector struct {
+	operator.Discard
+	rows *table.Builder
+}
+
+func (c *collector) Emit(b table.Batch) error {
+	c.rows.AppendRange(b, 0, b.Len())
+	return nil
 }

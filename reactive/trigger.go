@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
@@ -104,7 +104,7 @@ func (a *actor) Emit(b table.Batch) (err error) {
 	if at := b.Schema().StatusIndex(); at >= 0 {
 		a.news.Reset()
 		for row, flag := range b.Columns()[at].Codes() {
-			if flag != flags.Update {
+			if flag != rowstate.Update {
 				a.news.AppendRange(b, row, row+1)
 			}
 		}
@@ -112,7 +112,8 @@ func (a *actor) Emit(b table.Batch) (err error) {
 			return err
 		}
 	}
-	if a.alerts = b; b.Len() == 0 {
+	a.alerts = b
+	if b.Len() == 0 {
 		return nil
 	}
 	return a.Act(a.act)

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/step/finals"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -81,7 +82,7 @@ func (c Config) buildTagger(input *table.Schema, latest *latest) (operator.Opera
 	if t.tagged, err = table.NewBuilder(t.schema).Batch(); err != nil {
 		return nil, err
 	}
-	t.finals, rowstate.Of(t.schema).Horizon = step.NewFinalKeys(t.schema), step.ReachOf(c.TTL)
+	t.finals, rowstate.Of(t.schema).Horizon = finals.NewSender(t.schema), step.ReachOf(c.TTL)
 	if at := input.Index(c.Key[0]); len(c.Key) == 1 && input.Field(at).Type == column.Symbol && c.TTL == 0 && c.DeleteWhen == "" {
 		t.symbolAt = at
 	}

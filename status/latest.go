@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
-	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
@@ -28,7 +27,6 @@ type latest struct {
 	rows   *rows.Store
 	stored []int
 
-	last    keys.LastRows
 	slots   []int32
 	columns []*column.Vector
 }
@@ -70,13 +68,7 @@ func (l *latest) remember(listed []int32) {
 	l.rows.Put(l.slots, l.columns, listed)
 }
 
-func (l *latest) rememberAll() {
-	ids, picked := l.keys.IDs, []int32(nil)
-	if 2*l.keys.Cap() <= len(ids) {
-		picked, ids = l.last.Find(ids, l.keys.Cap())
-	}
-	l.rows.Put(ids, l.columns, picked)
-}
+func (l *latest) rememberAll() { l.rows.PutLast(l.keys.IDs, l.columns) }
 
 func (l *latest) key() []string { return rowstate.Of(l.state).KeyNames() }
 

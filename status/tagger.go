@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/step/finals"
 	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -17,7 +18,7 @@ type tagger struct {
 	*latest
 	schema     *table.Schema
 	deleteWhen *term.Program
-	finals     *step.FinalKeys
+	finals     *finals.Sender
 	symbolAt   int // the key's position if overwrite can apply, or else -1
 
 	flags    []rowstate.Op
@@ -40,13 +41,7 @@ func (t *tagger) Push(_ int, b table.Batch, out operator.Output) error {
 	}
 	return t.keys.Apply(
 		func(from, to int) error { return t.send(b, from, to, out) },
-		func(expired []int32) error {
-			final, err := t.finals.Of(&t.Link, t.keys.Resolver, expired)
-			if err != nil {
-				return err
-			}
-			return out.Signal(operator.Final{Keys: final})
-		})
+		func(expired []int32) error { return t.finals.Send(&t.Link, out, t.keys.Resolver, expired) })
 }
 
 // overwrite is a fast path for a batch whose keys are all known symbols: it stores

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/step/finals"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -31,29 +36,22 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	revision, err := c.revision(in)
-	if err != nil {
-		return nil, err
-	}
 	e := newEngine(c)
-	if err := e.findColumns(in, revision); err != nil {
+	if err := e.readInput(in); err != nil {
 		return nil, err
 	}
 	m, err := e.compile(in)
 	if err != nil {
 		return nil, err
 	}
-	e.set = aggregate.NewSet(m.calls)
-	if err := e.readInput(in, revision, m.graph); err != nil {
+	if err := e.chooseShape(); err != nil {
 		return nil, err
 	}
-	if err := e.chooseShape(aggregate.KeepsValues(m.calls)); err != nil {
+	if err := e.buildOutput(m); err != nil {
 		return nil, err
 	}
-	if e.output, err = newOutput(e, m); err != nil {
-		return nil, err
-	}
-	e.solo = newSolo(e, m)
+	e.followInput(inputs[0].Name)
+	e.publishHorizon()
 	return e, nil
 }
 
@@ -63,72 +61,72 @@ func newEngine(c Config) *engine {
 		c.Emit = cmp.Or(c.Emit, EmitImmediate)
 	}
 	c.Emit = cmp.Or(c.Emit, EmitClose)
-	e := &engine{
-		config: c, timeAt: -1, delay: int64(c.Delay), retain: int64(c.Retain),
-		byArrival: c.Time == "" && !c.endless(),
-		immediate: c.Emit == EmitImmediate, onClose: c.Emit == EmitClose,
-		earliest: math.MinInt64, latest: math.MaxInt64,
-		newest: dawn, watermark: dawn, announceAt: never, nextTick: never,
+	t := &windowTable{records: newRecords(), goneOf: map[int32]*list{}, retain: int64(c.Retain)}
+	e := &engine{config: c, table: t, panes: new(panes), announceAt: maxTime, nextTick: maxTime, sweepAt: tuning.Threshold(1024, 0)}
+	t.reserve = func(bytes int) error {
+		if e.Reserve == nil {
+			return nil
+		}
+		return e.Reserve(bytes)
 	}
-	e.oneClock = c.Clock == ClockStream || e.byArrival
-	e.scheduling = e.oneClock
-	if c.Closed == ClosedRight {
-		e.shift = 1
+	e.input = input{timeAt: -1, byArrival: c.Time == "" && !c.endless(), recentTime: minTime, now: column.NewBuilder(column.Timestamp)}
+	e.clock = clock{
+		shared: c.Clock == ClockStream || e.input.byArrival, delay: int64(c.Delay), watermark: minTime, newest: minTime,
+		jumps: jumpGuard{limit: int64(c.MaxJump), recoverAfter: int64(c.RecoverAfter)},
+	}
+	e.schedule = schedule{windowTable: t, active: e.clock.shared, shift: bits.Len64(uint64(c.Gap) / 128), entered: minTime}
+	e.output = &output{windowTable: t, link: &e.Link, panes: e.panes, shift: reduce.OneIf(c.Closed == ClosedRight)}
+	e.sender = &sender{
+		windowTable: t, output: e.output, emit: c.Emit, immediate: c.Emit == EmitImmediate, onClose: c.Emit == EmitClose,
+		sendsClosing: c.ClosedColumn != "", resend: c.Resend,
 	}
 	return e
 }
 
-// revision combines what the config and the schema say of the input's corrections.
-func (c Config) revision(in *table.Schema) (table.Revision, error) {
-	r := in.Revision()
-	switch {
-	case r.Changelog:
-		return r, errors.New("its input is a changelog, whose retractions it cannot honour: put this step before the changelog")
-	case c.StatusColumn != "" && r.StatusColumn != "" && c.StatusColumn != r.StatusColumn:
-		return r, fmt.Errorf("statusColumn is %q, but the input's status column is %q", c.StatusColumn, r.StatusColumn)
-	}
-	r.StatusColumn = cmp.Or(r.StatusColumn, c.StatusColumn)
-	if len(c.RowKey) > 0 {
-		if r.StatusColumn == "" {
-			return r, errors.New("rowKey needs statusColumn, since the input has no status column")
-		}
-		r.RowKey = slices.Clone(c.RowKey)
-	}
-	if len(r.Group) == 0 {
-		r.Group = slices.DeleteFunc(slices.Clone(c.Key), func(name string) bool { return in.Index(name) < 0 })
-	}
-	_, err := in.WithRevision(r)
-	return r, err
-}
+// revisable reports whether a result can change after it is sent.
+func (c Config) revisable() bool { return c.Emit != EmitClose || c.Retain > 0 }
 
-func (e *engine) findColumns(in *table.Schema, revision table.Revision) error {
-	at, types, err := in.FindAll(e.config.Key)
+// readInput finds the columns, and combines what the config and the schema say of corrections.
+func (e *engine) readInput(schema *table.Schema) error {
+	c, in := e.config, &e.input
+	declared, sameKey, err := step.Declare(schema, c.StatusColumn, c.RowKey)
+	if err != nil {
+		return err
+	}
+	revision := declared.Revision()
+	if len(c.RowKey) > 0 && revision.StatusColumn == "" {
+		return errors.New("rowKey needs statusColumn, since the input has no status column")
+	}
+	keyAt, types, err := schema.FindAll(c.Key)
 	if err != nil {
 		return fmt.Errorf("key: %w", err)
 	}
-	if slices.Contains(e.config.Key, revision.StatusColumn) {
+	if slices.Contains(c.Key, revision.StatusColumn) {
 		return fmt.Errorf("key includes the status column %q", revision.StatusColumn)
 	}
-	e.keyAt, e.index = at, keys.New(types)
-	if e.config.Time != "" {
-		if e.timeAt, err = in.Find(e.config.Time, column.Timestamp); err != nil {
+	in.stream, in.sameKey, in.keyAt, e.table.index = rowstate.Of(declared), sameKey, keyAt, keys.New(types)
+	if !revision.Keyed() && len(revision.Group) == 0 {
+		in.stream.Key = keyAt
+	}
+	in.wholeFlags = rowstate.NewFlagReader(in.stream)
+	if c.Time != "" {
+		if in.timeAt, err = schema.Find(c.Time, column.Timestamp); err != nil {
 			return fmt.Errorf("time: %w", err)
 		}
 	}
-	return nil
+	e.ttl, err = rowstate.NewExpiry(in.stream, c.Time, c.TTL)
+	return err
 }
 
 // metrics is a config's metrics, compiled.
 type metrics struct {
 	graph        *term.Graph
 	groupColumns []table.Field // those before the metrics in the output
-	terms, calls []*term.Term
+	terms        []*term.Term
 }
 
 func (e *engine) compile(in *table.Schema) (m metrics, err error) {
-	for _, at := range e.keyAt {
-		m.groupColumns = append(m.groupColumns, in.Field(at))
-	}
+	m.groupColumns = rowstate.Pick(in.Fields(), e.input.keyAt)
 	if !e.config.endless() {
 		m.groupColumns = append(m.groupColumns,
 			table.Field{Name: startColumn, Type: column.Timestamp}, table.Field{Name: endColumn, Type: column.Timestamp})
@@ -145,64 +143,104 @@ func (e *engine) compile(in *table.Schema) (m metrics, err error) {
 		}
 		m.terms = append(m.terms, t)
 	}
-	m.calls = term.Calls(m.terms...)
+	e.calls = term.Calls(m.terms...)
+	e.panes.set = aggregate.NewSet(e.calls)
+	e.input.arguments = e.Watch(term.NewProgram(m.graph.Columns(), e.panes.set.Arguments()))
+	e.Spell("Metrics", nil)
 	return m, nil
 }
 
-// readInput sets up what is computed from each batch: the aggregates' arguments
-// and, after them, the flags of a revised stream.
-func (e *engine) readInput(in *table.Schema, revision table.Revision, graph *term.Graph) error {
-	needed := slices.Clone(e.set.Arguments())
-	if revision.StatusColumn != "" {
-		flags, err := graph.Apply("symbol", graph.Columns()[in.Index(revision.StatusColumn)])
-		if err != nil {
-			return err
-		}
-		needed = append(needed, flags)
-		if e.ledger, err = newLedger(e.set, in, revision); err != nil {
-			return err
-		}
-		l := e.ledger
-		l.marking = e.revisable()
-		l.shedding = e.config.endless() || !l.byRowKey && e.config.Gap == 0 && slices.Equal(revision.Group, e.config.Key)
+func (e *engine) chooseShape() error {
+	c, stream := e.config, e.input.stream
+	if stream.Status >= 0 {
+		kept := newKeptRows(e.panes.set, stream)
+		kept.marking, kept.byEntry = c.revisable(), c.endless()
+		kept.shedding = c.endless() || !stream.Keyed && c.Gap == 0 && slices.Equal(stream.Key, e.input.keyAt)
+		e.panes.kept = kept
 	}
-	e.arguments = term.NewProgram(graph.Columns(), needed)
-	return nil
-}
-
-func (e *engine) chooseShape(keepsValues bool) error {
-	c := e.config
-	var margin int64 // how far a row's windows can reach
+	base := tumbling{windowTable: e.table, panes: e.panes, revisable: c.revisable()}
+	e.shape = &base
+	margin := int64(c.Gap) // how far a row's windows can reach
 	switch {
 	case c.endless():
-		e.shape = endless{engine: e, split: e.ledger != nil && !keepsValues}
-		return nil
+		base.grid = allTime{}
+		if e.panes.kept != nil {
+			e.shape = &endless{tumbling: base}
+		}
 	case c.Gap > 0:
-		e.shape, margin = sessions{e, int64(c.Gap)}, int64(c.Gap)
+		e.shape = &sessions{tumbling: base, gap: int64(c.Gap), flush: e.output.flush}
+		if c.revisable() {
+			e.sender.sentEnds = []int64{}
+		}
 	case c.Calendar != "":
-		grid, err := newCalendar(c, e.shift)
+		calendar, err := newCalendar(c, e.output.shift)
 		if err != nil {
 			return err
 		}
-		e.grid, e.shape, margin = grid, tumbling{e}, int64(100*day)
+		base.grid, margin, e.announceAt = calendar, int64(100*day), minTime+1
 	default:
-		grid := newRegular(c, e.shift)
-		e.grid, e.shape, margin = grid, tumbling{e}, max(grid.size, grid.step)
-		if grid.size > grid.step {
-			e.shape = sliding{e, grid, (grid.size + grid.step - 1) / grid.step}
+		steps := newRegular(c, e.output.shift)
+		base.grid, margin, e.announceAt = steps, max(steps.size, steps.step), minTime+1
+		if steps.size > steps.step {
+			e.shape = &sliding{tumbling: base, steps: steps, blockSteps: (steps.size + steps.step - 1) / steps.step, onClose: e.sender.onClose}
 		}
 	}
-	_, ownPanes := e.shape.(tumbling)
-	e.rolling = ownPanes && !e.revisable() && e.delay == 0 && c.Fill == ""
-	e.earliest, e.latest = dawn+margin+2, never-margin-2
-	if e.grid != nil {
-		e.announceAt = dawn + 1
+	e.input.grid, e.sender.shape = base.grid, e.shape
+	e.clock.earliest, e.clock.latest = minTime+margin+2, maxTime-margin-2
+	if c.endless() {
+		e.clock.earliest, e.clock.latest = minTime, maxTime
 	}
-	if e.ledger != nil {
-		e.ledger.chaining = e.grid != nil && e.ledger.byRowKey && !e.immediate
+	if c.Fill != "" {
+		e.filler = &filler{windowTable: e.table, grid: base.grid, step: int64(c.Step), previous: c.Fill == FillPrevious}
+		e.output.filler = e.filler
 	}
 	return nil
 }
 
-// revisable reports whether a result can change after it is sent.
-func (e *engine) revisable() bool { return !e.onClose || e.retain > 0 }
+func (e *engine) buildOutput(m metrics) error {
+	c, o := e.config, e.output
+	o.metrics = e.Watch(term.NewProgram(slices.Concat(m.graph.GroupColumns(), e.calls), m.terms))
+	for _, f := range m.groupColumns[:len(c.Key)] {
+		o.keyColumns = append(o.keyColumns, column.NewBuilder(f.Type))
+	}
+	var metrics []table.Field
+	for i, t := range m.terms {
+		metrics = append(metrics, table.Field{Name: c.Metrics[i].Name, Type: t.Type})
+	}
+	fill, err := fillRow(c.Fill, metrics)
+	if err != nil {
+		return err
+	}
+	if c.Fill != "" && c.Fill != FillEmpty || c.revisable() && (c.Gap > 0 || e.panes.kept != nil) {
+		o.memos = newMemos(metrics, fill)
+	}
+	return o.describe(c, slices.Concat(m.groupColumns, metrics))
+}
+
+// describe makes the schemas, given the columns up to the last metric.
+func (o *output) describe(c Config, fields []table.Field) (err error) {
+	shown := len(fields)
+	revision := table.Revision{RowKey: c.Key, Single: len(c.Key) == 0, Windowed: true}
+	if !c.endless() {
+		o.start, o.end = column.NewBuilder(column.Timestamp), column.NewBuilder(column.Timestamp)
+		revision = table.Revision{RowKey: append(slices.Clone(c.Key), startColumn), Time: startColumn, Windowed: c.revisable()}
+	}
+	if c.ClosedColumn != "" {
+		o.closed, fields = column.NewBuilder(column.Bool), append(fields, table.Field{Name: c.ClosedColumn, Type: column.Bool})
+	}
+	if c.revisable() {
+		o.status, fields = column.NewBuilder(column.Symbol), append(fields, table.Field{Name: statusColumn, Type: column.Symbol})
+		revision.StatusColumn = statusColumn
+	}
+	if o.schema, err = table.NewSchema(fields...); err != nil {
+		return fmt.Errorf("in the output, %w: rename the metric, or the key column with a select step", err)
+	}
+	if o.schema, err = o.schema.WithRevision(revision); err != nil {
+		return err
+	}
+	if revision.Windowed && (!c.endless() || c.TTL > 0) {
+		o.finalKeys = finals.NewSender(o.schema)
+	}
+	o.stateSchema, err = table.NewSchema(fields[:shown]...)
+	return err
+}

@@ -33,12 +33,15 @@ func (c Config) check() error {
 		oneOf("clock", c.Clock, ClockKey, ClockStream),
 		oneOf("emit", c.Emit, EmitClose, EmitImmediate, EmitBatch, EmitPeriodic),
 		length("size", c.Size), length("step", c.Step), length("gap", c.Gap),
-		length("delay", c.Delay), length("retain", c.Retain), length("maxJump", c.MaxJump), length("every", c.Every),
+		length("delay", c.Delay), length("retain", c.Retain), length("maxJump", c.MaxJump), length("every", c.Every), length("ttl", c.TTL),
 		c.checkCombinations(),
 	} {
 		if err != nil {
 			return err
 		}
+	}
+	if c.RecoverAfter < 0 {
+		return fmt.Errorf("recoverAfter is %d, but must be positive", c.RecoverAfter)
 	}
 	if c.Step > 0 && (c.Size-1)/c.Step >= maxWindowsPerRow {
 		return fmt.Errorf("size %v and step %v put a row in more than %d windows, which is the limit", c.Size, c.Step, maxWindowsPerRow)
@@ -86,12 +89,13 @@ func (c Config) checkCombinations() error {
 		periodic     = setting{"emit: periodic", c.Emit == EmitPeriodic}
 		every        = setting{"every", c.Every > 0}
 		closedColumn = setting{"closedColumn", c.ClosedColumn != ""}
+		ttl          = setting{"ttl", c.TTL > 0}
 		early        = c.Emit != "" && c.Emit != EmitClose
 	)
 	for _, pair := range [][2]setting{
 		{size, calendar}, {size, gap}, {calendar, gap}, {step, calendar}, {step, gap},
 		{{"offset", c.Offset != 0}, gap}, {{"closed: right", c.Closed == ClosedRight}, gap},
-		{fill, gap}, {fill, retain}, {fill, {"emit: " + string(c.Emit), early}},
+		{ttl, windows}, {fill, gap}, {fill, retain}, {fill, {"emit: " + string(c.Emit), early}},
 	} {
 		if pair[0].set && pair[1].set {
 			return fmt.Errorf("%s cannot be used with %s", pair[0].name, pair[1].name)
@@ -102,7 +106,7 @@ func (c Config) checkCombinations() error {
 		{{"offset", c.Offset != 0}, grid}, {{"closed: right", c.Closed == ClosedRight}, grid}, {fill, grid},
 		{{"delay", c.Delay > 0}, windows}, {retain, windows}, {stream, windows}, {closedColumn, windows},
 		{{"emit: close", c.Emit == EmitClose}, windows},
-		{maxJump, stream}, {maxJump, {"time", c.Time != ""}},
+		{{"recoverAfter", c.RecoverAfter > 0}, maxJump}, {ttl, {"key", len(c.Key) > 0}}, {maxJump, stream}, {maxJump, {"time", c.Time != ""}},
 		{periodic, every}, {every, periodic}, {{"resend", c.Resend}, periodic},
 		{closedColumn, {"emit: immediate, batch or periodic (with emit: close, every window that is sent is closed)", early}},
 	} {

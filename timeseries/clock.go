@@ -1,261 +1,191 @@
 package timeseries
 
 import (
-	"sort"
+	"fmt"
 	"time"
 
-	"github.com/weir/weir/operator"
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/state/timetable"
 )
 
-// commonClock returns the time that every key has reached.
-func (e *engine) commonClock() int64 { return max(e.watermark, minus(e.newest, e.delay)) }
+// clock knows how far time has come, for all keys together and for each alone.
+type clock struct {
+	shared    bool // the stream's newest time is every key's
+	delay     int64
+	watermark int64
+	newest    int64 // of the stream, if shared, as of the row at hand
 
-func (e *engine) clockOf(g *group) int64 {
-	if e.oneClock {
-		return e.commonClock()
-	}
-	return max(e.watermark, minus(e.lanes[g.id].newest, e.delay))
+	earliest, latest int64 // the times whose windows fit in a TIMESTAMP
+	jumps            jumpGuard
+
+	// Of the batch. A time that cannot be used is minTime, which fits no cursor.
+	times []int64 // of each row
+	// running is the stream's newest time as of each row of the whole batch, and own
+	// that as of each of this copy's rows. Unless it is shared, they are times.
+	running, own []int64
+	scratch      [4][]int64
 }
 
-// sealed reports whether a key's window with the given end is sealed.
-func (e *engine) sealed(g *group, end int64) bool { return plus(end, e.retain) <= g.clock }
+// common returns the time that every key has reached.
+func (c *clock) common() int64 { return max(c.watermark, minus(c.newest, c.delay)) }
 
-// firstOpen returns how many of a key's windows have closed.
-func (g *group) firstOpen() int {
-	windows := g.windows.all()
-	if len(windows) == 0 || windows[0].item.end > g.clock {
-		return 0
+// of returns the clock of a key with the given newest time.
+func (c *clock) of(newest int64) int64 {
+	if c.shared {
+		return c.common()
 	}
-	return sort.Search(len(windows), func(i int) bool { return windows[i].item.end > g.clock })
+	return max(c.watermark, minus(newest, c.delay))
 }
 
-// nextEvent returns the newest time at which the common clock has work to do.
-func (e *engine) nextEvent() int64 { return plus(min(e.timetable.next(), e.announceAt), e.delay) }
+// read takes the time column of a whole batch, whose rows have the given flags, or none.
+// rows lists this copy's own, or is nil for all.
+func (c *clock) read(v *column.Vector, flags []rowstate.Op, rows []int32) {
+	c.times = v.Longs()
+	if c.shared && len(c.times) > 0 {
+		c.scratch[0] = grow.Scratch(c.scratch[0], len(c.times))
+		c.running = c.scratch[0]
+	}
+	// All times are usable if the running newest is, but for early ones, which move no clock
+	// unless they come first.
+	usable := v.Validity() == nil && c.jumps.limit == 0
+	if usable && c.shared {
+		usable = c.newest != minTime && rowstate.RunningNewest(c.running, c.newest, v, flags, rowstate.Delete) <= c.latest
+	}
+	if !usable {
+		c.screen(v, flags)
+	}
+	if !c.shared {
+		c.running = c.times
+	}
+	c.own = c.running
+	if rows != nil {
+		c.scratch[2], c.scratch[3] = grow.Scratch(c.scratch[2], len(rows)), grow.Scratch(c.scratch[3], len(rows))
+		simd.Gather64(c.scratch[2], c.times, rows)
+		simd.Gather64(c.scratch[3], c.running, rows)
+		c.times, c.own = c.scratch[2], c.scratch[3]
+	}
+}
 
-// see moves the clock by a row's time.
-func (e *engine) see(g *group, t int64) {
-	if e.oneClock {
-		if e.newest = max(e.newest, t); t >= e.nextEvent() {
-			e.advance(false)
+// screen is read for a batch in which some times may not be usable.
+func (c *clock) screen(v *column.Vector, flags []rowstate.Op) {
+	c.scratch[1] = append(c.scratch[1][:0], c.times...)
+	c.times = c.scratch[1]
+	newest := c.newest
+	for row, t := range c.times {
+		switch {
+		case v.IsNull(row) || t < c.earliest || t > c.latest:
+			c.times[row] = minTime
+		case flags != nil && flags[row] >= rowstate.Delete:
+		case c.jumps.limit > 0 && newest != minTime && !c.jumps.admits(t, max(newest, c.watermark)):
+			c.times[row] = minTime
+		default:
+			newest = max(newest, t)
 		}
+		if c.shared {
+			c.running[row] = newest
+		}
+	}
+}
+
+// refuses returns why the time of row i cannot be used, or "". v is its column.
+func (c *clock) refuses(v *column.Vector, i int) string {
+	switch t := c.times[i]; {
+	case t == minTime && v.IsNull(i):
+		return rowstate.ReasonNullTime
+	case t >= c.earliest && t <= c.latest:
+		return ""
+	case v.Longs()[i] < c.earliest || v.Longs()[i] > c.latest:
+		return "its windows reach outside the range of a TIMESTAMP (1678 to 2262)"
+	}
+	return fmt.Sprintf("its time is more than maxJump (%v) past the newest, %s: raise maxJump, or set recoverAfter to follow a feed that has moved on",
+		time.Duration(c.jumps.limit), rowstate.FormatTime(max(c.own[i], c.watermark)))
+}
+
+// A jumpGuard is maxJump and recoverAfter.
+type jumpGuard struct {
+	limit, recoverAfter int64
+	// run is how many rows in a row have been too far ahead and agreed, and last the time of the last.
+	run, last int64
+}
+
+func (g *jumpGuard) admits(t, newest int64) bool {
+	if t <= plus(newest, g.limit) {
+		g.run = 0
+		return true
+	}
+	if t > plus(g.last, g.limit) || t < minus(g.last, g.limit) {
+		g.run = 0
+	}
+	g.run, g.last = g.run+1, t
+	if g.run != g.recoverAfter {
+		return false
+	}
+	g.run = 0
+	return true
+}
+
+// A schedule holds the visits that the common clock owes to keys. A visit that is no
+// longer needed is left in it, and does no harm.
+//
+// On a grid, many keys are due at once. Sessions end at any time, so they wait in
+// stretches, and only those of the stretch that the clock is in are put in order.
+type schedule struct {
+	*windowTable
+	active  bool // there is a common clock
+	shift   int  // a time shifted by this is its stretch
+	waiting timetable.Buckets
+	entered int64 // the last stretch that has been put in order
+	soon    timetable.Heap
+}
+
+// add asks for a visit when a key is due, unless it will have one before.
+func (s *schedule) add(key int32) {
+	k := &s.keys[key]
+	if !s.active || k.due >= k.queued {
 		return
 	}
-	e.lanes[g.id].newest = max(e.lanes[g.id].newest, t)
-	for clock := e.clockOf(g); g.due <= clock && e.err == nil; {
-		e.ripen(g, e.stop(g.due, clock), true)
-		e.dispatch()
-		e.settle(g)
+	k.queued = k.due
+	if stretch := k.due >> s.shift; s.shift == 0 || stretch > s.entered {
+		s.waiting.Add(stretch, key)
+	} else {
+		s.soon.Add(k.due, key)
 	}
 }
 
-func (e *engine) seeWatermark(at int64) {
-	if !e.scheduling {
-		e.scheduling = true
-		for _, id := range e.index.IDs() {
-			e.settle(&e.groups[id])
-		}
+// next returns a clock before which no visit is due.
+func (s *schedule) next() int64 {
+	stretch := s.waiting.Next()
+	if stretch == timetable.Never {
+		return s.soon.Next()
 	}
-	before := e.commonClock()
-	e.watermark = max(e.watermark, min(at, never-1))
-	e.advance(e.commonClock() > before)
+	return min(s.soon.Next(), stretch<<s.shift)
 }
 
-// stop returns how far to move a clock in one go. Filling stops at every window,
-// so that a long silence is sent in order without being held in memory.
-func (e *engine) stop(due, clock int64) int64 {
-	if e.config.Fill != "" {
-		return due
-	}
-	return clock
-}
-
-// advance brings every key up to the common clock.
-func (e *engine) advance(bySignal bool) {
-	clock, sealedAny := e.commonClock(), false
-	for e.timetable.next() <= clock && e.err == nil {
-		to := e.stop(e.timetable.next(), clock)
-		e.visiting = e.visiting[:0]
-		for e.timetable.next() <= to {
-			v := e.timetable.pop()
-			if g := &e.groups[v.group]; g.queued == v.at {
-				g.queued = never
-				e.visiting = append(e.visiting, g.id)
-				e.ripenOrLeap(g, to, clock)
+// pop appends the keys that are due by the given clock.
+func (s *schedule) pop(keys []int32, clock int64) []int32 {
+	for stretch := s.waiting.Next(); stretch <= clock>>s.shift; stretch = s.waiting.Next() {
+		kept := len(keys)
+		keys, s.entered = s.waiting.Pop(keys), max(s.entered, stretch)
+		for _, key := range keys[kept:] {
+			if k := &s.keys[key]; k.queued>>s.shift == stretch {
+				k.queued = maxTime
+				if k.due > clock {
+					s.add(key)
+					continue
+				}
+				keys[kept] = key
+				kept++
 			}
 		}
-		e.dispatch()
-		for _, id := range e.visiting {
-			sealedAny = e.settle(&e.groups[id]) || sealedAny
+		keys = keys[:kept]
+	}
+	for at := s.soon.Next(); at <= clock; at = s.soon.Next() {
+		if key := s.soon.Pop(); s.keys[key].queued == at {
+			s.keys[key].queued, keys = maxTime, append(keys, key)
 		}
 	}
-	if e.grid == nil {
-		if (sealedAny || bySignal) && e.ledger == nil && (e.onClose || e.immediate) {
-			// Only these sessions have a bound: a start can move back, and a
-			// correction can move an end back too.
-			e.announce(endColumn, minus(clock, e.retain))
-		}
-	} else if clock >= e.announceAt {
-		unsealed := e.grid.after(minus(clock, e.retain))
-		e.announceAt = plus(unsealed.end, e.retain)
-		e.announce(startColumn, minus(unsealed.start, e.shift))
-		e.announce(endColumn, minus(unsealed.end, e.shift))
-	}
-}
-
-func (e *engine) announce(column string, at int64) {
-	if e.flush(); e.err == nil {
-		e.err = e.out.Signal(operator.Watermark{Column: column, At: at})
-	}
-}
-
-// ripen moves a key's clock, and touches the windows that must be sent as they
-// close or before they are sealed.
-func (e *engine) ripen(g *group, to int64, fill bool) {
-	if fill && g.filling.next.end <= to {
-		e.fillNext(g)
-	}
-	for _, at := range g.windows.all()[g.firstOpen():] {
-		if at.item.end > to {
-			break
-		}
-		e.closing(at.item)
-	}
-	for _, at := range g.gone.all() {
-		if w := at.item; plus(w.end, e.retain) <= to || e.config.Every > 0 && g.clock < w.end && w.end <= to {
-			e.urge(w)
-		}
-	}
-	for _, at := range g.windows.all() {
-		if len(e.pending) == 0 || plus(at.item.end, e.retain) > to {
-			break
-		}
-		if at.item.pending > 0 {
-			e.urge(at.item)
-		}
-	}
-	g.clock = max(g.clock, to)
-}
-
-// settle ends a visit to a key, whose windows have been dispatched: it frees
-// those that are sealed, and reports whether there were any.
-func (e *engine) settle(g *group) (sealedAny bool) {
-	for g.windows.len() > 0 && e.sealed(g, g.windows.at(0).end) {
-		w := g.windows.at(0)
-		if w.sent {
-			e.output.final(w)
-		}
-		if e.config.Fill != "" {
-			e.filled(g, w)
-		}
-		e.shape.seal(g, w)
-		g.windows.remove(0, 1)
-		e.freeWindow(w)
-		sealedAny = true
-	}
-	e.closeLane(g)
-	e.schedule(g)
-	return sealedAny
-}
-
-// schedule works out when a key next needs a visit, or forgets it.
-func (e *engine) schedule(g *group) {
-	g.live, g.due = true, g.filling.next.end
-	if g.windows.len() > 0 {
-		g.due = min(g.due, plus(g.windows.at(0).end, e.retain))
-		if i := g.firstOpen(); i > 0 && i < g.windows.len() {
-			g.due = min(g.due, g.windows.at(i).end)
-		} else if i == 0 {
-			g.due = min(g.due, g.windows.at(0).end)
-		}
-	}
-	for _, at := range g.gone.all() {
-		if end := at.item.end; end > g.clock {
-			g.due = min(g.due, end)
-		} else {
-			g.due = min(g.due, plus(end, e.retain))
-		}
-	}
-	at := g.due
-	if g.windows.len()+g.gone.len() == 0 && g.filling.next.start == never {
-		if at = e.forgetAt(g); at <= e.commonClock() {
-			e.reset(g)
-			e.idle = append(e.idle, g.id)
-			return
-		}
-	}
-	if e.scheduling && at < g.queued {
-		g.queued = at
-		e.timetable.push(visit{at, g.id})
-	}
-}
-
-// forgetAt returns the common clock from which a key without windows no longer
-// makes any row late that would not be so anyway.
-func (e *engine) forgetAt(g *group) int64 {
-	at := int64(dawn)
-	if !e.oneClock && !e.config.endless() {
-		at = minus(e.lanes[g.id].newest, e.delay)
-	}
-	if g.sealedTo != dawn {
-		at = max(at, plus(plus(g.sealedTo, int64(e.config.Gap)), e.retain))
-	}
-	return at
-}
-
-func (e *engine) reset(g *group) {
-	g.live, g.clock, g.due, g.queued, g.sealedTo = false, dawn, never, never, dawn
-	g.filling = filling{next: span{never, never}}
-	e.lanes[g.id] = lane{newest: dawn}
-}
-
-// end closes and seals every window.
-func (e *engine) end() {
-	ids := e.index.IDs()
-	for _, id := range ids {
-		e.ripen(&e.groups[id], never, false)
-	}
-	e.dispatch()
-	for _, id := range ids {
-		e.settle(&e.groups[id])
-		e.reset(&e.groups[id])
-	}
-	e.idle, e.timetable, e.announceAt, e.nextTick = append(e.idle, ids...), nil, never, never
-	e.byArrival, e.config.Every = false, 0 // a Tick may still come
-	e.out.WakeAt(time.Time{})
-}
-
-// tick acts on the wall clock.
-func (e *engine) tick() {
-	if !e.byArrival && e.config.Every == 0 {
-		return
-	}
-	now := e.out.Now().UnixNano()
-	if e.byArrival {
-		e.newest = max(e.newest, now)
-		e.advance(false)
-	}
-	if now >= e.nextTick {
-		if e.config.Resend {
-			for _, w := range e.appendOpen(nil) {
-				e.postpone(w)
-			}
-		}
-		e.sendPending()
-		e.nextTick = never
-	}
-	e.askToWake()
-}
-
-func (e *engine) askToWake() {
-	if every := int64(e.config.Every); every > 0 && e.nextTick == never {
-		now := e.out.Now().UnixNano()
-		e.nextTick = plus(now, every-floorMod(now, every))
-	}
-	at := e.nextTick
-	if e.byArrival {
-		at = min(at, e.nextEvent())
-	}
-	if at != never {
-		e.out.WakeAt(time.Unix(0, at))
-	}
+	return keys
 }

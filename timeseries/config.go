@@ -44,6 +44,12 @@ type Config struct {
 	// MaxJump, under ClockStream, rejects a row whose time is more than this past
 	// the newest so far.
 	MaxJump time.Duration
+	// RecoverAfter, if it is set, accepts the row that makes so many in a row that
+	// MaxJump would reject, each within MaxJump of the one before.
+	RecoverAfter int
+	// TTL, for endless windows by Key, forgets a key once the stream's newest Time is
+	// this far past the key's. Its window is then final, and the key starts afresh.
+	TTL time.Duration
 
 	// Emit says when results are sent.
 	Emit Emit

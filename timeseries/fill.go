@@ -9,54 +9,77 @@ import (
 	"github.com/weir/weir/table"
 )
 
+// filler opens the empty windows of each key as they close.
+type filler struct {
+	*windowTable
+	grid     grid
+	step     int64 // 0 on a calendar, whose windows are few
+	previous bool  // an empty window repeats the last that had rows
+	byKey    []filling
+	skipped  int64 // gaps that were too long to fill
+}
+
 // filling is where a key stands in sending its empty windows.
 type filling struct {
-	next span  // the window to send if it stays empty; at never until there is one
-	rank int64 // stands for when an empty window was opened
-	memo int32 // the metrics of the last window that had rows
+	next   span  // the window to send if it stays empty; at maxTime until there is one
+	opened int64 // stands for when an empty window was opened
+	memo   int32 // the metrics of the last window that had rows
 }
 
-// fillFrom notes a row that is between windows, since it may be its key's first.
-func (e *engine) fillFrom(g *group, t int64) {
-	if next := e.grid.after(t); next.end > g.clock && next.start < g.filling.next.start {
-		if g.filling.next.start == never {
-			g.filling.rank = e.opened
-			e.opened++
+var notFilling = filling{next: span{maxTime, maxTime}}
+
+// due returns when a key's next empty window closes; never, if f is nil.
+func (f *filler) due(key int32) int64 {
+	if f == nil {
+		return maxTime
+	}
+	return f.byKey[key].next.end
+}
+
+// from notes a row that is between windows, since it may be its key's first.
+func (f *filler) from(key int32, t int64) {
+	k := &f.byKey[key]
+	if next := f.grid.after(t); next.end > f.keys[key].clock && next.start < k.next.start {
+		if k.next.start == maxTime {
+			k.opened = f.opening
 		}
-		g.filling.next = next
+		k.next = next
 	}
 }
 
-// fillNext opens a key's next window, which is about to close, unless rows have.
-func (e *engine) fillNext(g *group) {
-	if next := g.filling.next; g.windows.len() == 0 || next.start < g.windows.at(0).start {
-		w := e.windows.get()
-		*w = window{span: next, opened: g.filling.rank, group: g.id, blank: true}
-		g.windows.insert(0, next.start, w)
+// stop returns how far to move a key's clock in one go. Filling stops at every window, so
+// that a long silence is sent in order without being held in memory. It reports false,
+// and skips the gap, if that would be too many windows.
+func (f *filler) stop(key int32, due, clock int64) (to int64, fills bool) {
+	if f.step == 0 || !beyond(clock, due, maxFilled, f.step) {
+		return due, true
+	}
+	f.skipped++
+	if k := &f.byKey[key]; k.next.start != maxTime {
+		k.next = f.grid.after(clock)
+	}
+	return clock, false
+}
+
+// openNext opens a key's next window if it closes by the given clock, unless rows have.
+func (f *filler) openNext(key int32, clock int64) {
+	k, first := &f.byKey[key], f.keys[key].windows.first
+	if k.next.end <= clock && (first == 0 || k.next.start < f.all[first].start) {
+		w := f.open(key, k.next, first)
+		f.all[w].opened, f.all[w].flags = k.opened, blank
 	}
 }
 
-// filled moves past a window that has been sent.
-func (e *engine) filled(g *group, w *window) {
-	if g.filling.next.start == never {
-		g.filling.rank = w.opened
+// passed moves past a window that has been sent.
+func (f *filler) passed(w id) {
+	r := &f.all[w]
+	k := &f.byKey[r.key]
+	if k.next.start == maxTime {
+		k.opened = r.opened
 	}
-	g.filling.next = e.grid.after(max(w.end, g.clock))
-	if !w.blank {
-		g.filling.memo, w.memo = w.memo, g.filling.memo
-	}
-}
-
-// ripenOrLeap is ripen on the way to clock, unless that would fill too many
-// windows. No row can ask for that, but a watermark or the wall clock can.
-func (e *engine) ripenOrLeap(g *group, to, clock int64) {
-	if e.config.Fill == "" || e.config.Step == 0 || g.due > to || !beyond(clock, g.due, maxFilled, int64(e.config.Step)) {
-		e.ripen(g, to, true)
-		return
-	}
-	e.skippedFills++
-	if e.ripen(g, clock, false); g.filling.next.start != never {
-		g.filling.next = e.grid.after(clock)
+	k.next = f.grid.after(max(r.end, f.keys[r.key].clock))
+	if !r.is(blank) && f.previous {
+		k.memo, r.other = r.other, k.memo
 	}
 }
 

@@ -9,13 +9,13 @@ import (
 
 // Times are nanoseconds since the epoch. These two are before and after any clock.
 const (
-	dawn  = math.MinInt64
-	never = math.MaxInt64
+	minTime = math.MinInt64
+	maxTime = math.MaxInt64
 )
 
 // plus and minus stop at the ends of time. The duration is not negative.
-func plus(t, d int64) int64  { return min(t, never-d) + d }
-func minus(t, d int64) int64 { return max(t, dawn+d) - d }
+func plus(t, d int64) int64  { return min(t, maxTime-d) + d }
+func minus(t, d int64) int64 { return max(t, minTime+d) - d }
 
 // beyond reports whether t is more than n times d after from.
 func beyond(t, from, n, d int64) bool { return t > from && uint64(t-from-1)/uint64(d) >= uint64(n) }
@@ -130,10 +130,10 @@ func (g *calendar) startOf(date time.Time) time.Time {
 
 func (g *calendar) nanos(t time.Time) int64 {
 	switch {
-	case t.Before(time.Unix(0, dawn)):
-		return dawn
-	case t.After(time.Unix(0, never)):
-		return never
+	case t.Before(time.Unix(0, minTime)):
+		return minTime
+	case t.After(time.Unix(0, maxTime)):
+		return maxTime
 	}
 	return plus(t.UnixNano(), g.shift)
 }

@@ -1,268 +1,220 @@
 package timeseries
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/state/flags"
-	"github.com/weir/weir/internal/state/keys"
-	"github.com/weir/weir/internal/state/rows"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/step/finals"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
 
-// fillMemo holds fillRow. It is also the memo of whatever has none.
-const fillMemo = 0
+// batchRows bounds the rows that are sent at a time.
+const batchRows = 4096
 
-// output gathers the windows to be sent, and computes their metrics in bulk.
-//
-// A DELETE or a filled window repeats metrics that were sent before. Where those
-// could not be computed again, each result is kept in a numbered memo.
+// output gathers the windows to be sent, and computes their metrics in bulk. A window's
+// id is its handle downstream.
 type output struct {
+	*windowTable
+	link   *step.Link
+	out    operator.Output // of the call at hand
+	err    error           // after which nothing more is sent
+	panes  *panes
+	memos  memos
+	filler *filler // or nil
+
 	schema, stateSchema *table.Schema
-	finalSchema         *table.Schema // nil if windows are not revised, or never sealed
+	metrics             *term.Program
+	shift               int64 // how much later windows are held than shown
+	// since has, by call, the generation in which its statistic was added. It is nil if all are 0.
+	since []uint16
 
-	set     *aggregate.Set
-	index   *keys.Index
-	metrics *term.Program
-	shift   int64
-
-	groups     []int32
-	flags      []int32
-	keys       []*column.Builder
+	rows       []outputRow
+	keyColumns []*column.Builder
 	start, end *column.Builder // each of these four is nil if there is no such column
 	closed     *column.Builder
 	status     *column.Builder
+	ids, flags []int32
 	vectors    []*column.Vector
+	tags       rowstate.Tags
 
-	remembering      bool
-	memos            *rows.Store
-	made             int32
-	free, forgotten  []int32
-	rowMemos         []int32 // of each row
-	fresh, freshRows []int32 // the memos to be written, and from which rows
-	recalled         []*column.Builder
-
-	finalGroups []int32
-	finals      *table.Builder
+	finalKeys *finals.Sender // nil if windows are not revised, or never sealed
+	finals    []id
+	released  []id // windows whose ids downstream may yet hear of
 }
 
-func newOutput(e *engine, m metrics) (*output, error) {
-	c := e.config
-	o := &output{
-		set: e.set, index: e.index, shift: e.shift, made: fillMemo + 1,
-		metrics: term.NewProgram(slices.Concat(m.graph.GroupColumns(), m.calls), m.terms),
-		remembering: c.Fill != "" && c.Fill != FillEmpty || e.revisable() && c.Gap > 0 ||
-			e.ledger != nil && !e.immediate && !e.onClose,
-	}
-	for _, f := range m.groupColumns[:len(c.Key)] {
-		o.keys = append(o.keys, column.NewBuilder(f.Type))
-	}
-	var metrics []table.Field
-	var types []column.Type
-	for i, t := range m.terms {
-		metrics, types = append(metrics, table.Field{Name: c.Metrics[i].Name, Type: t.Type}), append(types, t.Type)
-		o.recalled = append(o.recalled, column.NewBuilder(t.Type))
-	}
-	row, err := fillRow(c.Fill, metrics)
-	if err != nil {
-		return nil, err
-	}
-	o.memos = rows.New(types)
-	o.memos.Grow(fillMemo + 1)
-	o.memos.PutRow(fillMemo, row, 0)
-	return o, o.describe(e, slices.Concat(m.groupColumns, metrics))
+type outputRow struct {
+	span
+	key, window int32
+	flag        rowstate.Op
+	generation  uint16
+	closed      bool
 }
 
-// describe makes the schemas, given the columns up to the last metric.
-func (o *output) describe(e *engine, fields []table.Field) (err error) {
-	c, shown := e.config, len(fields)
-	revision := table.Revision{RowKey: c.Key, Single: len(c.Key) == 0, Windowed: true}
-	if !c.endless() {
-		o.start, o.end = column.NewBuilder(column.Timestamp), column.NewBuilder(column.Timestamp)
-		revision = table.Revision{RowKey: append(slices.Clone(c.Key), startColumn), Time: startColumn, Windowed: e.revisable()}
+// add adds a window whose aggregates have been asked for.
+func (o *output) add(w id, flag rowstate.Op) {
+	if o.memos.store != nil {
+		o.memos.remember(&o.all[w].other, len(o.rows))
 	}
-	if c.ClosedColumn != "" {
-		o.closed, fields = column.NewBuilder(column.Bool), append(fields, table.Field{Name: c.ClosedColumn, Type: column.Bool})
-	}
-	if e.revisable() {
-		o.status, fields = column.NewBuilder(column.Symbol), append(fields, table.Field{Name: statusColumn, Type: column.Symbol})
-		revision.StatusColumn = statusColumn
-	}
-	if o.schema, err = table.NewSchema(fields...); err != nil {
-		return fmt.Errorf("in the output, %w: rename the metric, or the key column with a select step", err)
-	}
-	if o.schema, err = o.schema.WithRevision(revision); err != nil {
-		return err
-	}
-	if revision.Windowed && !c.endless() {
-		if o.finalSchema, err = o.schema.Select(revision.RowKey...); err != nil {
-			return err
-		}
-		o.finals = table.NewBuilder(o.finalSchema)
-	}
-	o.stateSchema, err = table.NewSchema(fields[:shown]...)
-	return err
+	o.list(w, flag)
 }
 
-// add adds a row, whose aggregates have been asked for or which is a repeat.
-func (o *output) add(w *window, end int64, flag int32, closed bool) {
-	o.groups, o.flags = append(o.groups, w.group), append(o.flags, flag)
-	if o.start != nil {
-		o.start.AppendLong(w.start - o.shift)
-		o.end.AppendLong(end - o.shift)
-	}
-	if o.closed != nil {
-		o.closed.AppendBool(closed)
-	}
+// repeat adds a window with the metrics in a memo.
+func (o *output) repeat(w id, memo int32, flag rowstate.Op) {
+	o.panes.set.EmitLast(aggregate.Empty)
+	o.memos.recall(memo)
+	o.list(w, flag)
 }
 
-// remember keeps the metrics of the next row, in the stead of memo.
-func (o *output) remember(memo *int32) {
-	if !o.remembering {
+// fill adds a window that has no rows.
+func (o *output) fill(w id) {
+	if o.memos.store != nil {
+		o.repeat(w, o.filler.byKey[o.all[w].key].memo, rowstate.New)
 		return
 	}
-	o.forget(*memo)
-	if last := len(o.free) - 1; last >= 0 {
-		*memo, o.free = o.free[last], o.free[:last]
+	o.panes.set.EmitLast(aggregate.Empty)
+	o.list(w, rowstate.New)
+}
+
+func (o *output) list(w id, flag rowstate.Op) {
+	r := &o.all[w]
+	o.rows = append(o.rows, outputRow{})
+	row := &o.rows[len(o.rows)-1]
+	row.span, row.key, row.window, row.flag, row.generation, row.closed = r.span, r.key, w, flag, r.generation, r.is(sentClosed)
+}
+
+// final notes that a window is sealed.
+func (o *output) final(w id) {
+	if o.finalKeys != nil && o.all[w].is(sent) {
+		o.finals = append(o.finals, w)
+	}
+}
+
+// release frees a window that is in no list.
+func (o *output) release(w id) {
+	o.memos.forget(o.all[w].other)
+	if o.status == nil {
+		o.free = append(o.free, w)
 	} else {
-		*memo, o.made = o.made, o.made+1
-	}
-	o.fresh, o.freshRows = append(o.fresh, *memo), append(o.freshRows, int32(len(o.groups)))
-	o.rowMemos = append(o.rowMemos, *memo)
-}
-
-// repeat gives the next row the metrics in memo.
-func (o *output) repeat(memo int32) {
-	o.set.Emit(aggregate.Empty)
-	o.rowMemos = append(o.rowMemos, memo)
-}
-
-func (o *output) forget(memo int32) {
-	if memo != fillMemo {
-		o.forgotten = append(o.forgotten, memo)
+		o.released = append(o.released, w)
 	}
 }
 
-// final notes that a window which was sent is sealed.
-func (o *output) final(w *window) {
-	if o.finals != nil {
-		o.finalGroups = append(o.finalGroups, w.group)
-		o.finals.Columns()[len(o.keys)].AppendLong(w.start - o.shift)
+func (o *output) flushIfFull() {
+	if len(o.rows) >= batchRows || o.panes.set.Backlog() > 8*batchRows {
+		o.flush()
 	}
-}
-
-// compute returns the columns up to the last metric. The set has been run.
-func (o *output) compute() ([]*column.Vector, error) {
-	o.index.AppendKeys(o.keys, o.groups)
-	vectors := o.vectors[:0]
-	for _, b := range o.keys {
-		vectors = append(vectors, b.Vector())
-	}
-	if o.start != nil {
-		vectors = append(vectors, o.start.Vector(), o.end.Vector())
-	}
-	shown := len(vectors)
-	vectors = append(vectors, o.set.Results()...)
-	metrics, err := o.evaluate(len(o.groups), vectors)
-	if err != nil {
-		return nil, err
-	}
-	if len(o.fresh) > 0 {
-		o.memos.Grow(int(o.made))
-		o.memos.Put(o.fresh, metrics, o.freshRows)
-	}
-	o.vectors = vectors[:shown]
-	if len(o.fresh) == len(o.rowMemos) {
-		o.vectors = append(o.vectors, metrics...)
-		return o.vectors, nil
-	}
-	for c, b := range o.recalled {
-		b.Reset()
-		o.memos.AppendColumn(b, c, o.rowMemos)
-		o.vectors = append(o.vectors, b.Vector())
-	}
-	return o.vectors, nil
-}
-
-func (o *output) evaluate(rows int, inputs []*column.Vector) ([]*column.Vector, error) {
-	metrics, err := o.metrics.Eval(rows, inputs)
-	if err != nil {
-		return nil, fmt.Errorf("metrics: %w", err)
-	}
-	return metrics, nil
 }
 
 // flush sends the rows, and then says which windows are final.
-func (o *output) flush(out operator.Output) error {
-	if len(o.groups) > 0 {
-		vectors, err := o.compute()
-		if err != nil {
-			return err
-		}
-		if o.closed != nil {
-			vectors = append(vectors, o.closed.Vector())
-		}
-		if o.status != nil {
-			flags.Fill(o.status, o.flags)
-			vectors = append(vectors, o.status.Vector())
-		}
-		o.vectors = vectors
-		b, err := table.NewBatch(o.schema, vectors...)
-		if err != nil {
-			return err
-		}
-		if err := out.Emit(b); err != nil {
-			return err
-		}
+func (o *output) flush() {
+	columns, err := o.compute()
+	if o.err == nil && err == nil && len(o.rows) > 0 {
+		err = o.link.SendColumns(o.out, o.schema, o.appendMarks(columns), o.handles())
 	}
-	if len(o.finalGroups) == 0 {
+	if o.err == nil && err == nil && len(o.finals) > 0 {
+		err = o.finalKeys.Send(o.link, o.out, o, o.finals)
+	}
+	o.err = cmp.Or(o.err, err)
+	o.free, o.rows, o.finals, o.released = append(o.free, o.released...), o.rows[:0], o.finals[:0], o.released[:0]
+}
+
+// compute runs the set, and returns the columns up to the last metric.
+func (o *output) compute() ([]*column.Vector, error) {
+	results := o.panes.run()
+	defer o.memos.reset()
+	if len(o.rows) == 0 {
+		return nil, nil
+	}
+	o.ids = grow.Scratch(o.ids, len(o.rows))
+	for i := range o.rows {
+		o.ids[i] = o.rows[i].key
+	}
+	vectors := o.vectors[:0]
+	for k, b := range o.keyColumns {
+		b.Reset()
+		o.index.AppendColumn(b, k, o.ids)
+		vectors = append(vectors, b.Vector())
+	}
+	if o.start != nil {
+		starts, ends := o.start.FillLongs(len(o.rows)), o.end.FillLongs(len(o.rows))
+		for i := range o.rows {
+			starts[i], ends[i] = o.rows[i].start-o.shift, o.rows[i].end-o.shift
+		}
+		vectors = append(vectors, o.start.Vector(), o.end.Vector())
+	}
+	shown := len(vectors)
+	for call, r := range results {
+		for i := 0; o.since != nil && i < len(o.rows); i++ {
+			if o.rows[i].generation < o.since[call] {
+				r.SetNull(i)
+			}
+		}
+		vectors = append(vectors, r.Finish())
+	}
+	metrics, err := o.metrics.Eval(len(o.rows), vectors)
+	if err != nil {
+		return nil, fmt.Errorf("metrics: %w", err)
+	}
+	o.vectors = append(vectors[:shown], o.memos.apply(metrics)...)
+	return o.vectors, nil
+}
+
+// appendMarks appends the closed and the status column, where there are those.
+func (o *output) appendMarks(columns []*column.Vector) []*column.Vector {
+	if o.closed != nil {
+		o.closed.Reset()
+		for i := range o.rows {
+			o.closed.AppendBool(o.rows[i].closed)
+		}
+		columns = append(columns, o.closed.Vector())
+	}
+	if o.status != nil {
+		o.flags = grow.Scratch(o.flags, len(o.rows))
+		for i := range o.rows {
+			o.flags[i], o.ids[i] = o.rows[i].flag, o.rows[i].window
+		}
+		rowstate.FillStatus(o.status, o.flags)
+		columns = append(columns, o.status.Vector())
+	}
+	o.vectors = columns
+	return columns
+}
+
+func (o *output) handles() *rowstate.Tags {
+	if o.status == nil {
 		return nil
 	}
-	o.index.AppendKeys(o.finals.Columns(), o.finalGroups)
-	b, err := o.finals.Batch()
-	if err != nil {
-		return err
-	}
-	return out.Signal(operator.Final{Keys: b})
+	o.tags.Handles, o.tags.Keys = o.ids, o
+	return &o.tags
 }
 
-// state returns a copy of the rows instead of sending them.
-func (o *output) state() (table.Batch, error) {
-	defer o.reset()
-	if len(o.groups) == 0 {
-		return table.NewBuilder(o.stateSchema).Batch()
+// AppendKeys implements [rowstate.KeySource].
+func (o *output) AppendKeys(dst []*column.Builder, windows []int32) {
+	o.flags = grow.Scratch(o.flags, len(windows))
+	for i, w := range windows {
+		o.flags[i] = o.all[w].key
 	}
-	vectors, err := o.compute()
-	if err != nil {
-		return table.Batch{}, err
+	o.index.AppendKeys(dst, o.flags)
+	for i := 0; o.start != nil && i < len(windows); i++ {
+		dst[len(o.keyColumns)].AppendLong(o.all[windows[i]].start - o.shift)
 	}
-	b, err := table.NewBatch(o.stateSchema, vectors...)
+}
+
+// peek returns a copy of the rows instead of sending them.
+func (o *output) peek() (table.Batch, error) {
+	columns, err := o.compute()
+	o.rows = o.rows[:0]
+	if columns == nil {
+		empty, _ := table.NewBuilder(o.stateSchema).Batch() // its columns are all empty, so they match
+		return empty, err
+	}
+	b, err := table.NewBatch(o.stateSchema, columns...)
 	return b.Clone(), err
 }
-
-func (o *output) reset() {
-	if len(o.finalGroups) > 0 {
-		o.finalGroups = o.finalGroups[:0]
-		o.finals.Reset()
-	}
-	o.free, o.forgotten = append(o.free, o.forgotten...), o.forgotten[:0]
-	if len(o.groups) == 0 {
-		return
-	}
-	o.groups, o.flags, o.rowMemos, o.fresh, o.freshRows = o.groups[:0], o.flags[:0], o.rowMemos[:0], o.fresh[:0], o.freshRows[:0]
-	for _, b := range o.keys {
-		b.Reset()
-	}
-	for _, b := range [...]*column.Builder{o.start, o.end, o.closed} {
-		if b != nil {
-			b.Reset()
-		}
-	}
-	o.set.ClearResults()
-}
-
-func (o *output) size() int { return o.memos.Size() + 4*(cap(o.free)+cap(o.finalGroups)) }

@@ -4,287 +4,310 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/compute/aggregate"
-	"github.com/weir/weir/internal/state/flags"
-	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
 
-// Why a row is rejected.
-const (
-	reasonNullTime   = "its time is null"
-	reasonLate       = "it is late: its windows are sealed (delay and retain wait longer)"
-	reasonOutOfRange = "its windows reach outside the range of a TIMESTAMP (1678 to 2262)"
-	reasonJump       = "its time is more than maxJump past the newest"
-	reasonFillJump   = "its time is more than a million windows past the newest, which is too many to fill"
-	reasonNoRowKey   = "a DELETE needs a row key, and the stream has none"
-	reasonNoRow      = "the row to delete is in no window that can still change"
-)
+// input is what the engine reads of its rows.
+type input struct {
+	stream    *rowstate.Stream
+	sameKey   bool // the input's finals and tags are of the row key that is used here
+	keyAt     []int
+	timeAt    int  // or -1
+	byArrival bool // rows are placed by the wall clock
+	grid      grid // nil for sessions
+	arguments *term.Program
 
-func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
-	if e.out = out; e.solo != nil && b.Len() == 1 {
-		return e.pushSolo(b)
-	}
-	var now int64
-	if e.byArrival {
-		now = max(out.Now().UnixNano(), e.newest)
-	}
-	const most = 4 * batchRows // what is worked on at once should stay in the cache
-	for from := 0; from < b.Len() && e.err == nil; from += most {
-		part := b.Slice(from, min(from+most, b.Len()))
-		if err := e.read(part, now); err != nil {
-			return err
-		}
-		if e.push(part); from+most >= b.Len() && e.config.Emit == EmitBatch {
-			e.sendPending()
-		}
-		e.err = e.finish()
-	}
-	if e.byArrival || e.config.Every > 0 && e.nextTick == never {
-		e.askToWake()
-	}
-	return e.err
+	rowstate.Arrivals
+	wholeFlags rowstate.FlagReader
+	recentTime int64
+
+	// Of the batch:
+	batch  table.Batch
+	keys   []int32
+	times  *column.Vector
+	now    *column.Builder // the times, if there is no such column
+	places []int64
 }
 
-func (e *engine) pushSolo(b table.Batch) error {
-	if err := e.read(b, 0); err != nil {
+func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
+	e.output.out = out
+	if err := e.read(b); err != nil {
 		return err
 	}
-	if p := e.foldSolo(); p != nil {
-		return e.sendSolo(b, p)
+	for i := 0; i < len(e.input.keys) && e.output.err == nil; i++ {
+		if i = e.takeByCursors(i); i < len(e.input.keys) {
+			e.apply(i)
+		}
 	}
-	e.push(b)
+	if e.clock.shared {
+		e.catchUp(len(e.clock.running) - 1)
+	}
+	if e.config.Emit == EmitBatch {
+		e.sendPending()
+	}
+	if e.ttl != nil {
+		e.sealAll(e.ttl.Sweep(none))
+	}
+	if e.input.byArrival || e.config.Every > 0 && e.nextTick == maxTime {
+		e.askToWake()
+	}
 	return e.finish()
 }
 
-// A reading is what the engine needs of each row of a batch.
-type reading struct {
-	ids       []int32
-	times     []int64
-	arguments []*column.Vector // the aggregates', then the flags of a revised stream
-}
-
-func (e *engine) read(b table.Batch, now int64) (err error) {
-	in := &e.in
-	if in.arguments, err = e.arguments.Eval(b.Len(), b.Columns()); err != nil {
+// read does all that does not depend on the order of the rows.
+func (e *engine) read(b table.Batch) error {
+	in, columns := &e.input, b.Columns()
+	arguments, err := in.arguments.Eval(b.Len(), columns)
+	if err != nil {
 		return fmt.Errorf("metrics: %w", err)
 	}
-	in.ids, in.times = e.index.Assign(b.Columns(), e.keyAt), e.readTimes(b, now)
-	if e.index.Cap() > len(e.groups) {
-		e.fitKeys()
+	in.batch, in.keys = b, e.table.index.Assign(columns, in.keyAt)
+	if len(in.keyAt) == 1 && columns[in.keyAt[0]].Dictionary() != nil {
+		e.sweepAt = max(e.sweepAt, columns[in.keyAt[0]].Dictionary().Len()) // no more than the input holds anyway
 	}
-	if e.ledger != nil {
-		e.ledger.read(b, in.arguments)
-	} else {
-		e.zeros = grow.To(e.zeros, b.Len(), 0) // the rows come in order of arrival
+	e.fitKeys()
+	in.Begin(b.Len(), e.Share)
+	e.readTimes(columns)
+	if kept := e.panes.kept; kept != nil {
+		tags := e.In
+		if !in.sameKey {
+			tags = nil
+		}
+		kept.Begin(columns, tags, e.Share)
+		kept.begin(arguments)
+		return nil
 	}
+	in.places = in.AppendAll(in.places[:0])
+	e.panes.set.Begin()
+	e.panes.set.Bind(arguments, e.clock.times, in.places)
 	return nil
 }
 
-// push applies the batch that has been read.
-func (e *engine) push(b table.Batch) {
-	ids, times, arguments := e.in.ids, e.in.times, e.in.arguments
-	if e.ledger == nil {
-		e.set.Begin()
-		e.set.Bind(arguments, times, e.zeros)
+func (e *engine) readTimes(columns []*column.Vector) {
+	in, whole, rows := &e.input, columns, []int32(nil)
+	if e.Share != nil {
+		whole, rows = e.Share.Whole, e.Share.Rows
 	}
-	for i, scouted := 0, 0; i < len(ids) && e.err == nil; i++ {
-		if !e.immediate {
-			if i = e.takeLanes(ids, times, i); i == len(ids) {
-				break
-			}
-		}
-		if i >= scouted && i+1 < len(ids) {
-			scouted = i + e.scout(ids[i:], times[i:])
-		}
-		if !e.immediate && (e.ledger == nil || e.ledger.ops[i] == flags.New) && e.widen(ids[i], times[i]) {
-			i-- // the row now fits its lane
-			continue
-		}
-		var reason string
-		isNull := times[i] == dawn && e.timeAt >= 0 && b.Columns()[e.timeAt].IsNull(i)
-		if e.ledger == nil {
-			reason = e.add(ids[i], times[i], isNull)
-		} else {
-			reason = e.revise(i, ids[i], times[i], isNull, arguments[len(arguments)-1])
-		}
-		if reason != "" {
-			e.out.Reject(0, b, i, reason)
-		}
+	var flags []rowstate.Op
+	if e.panes.kept != nil && (e.clock.shared || e.ttl != nil) {
+		flags = in.wholeFlags.Read(whole)
 	}
-	if e.arrived += int64(b.Len()); e.ledger != nil && !e.immediate {
-		e.ledger.age()
+	if in.timeAt >= 0 {
+		in.times = columns[in.timeAt]
+		e.clock.read(whole[in.timeAt], flags, rows)
+	} else {
+		var now int64
+		if in.byArrival {
+			now = max(e.output.out.Now().UnixNano(), e.clock.newest)
+		}
+		for i, times := 0, in.now.FillLongs(whole[0].Len()); i < len(times); i++ {
+			times[i] = now
+		}
+		in.times = in.now.Vector()
+		e.clock.read(in.times, flags, rows)
+	}
+	if n := len(e.clock.times); n > 0 {
+		in.recentTime = max(in.recentTime, e.clock.times[n-1])
+	}
+	if e.ttl != nil {
+		e.ttl.Begin(columns, e.Share, len(e.table.keys), flags, rowstate.Delete)
 	}
 }
 
-// readTimes gives a null as dawn, which is in no lane.
-func (e *engine) readTimes(b table.Batch, now int64) []int64 {
-	if e.timeAt < 0 {
-		e.times = grow.To(e.times[:0], b.Len(), now)
-		return e.times
+// apply applies a row that fits no cursor.
+func (e *engine) apply(i int) {
+	if e.clock.shared {
+		e.catchUp(e.input.InWhole(i))
 	}
-	v := b.Columns()[e.timeAt]
-	if v.Validity() == nil {
-		return v.Longs()
+	e.table.opening = 2 * e.input.Of(i)
+	var reason string
+	if e.panes.kept == nil {
+		reason = e.add(i)
+	} else {
+		reason = e.revise(i)
 	}
-	e.times = append(e.times[:0], v.Longs()...)
-	for i := range e.times {
-		if v.IsNull(i) {
-			e.times[i] = dawn
-		}
+	if reason != "" {
+		e.output.out.Reject(0, e.input.batch, i, reason)
 	}
-	return e.times
 }
 
 // add applies a row of an append-only stream, or says why it cannot.
-func (e *engine) add(id int32, t int64, isNull bool) (reason string) {
-	g, reason := e.admit(id, t, isNull)
-	var p *pane
-	if reason == "" {
-		p, reason = e.place(g, t)
+func (e *engine) add(i int) (reason string) {
+	key, t := e.input.keys[i], e.clock.times[i]
+	var pane id
+	if reason = e.admit(i); reason == "" {
+		pane, reason = e.place(key, t)
 	}
-	if p == nil {
-		e.set.Add(aggregate.None, 1)
-	} else {
-		e.shape.changed(g, p)
-		e.set.Add(p.slot, 1)
+	e.panes.set.Add(e.table.all[pane].slot)
+	if pane != 0 {
+		e.shape.changed(pane)
 	}
-	e.dispatch()
-	e.settle(g)
-	e.openLane(g, p)
+	e.conclude(key, key, pane)
 	return reason
 }
 
-// revise applies row i of a revised stream, or says why it cannot.
-func (e *engine) revise(i int, id int32, t int64, isNull bool, status *column.Vector) (reason string) {
-	l := e.ledger
-	if op := l.ops[i]; op > flags.Update {
-		l.skip(i)
-		e.idle = append(e.idle, id)
-		if op == flags.Unknown {
-			return flags.Reason(status, i)
-		}
-		return e.delete(l.held(l.ids[i]))
+// revise applies a row of a revised stream, or says why it cannot.
+func (e *engine) revise(i int) (reason string) {
+	kept, key, t := e.panes.kept, e.input.keys[i], e.clock.times[i]
+	if op, old := kept.Resolve(i); op == rowstate.New && old != none {
+		kept.finalize(old)
+	} else if old != none {
+		e.expire(e.keyOf(old), i)
 	}
-	if l.ops[i] == flags.New && !l.byRowKey {
-		l.holder[l.ids[i]] = none
+	if kept.Flags[i] >= rowstate.Delete {
+		kept.skip(i)
+		return e.delete(i)
 	}
-	g, reason := e.admit(id, t, isNull)
-	old := l.held(l.ids[i]) // only now, since moving the clock may have sealed it away
-	var p *pane
+	reason = e.admit(i)
+	_, old := kept.Resolve(i) // only now, since moving the clock may have sealed it away
+	var pane id
 	switch {
 	case reason != "":
-	case old != none && l.paneOf(old).group == id && (l.records[old].time == t || e.config.endless()):
-		p = l.paneOf(old)
+	case old != none && e.keyOf(old) == key && (kept.rows[old].time == t || e.config.endless()):
+		pane = e.paneOf(old)
 	default:
-		p, reason = e.place(g, t)
+		pane, reason = e.place(key, t)
 	}
-	if p == nil {
-		l.skip(i)
+	if pane == 0 {
+		kept.skip(i)
 	}
-	other := g
+	other := key
 	if reason == "" {
-		other = e.supersede(g, p, old, i, t)
+		other = e.supersede(old, i, pane)
 	}
-	e.dispatch()
-	if e.settle(g); other != g {
-		e.settle(other)
-	}
-	e.openLane(g, p)
+	e.conclude(key, other, pane)
 	return reason
 }
 
-// supersede puts row i in pane p, if there is one, in the stead of old, if there
-// is one. It returns the group that old was in, or else g.
-func (e *engine) supersede(g *group, p *pane, old int32, i int, t int64) *group {
-	l := e.ledger
-	r := record{time: t, arrival: e.arrived + int64(i), id: l.ids[i]}
-	if old == none {
-		if l.ops[i] == flags.Update {
-			e.unmatchedUpdates++
-		}
-		if p != nil {
-			l.insert(l.numbers[i], p, r, false)
-			e.shape.changed(g, p)
-		}
-		return g
-	}
-	was, from := l.records[old], l.paneOf(old)
-	if from == p {
-		l.replace(old, l.numbers[i], t)
-		if e.shape.changed(g, p); was.time != t && e.grid == nil { // a grid's pane keeps its bounds
-			e.shape.vacate(g, p, was.time)
-		}
-		return g
-	}
-	l.remove(old)
-	if r.arrival = was.arrival; p != nil {
-		l.insert(l.numbers[i], p, r, true)
-		e.shape.changed(g, p)
-	}
-	return e.vacate(from, was.time)
+func (e *engine) paneOf(row int32) id {
+	return e.panes.kept.panes[e.panes.kept.rows[row].pane].owner
 }
 
-func (e *engine) delete(old int32) (reason string) {
+func (e *engine) keyOf(row int32) int32 { return e.table.all[e.paneOf(row)].key }
+
+// supersede puts row i in a pane, if there is one, in the stead of old, if there is one.
+// It returns the key that old had, or else the row's own.
+func (e *engine) supersede(old int32, i int, pane id) int32 {
+	kept, t, slot := e.panes.kept, e.clock.times[i], e.table.all[pane].slot
+	key, place, was := e.input.keys[i], kept.Place(i), keptRow{}
 	switch {
-	case !e.ledger.byRowKey:
-		return reasonNoRowKey
 	case old == none:
-		return reasonNoRow
+		e.unmatched += reduce.OneIf(kept.Flags[i] == rowstate.Update)
+	case kept.rows[old].pane == slot:
+		was = kept.rows[old]
+		kept.replace(old, i, t)
+		e.shape.changed(pane)
+		if was.time != t && e.config.Gap > 0 { // a grid's pane keeps its bounds
+			e.shape.vacate(pane, was.time)
+		}
+		return key
+	default:
+		was = kept.rows[old]
+		place = was.place
+		kept.remove(old)
 	}
-	from := e.ledger.paneOf(old)
-	e.ledger.remove(old)
-	g := e.vacate(from, e.ledger.records[old].time)
-	e.dispatch()
-	e.settle(g)
+	if pane != 0 {
+		kept.insert(slot, i, t, place)
+		e.shape.changed(pane)
+	}
+	if old == none {
+		return key
+	}
+	return e.vacate(&was)
+}
+
+func (e *engine) delete(i int) (reason string) {
+	kept := e.panes.kept
+	op, old := kept.Resolve(i)
+	if op == rowstate.Rejected {
+		reason = kept.Reason(i)
+		if kept.Flags[i] == rowstate.Delete && e.input.stream.Keyed && !e.config.endless() {
+			reason += ", or its windows are sealed: raise retain to keep rows longer"
+		}
+		return reason
+	}
+	was := kept.rows[old]
+	kept.remove(old)
+	key := e.vacate(&was)
+	e.conclude(key, key, 0)
 	return ""
 }
 
-// vacate follows up on a row that has left time t in a pane, and returns its group.
-func (e *engine) vacate(p *pane, t int64) *group {
-	g := &e.groups[p.group]
-	g.clock = e.clockOf(g)
-	e.shape.changed(g, p)
-	e.shape.vacate(g, p, t)
-	return g
+// vacate follows up on a row that has left its pane, and returns its key.
+func (e *engine) vacate(was *keptRow) int32 {
+	pane := e.panes.kept.panes[was.pane].owner
+	key := e.table.all[pane].key
+	e.table.keys[key].clock = e.clockOf(key)
+	e.table.opening++ // the windows that this opens come after those of the row's new version
+	e.shape.changed(pane)
+	e.shape.vacate(pane, was.time)
+	return key
 }
 
-// admit checks a row's time, and moves the clock by it.
-func (e *engine) admit(id int32, t int64, isNull bool) (g *group, reason string) {
-	g = &e.groups[id]
+// admit checks the time of row i, and moves its key's clock by it.
+func (e *engine) admit(i int) (reason string) {
+	key, t := e.input.keys[i], e.clock.times[i]
+	if !e.table.keys[key].live && e.forgotten(key) {
+		e.table.cursors[key].newest = minTime
+		e.shape.forget(key)
+	}
+	switch reason = e.clock.refuses(e.input.times, i); {
+	case reason != "":
+	case e.ttl != nil:
+		e.expire(key, i)
+		if !e.table.keys[key].live && e.ttl.TooOld(i) {
+			return e.ttl.ReasonTooOld(i)
+		}
+		e.ttl.Touch(key, t)
+	case !e.clock.shared && !e.config.endless():
+		e.see(key, t)
+	}
+	e.table.keys[key].clock = e.clockOf(key)
+	return reason
+}
+
+// expire seals the endless window of a key whose ttl has run out as of row i.
+func (e *engine) expire(key int32, i int) {
+	if e.ttl != nil && e.ttl.Expired(key, i) {
+		e.ttl.Drop(key)
+		e.sealAll([]int32{key})
+		e.output.flush() // downstream must hear that it is final before its key returns
+	}
+}
+
+func (e *engine) place(key int32, t int64) (pane id, reason string) {
+	if e.config.endless() {
+		t = 0
+	}
+	pane, late, err := e.shape.place(key, t)
 	switch {
-	case isNull:
-		reason = reasonNullTime
-	case t < e.earliest || t > e.latest:
-		reason = reasonOutOfRange
-	case e.config.MaxJump > 0 && e.jumps(g, t, 1, int64(e.config.MaxJump)):
-		reason = reasonJump
-	case e.config.Fill != "" && e.config.Step > 0 && !e.byArrival && e.jumps(g, t, maxFilled, int64(e.config.Step)):
-		reason = reasonFillJump
-	case !e.config.endless():
-		e.see(g, t)
+	case err != nil:
+		e.output.err = err
+	case late:
+		return 0, fmt.Sprintf("it is late: the clock is at %s, so its windows are sealed; raise delay or retain",
+			rowstate.FormatTime(e.table.keys[key].clock))
+	case pane == 0 && e.filler != nil:
+		e.filler.from(key, t)
 	}
-	g.clock = e.clockOf(g)
-	return g, reason
+	return pane, ""
 }
 
-// jumps reports whether t is more than n times d past where a key's time stands.
-func (e *engine) jumps(g *group, t, n, d int64) bool {
-	newest := e.newest
-	if !e.oneClock {
-		newest = e.lanes[g.id].newest
+// conclude sends what a row has changed of its key and perhaps of another, and leads
+// the key's next rows to the same pane if it can.
+func (e *engine) conclude(key, other int32, pane id) {
+	if len(e.table.touched) > 0 {
+		e.sender.dispatch()
 	}
-	return newest != dawn && beyond(t, max(newest, e.watermark), n, d)
-}
-
-func (e *engine) place(g *group, t int64) (p *pane, reason string) {
-	p, late := e.shape.place(g, t)
-	if late {
-		return nil, reasonLate
+	e.freeSealed(key)
+	if other != key {
+		e.freeSealed(other)
 	}
-	if p == nil && e.config.Fill != "" {
-		e.fillFrom(g, t)
+	if pane != 0 {
+		e.openCursor(key, pane)
 	}
-	return p, ""
+	e.output.flushIfFull()
 }

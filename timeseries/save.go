@@ -1,220 +1,295 @@
 package timeseries
 
 import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
 )
 
-const stateVersion = 1
+// The saved state is the clocks; the keys; each key's windows and panes; and each pane's
+// kept rows. What can be worked out again is left out: joins, marks, cursors and the schedule.
 
-// The saved state is the clocks and counters; each key with its windows and
-// panes; then the memos, the arguments and the identities that those named, in
-// the order in which they did. What can be worked out again is left out: joins,
-// marks, lanes and the timetable.
-
-type saver struct {
-	*engine
-	*wire.Writer
-	memos, rows, identities []int32
-}
-
-func (e *engine) Save() ([]byte, error) {
-	s := saver{engine: e, Writer: wire.NewWriter(stateVersion), memos: []int32{fillMemo}}
-	for _, x := range e.counters() {
-		s.Int64(*x)
-	}
-	ids := e.index.IDs()
-	e.index.Save(s.Writer, ids)
-	for _, id := range ids {
-		s.group(&e.groups[id])
-	}
-	e.output.memos.Save(s.Writer, s.memos)
-	if l := e.ledger; l != nil {
-		l.arguments.Save(s.Writer, s.rows)
-		l.identities.Save(s.Writer, s.identities)
-	}
-	e.run()
-	return s.Data(), nil
-}
-
-func (e *engine) counters() []*int64 {
-	return []*int64{&e.arrived, &e.opened, &e.newest, &e.watermark, &e.announceAt, &e.unmatchedUpdates, &e.skippedFills}
-}
-
-func (e *engine) countersOf(g *group) [7]*int64 {
-	f := &g.filling
-	return [...]*int64{&e.lanes[g.id].newest, &g.clock, &g.sealedTo, &g.entered, &f.next.start, &f.next.end, &f.rank}
-}
-
-func (s *saver) group(g *group) {
-	for _, x := range s.countersOf(g) {
-		s.Int64(*x)
-	}
-	s.memo(g.filling.memo)
-	for _, windows := range []*line[window]{&g.windows, &g.gone} {
-		wire.PutSlice(s.Writer, windows.all(), func(at entry[window]) { s.window(at.item) })
-	}
-	wire.PutSlice(s.Writer, g.panes.all(), func(at entry[pane]) {
-		s.Int64(at.item.start)
-		s.Int64(at.item.end)
-		s.pane(at.item)
-	})
-}
-
-func (s *saver) memo(memo int32) {
-	if s.Bool(memo != fillMemo); memo != fillMemo {
-		s.memos = append(s.memos, memo)
-	}
-}
-
-func (s *saver) window(w *window) {
-	for _, x := range []int64{w.start, w.end, w.opened, w.sentEnd} {
-		s.Int64(x)
-	}
-	for _, x := range []bool{w.sent, w.sentClosed, w.pending > 0} {
-		s.Bool(x)
-	}
-	if s.memo(w.memo); w.pane != nil {
-		s.pane(w.pane)
-	}
-}
-
-// pane writes the state of the rows that are not kept, then those that are.
-func (s *saver) pane(p *pane) {
-	l := s.ledger
-	if l == nil {
-		s.set.Save(s.Writer, p.slot)
-		return
-	}
-	l.list(p)
-	if s.Bool(p.base != aggregate.None); p.base != aggregate.None {
-		folded := p.folded
-		l.rewind(p, 0)
-		l.run()
-		s.set.Save(s.Writer, p.slot)
-		l.fold(p, folded)
-	}
-	s.rows = append(s.rows, p.rows...)
-	wire.PutSlice(s.Writer, p.rows, func(row int32) {
-		r := l.records[row]
-		s.Int64(r.time)
-		s.Int64(r.arrival)
-		if s.Bool(!l.isFinal(row)); !l.isFinal(row) {
-			s.identities = append(s.identities, r.id)
-		}
-	})
-}
-
-type loader struct {
-	*engine
-	*wire.Reader
-}
+func (e *engine) Save() ([]byte, error) { return e.Snapshot().Bytes() }
 
 func (e *engine) Restore(state []byte) error {
-	s := loader{e, wire.NewReader(state, stateVersion)}
-	for _, x := range e.counters() {
-		*x = s.Int64()
-	}
-	e.scheduling = e.scheduling || e.watermark != dawn
-	e.index.Load(s.Reader)
-	e.fitKeys()
-	for id := range e.groups {
-		s.group(&e.groups[id])
-	}
-	e.output.memos.Load(s.Reader, int(e.output.made))
-	if l := e.ledger; l != nil {
-		l.arguments.Load(s.Reader, len(l.records))
-		if n := l.identities.Load(s.Reader); n != len(l.holder) {
-			s.Failf("saved state has %d row keys for %d rows", n, len(l.holder))
-		}
-	}
-	if err := s.Close(); err != nil {
+	if err := snapshot.Restore(state, e.readFormat1, e.restore); err != nil {
 		return err
 	}
-	for id := range e.groups {
-		e.schedule(&e.groups[id])
-	}
-	e.run()
-	return nil
+	return e.resume()
 }
 
-func (s loader) group(g *group) {
-	for _, x := range s.countersOf(g) {
-		*x = s.Int64()
-	}
-	g.filling.memo = s.memo()
-	for _, windows := range []*line[window]{&g.windows, &g.gone} {
-		for n := s.Len(); n > 0 && s.Err() == nil; n-- {
-			w := s.window(g, windows == &g.gone)
-			appendInOrder(s.Reader, windows, w.span, w)
+func (e *engine) Snapshot() *snapshot.Snapshot {
+	s, t := snapshot.New(), e.table
+	e.saveClocks(s)
+	e.saveStatistics(s)
+	keys := slices.DeleteFunc(t.index.IDs(), e.forgotten)
+	saved := t.index.Snapshot(s, "keys", e.config.Key, keys)
+	e.saveKeys(saved, keys)
+	e.ttl.Snapshot(saved, keys)
+
+	var windows, panes, windowKeys, paneKeys []int32
+	for row, key := range keys {
+		for _, first := range []id{t.keys[key].windows.first, t.goneFrom(key)} {
+			for w := first; w != 0; w = t.all[w].next {
+				windows, windowKeys = append(windows, w), append(windowKeys, int32(row))
+			}
+		}
+		for p := cmp.Or(e.shape.panesOf(key), &t.keys[key].windows).first; p != 0; p = t.all[p].next {
+			panes, paneKeys = append(panes, p), append(paneKeys, int32(row))
 		}
 	}
-	for n := s.Len(); n > 0 && s.Err() == nil; n-- {
-		p := s.pane(g, span{s.Int64(), s.Int64()})
-		if shape, ok := s.shape.(sliding); ok {
-			p.block = shape.blockOf(shape.lastStart(p.start))
-		}
-		appendInOrder(s.Reader, &g.panes, p.span, p)
-	}
+	e.saveWindows(saved.AddChild("windows", windowKeys), windows)
+	e.snapshotPanes(saved.AddChild("panes", paneKeys), panes)
+	return s
 }
 
-func appendInOrder[T any](r *wire.Reader, l *line[T], at span, item *T) {
-	if at.start >= at.end || l.search(at.start) < l.len() {
-		r.Failf("saved state has windows out of order")
-	}
-	l.insert(l.len(), at.start, item)
-}
+func (e *engine) restore(s *snapshot.Snapshot) {
+	t := e.table
+	e.saveClocks(s)
+	e.restoreStatistics(s)
+	saved := t.index.Restore(s, "keys", e.config.Key)
+	e.fitKeys()
+	e.saveKeys(saved, grow.Count(nil, saved.Len()))
+	e.ttl.Restore(saved)
 
-func (s loader) memo() int32 {
-	if !s.Bool() {
-		return fillMemo
+	child, keys := saved.Child("windows")
+	windows := make([]id, len(keys))
+	for i, key := range keys {
+		windows[i] = t.take(key, span{})
 	}
-	s.output.made++
-	return s.output.made - 1
-}
-
-func (s loader) window(g *group, gone bool) *window {
-	w := s.windows.get()
-	*w = window{
-		span: span{s.Int64(), s.Int64()}, opened: s.Int64(), sentEnd: s.Int64(),
-		sent: s.Bool(), sentClosed: s.Bool(), group: g.id, gone: gone,
-	}
-	if s.Bool() {
-		s.postpone(w)
-	}
-	w.memo = s.memo()
-	switch s.shape.(type) {
-	case tumbling, sessions:
-		if !gone {
-			w.pane = s.pane(g, w.span)
-			w.pane.window = w
+	e.saveWindows(child, windows)
+	for _, w := range windows {
+		if !e.enter(w) {
+			s.Failf("has windows out of order")
 		}
 	}
-	return w
+	e.restorePanes(saved.Child("panes"))
 }
 
-func (s loader) pane(g *group, at span) *pane {
-	p, l := s.newPane(g, at), s.ledger
-	if l == nil {
-		s.set.Load(s.Reader, p.slot)
-		return p
+func (e *engine) saveClocks(s *snapshot.Snapshot) {
+	clocks := s.Clocks()
+	clocks.Long("arrived", &e.input.Count)
+	clocks.Long("newest", &e.clock.newest)
+	clocks.Long("watermark", &e.clock.watermark)
+	clocks.Long("announceAt", &e.announceAt)
+	clocks.Long("jump.run", &e.clock.jumps.run)
+	clocks.Long("jump.last", &e.clock.jumps.last)
+	s.Counts().Long("unmatchedUpdates", &e.unmatched)
+	if e.filler != nil {
+		s.Counts().Long("skippedFills", &e.filler.skipped)
 	}
-	if l.list(p); s.Bool() {
-		s.set.Load(s.Reader, p.slot)
-		l.rebase(p)
+}
+
+// saveStatistics writes the generation in which each statistic was added. A window of an
+// earlier one lacks some of its rows.
+func (e *engine) saveStatistics(s *snapshot.Snapshot) {
+	var names []string
+	for _, call := range e.calls {
+		names = append(names, call.Spelling())
 	}
-	for n := s.Len(); n > 0 && s.Err() == nil; n-- {
-		row, r := int32(len(l.records)), record{time: s.Int64(), arrival: s.Int64(), id: none, previous: listed}
-		if s.Bool() {
-			r.id = int32(len(l.holder))
-			l.holder = append(l.holder, row)
+	t := s.AddShared("statistics", len(names))
+	t.Put("name", column.Strings(names))
+	t.PutLongs("generation", func(i int) int64 { return int64(grow.To(e.output.since, len(names), 0)[i]) })
+	snapshot.Fields(s.Clocks(), "generation", func(int) *uint16 { return &e.table.generation })
+}
+
+func (e *engine) restoreStatistics(s *snapshot.Snapshot) {
+	t, known := s.Table("statistics"), map[string]uint16{}
+	names := t.Get("name", column.String)
+	for i, generation := range t.GetLongs("generation") {
+		known[names.Text(i)] = uint16(generation)
+	}
+	snapshot.Fields(s.Clocks(), "generation", func(int) *uint16 { return &e.table.generation })
+	since, next := make([]uint16, len(e.calls)), e.table.generation+1
+	for i, call := range e.calls {
+		generation, ok := known[call.Spelling()]
+		if !ok {
+			generation, e.table.generation = next, next
 		}
-		l.records, p.rows = append(l.records, r), append(p.rows, row)
-		l.move(row, p)
-		l.live++
+		since[i] = generation
 	}
-	if p.empty() {
-		s.Failf("saved state has a window with no rows")
+	if e.table.generation > 0 {
+		e.output.since = since
 	}
-	return p
+}
+
+func (e *engine) saveKeys(t *snapshot.Table, keys []int32) {
+	if !e.clock.shared && !e.config.endless() {
+		t.Longs("newest", func(i int) *int64 { return &e.table.cursors[keys[i]].newest })
+	}
+	e.shape.save(t, keys)
+	if e.filler != nil {
+		t.Longs("fill.start", func(i int) *int64 { return &e.filler.byKey[keys[i]].next.start })
+		t.Longs("fill.end", func(i int) *int64 { return &e.filler.byKey[keys[i]].next.end })
+		t.Longs("fill.opened", func(i int) *int64 { return &e.filler.byKey[keys[i]].opened })
+		e.output.memos.save(t, func(i int) *int32 { return &e.filler.byKey[keys[i]].memo })
+	}
+}
+
+func (e *engine) saveWindows(t *snapshot.Table, windows []id) {
+	all := e.table.all
+	if !e.config.endless() {
+		t.Longs("start", func(i int) *int64 { return &all[windows[i]].start })
+		t.Longs("end", func(i int) *int64 { return &all[windows[i]].end })
+	}
+	t.Longs("opened", func(i int) *int64 { return &all[windows[i]].opened })
+	if e.table.generation > 0 && t.Wants("generation") {
+		snapshot.Fields(t, "generation", func(i int) *uint16 { return &all[windows[i]].generation })
+	}
+	if !e.config.revisable() {
+		return
+	}
+	for k, name := range []string{"sent", "sentClosed", "gone", "pending"} {
+		flag, values := []flags{sent, sentClosed, gone, pending}[k], make([]bool, len(windows))
+		for i, w := range windows {
+			values[i] = all[w].is(flag)
+		}
+		t.Bools(name, func(i int) *bool { return &values[i] })
+		for i, w := range windows {
+			all[w].set(flag, values[i])
+		}
+	}
+	if e.sender.sentEnds != nil {
+		e.sender.sentEnds = grow.To(e.sender.sentEnds, len(all), 0)
+		for _, w := range windows {
+			e.sender.sentEnds[w] *= reduce.OneIf(all[w].is(sent))
+		}
+		t.Longs("sentEnd", func(i int) *int64 { return &e.sender.sentEnds[windows[i]] })
+	}
+	e.output.memos.save(t, func(i int) *int32 { return &all[windows[i]].other })
+}
+
+// enter puts a window that has been read at the end of its key's list, unless it does not belong there.
+func (e *engine) enter(w id) bool {
+	t := e.table
+	r := &t.all[w]
+	if e.config.endless() {
+		r.span = allTime{}.after(0)
+	}
+	if r.is(pending) {
+		e.sender.waiting = append(e.sender.waiting, w)
+	}
+	windows := &t.keys[r.key].windows
+	if r.is(gone) {
+		t.noteGone(w)
+	} else if r.start < r.end && (windows.last == 0 || t.all[windows.last].start < r.start) {
+		t.insert(windows, w, 0)
+	} else {
+		return false
+	}
+	return true
+}
+
+func (e *engine) snapshotPanes(t *snapshot.Table, panes []id) {
+	all := e.table.all
+	if len(panes) > 0 && e.shape.panesOf(all[panes[0]].key) != nil {
+		t.PutLongs("start", func(i int) int64 { return all[panes[i]].start })
+		t.PutLongs("end", func(i int) int64 { return all[panes[i]].end })
+	}
+	slots := panes
+	for i, p := range panes {
+		slots[i] = all[p].slot
+	}
+	if e.panes.kept == nil {
+		e.panes.set.Save(t, slots, slots)
+	} else {
+		e.panes.kept.snapshot(t, slots, e.input.stream)
+	}
+}
+
+func (e *engine) restorePanes(t *snapshot.Table, keys []int32) {
+	var starts, ends []int64
+	if t.Has("start") {
+		starts, ends = t.GetLongs("start"), t.GetLongs("end")
+	}
+	slots, previous := make([]aggregate.Slot, len(keys)), id(0)
+	for i, key := range keys {
+		var at span
+		if starts != nil {
+			at = span{starts[i], ends[i]}
+		}
+		if previous = e.restorePane(key, at, previous); previous == 0 {
+			t.Failf("has a pane that belongs to no window")
+			return
+		}
+		slots[i] = e.table.all[previous].slot
+	}
+	if e.panes.kept == nil {
+		e.panes.set.Save(t, slots, slots)
+	} else {
+		e.panes.kept.restore(t, slots, e.input.stream)
+	}
+}
+
+// restorePane opens the pane that follows another, or returns none if it cannot.
+func (e *engine) restorePane(key int32, at span, previous id) id {
+	t := e.table
+	first, panes := t.keys[key].windows.first, e.shape.panesOf(key)
+	if first == 0 || panes != nil && (at.start >= at.end || panes.last != 0 && t.all[panes.last].end > at.start) {
+		return 0
+	}
+	switch s := e.shape.(type) {
+	case *sliding:
+		return s.openPane(panes, key, at, 0)
+	case *endless:
+		if t.all[first].slot == aggregate.None {
+			t.all[first].slot = e.panes.set.New()
+		}
+		return s.addPane(key, at.start, 0)
+	}
+	if previous != 0 && t.all[previous].key == key {
+		first = t.all[previous].next
+	}
+	if first != 0 {
+		t.all[first].slot = e.panes.open(first)
+	}
+	return first
+}
+
+// resume works out what was not saved.
+func (e *engine) resume() error {
+	t, o := e.table, e.output
+	e.schedule.active = e.schedule.active || e.clock.watermark != minTime
+	if e.panes.kept != nil {
+		e.panes.kept.Count = e.input.Count
+	}
+	for key := range int32(len(t.keys)) {
+		k := &t.keys[key]
+		k.clock = e.clockOf(key)
+		if k.windows.first != 0 && (t.sealed(key, t.all[k.windows.first].end) || !e.covered(key)) {
+			return errors.New("saved state has a window that is sealed, or has no rows")
+		}
+		e.freeSealed(key)
+		for w := k.windows.first; w != 0 && o.memos.store != nil; w = t.all[w].next {
+			if r := &t.all[w]; r.is(sent) && r.other == fillMemo { // format 1 left out those that it could compute
+				e.shape.emit(w, false)
+				o.add(w, rowstate.Update)
+			}
+		}
+	}
+	_, err := o.peek()
+	return err
+}
+
+// covered reports whether each of a key's windows has a pane.
+func (e *engine) covered(key int32) bool {
+	t, panes := e.table, e.shape.panesOf(key)
+	for w := t.keys[key].windows.first; w != 0; w = t.all[w].next {
+		r := &t.all[w]
+		if _, slides := e.shape.(*sliding); slides {
+			if p := t.endingAfter(panes, r.start); p == 0 || t.all[p].start >= r.end {
+				return false
+			}
+		} else if r.slot == aggregate.None {
+			return false
+		}
+	}
+	return true
 }

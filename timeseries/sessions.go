@@ -1,92 +1,101 @@
 package timeseries
 
-import "github.com/weir/weir/internal/compute/aggregate"
+import (
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+)
 
-// sessions is windows from a first row to a last row plus a gap. Each has its
-// own pane. A window is known by its start, so a session whose start moves
-// drops its window and opens another.
+// sessions is windows from a first row to a last row plus a gap. A window is known by
+// its start, so a session whose start moves drops its window and opens another.
 type sessions struct {
-	*engine
-	gap int64
+	tumbling
+	gap      int64
+	sealedTo []int64 // by key: the end of the last that was sealed
+	// flush sends on what has been sent so far.
+	flush func()
 }
 
-func (s sessions) place(g *group, t int64) (*pane, bool) {
-	if t < g.sealedTo {
-		return nil, true
+func (s *sessions) place(key int32, t int64) (id, bool, error) {
+	w := s.endingAfter(&s.keys[key].windows, t)
+	alone := w == 0 || s.all[w].start >= t+s.gap
+	if t < s.sealedTo[key] || alone && s.sealed(key, t+s.gap) {
+		return 0, true, nil
 	}
-	to := g.windows.search(t + s.gap)
-	from := to
-	for from > 0 && t < g.windows.at(from-1).end {
-		from--
+	if alone {
+		w = s.open(key, span{t, t + s.gap}, w)
+		s.all[w].slot = s.panes.open(w)
+		return w, false, nil
 	}
-	if from == to {
-		if s.sealed(g, t+s.gap) {
-			return nil, true
-		}
-		p := s.newPane(g, span{t, t + s.gap})
-		s.open(g, from, p)
-		return p, false
+	at := span{min(s.all[w].start, t), max(s.all[w].end, t+s.gap)}
+	if next := s.all[w].next; next != 0 && s.all[next].start < t+s.gap {
+		at.end, s.all[w].generation = s.all[next].end, min(s.all[w].generation, s.all[next].generation)
+		s.panes.merge(s.all[w].slot, s.all[next].slot)
+		s.drop(next)
 	}
-	p := g.windows.at(from).pane
-	if to-from == 2 {
-		next := g.windows.at(from + 1).pane
-		if p.end = next.end; s.ledger == nil {
-			s.set.Absorb(p.slot, next.slot)
-		} else {
-			s.ledger.merge(p, next)
-		}
-		s.dropWindows(g, from+1, to)
-		s.freePane(next)
-	}
-	if t < p.start && s.sealed(g, t+s.gap) {
+	if t < s.all[w].start && s.sealed(key, t+s.gap) {
 		s.flush() // a Final for this very start may be waiting, and must come first
 	}
-	s.resize(g, from, span{min(p.start, t), max(p.end, t+s.gap)})
-	return p, false
+	return s.resize(w, at), false, nil
 }
 
-func (s sessions) open(g *group, i int, p *pane) {
-	g.windows.insert(i, p.start, s.newWindow(g, p.span, p))
-	s.touch(p.window)
-}
-
-// resize gives session i new bounds.
-func (s sessions) resize(g *group, i int, to span) {
-	w := g.windows.at(i)
-	p := w.pane
-	if p.span = to; to.start == w.start {
-		w.end = to.end
-		return
+// resize gives a session new bounds, and returns its window.
+func (s *sessions) resize(w id, to span) id {
+	was := s.all[w]
+	if to.start == was.start {
+		s.all[w].end = to.end
+		return w
 	}
-	s.dropWindows(g, i, i+1)
-	s.open(g, i, p)
+	s.drop(w)
+	return s.reopen(&was, to, was.slot)
 }
 
-func (s sessions) changed(_ *group, p *pane) { s.touch(p.window) }
+// reopen opens a window for rows that were in another, and before the one that followed that.
+func (s *sessions) reopen(was *record, at span, slot aggregate.Slot) id {
+	w := s.open(was.key, at, was.next)
+	s.all[w].slot, s.all[w].generation = slot, was.generation
+	s.panes.move(slot, w)
+	s.touch(w)
+	return w
+}
 
-func (s sessions) vacate(g *group, p *pane, t int64) {
-	i := g.windows.search(p.start)
-	switch before, after := s.ledger.around(p, t); {
-	case p.empty():
-		s.dropWindows(g, i, i+1)
-		s.freePane(p)
-	case before == dawn:
-		s.resize(g, i, span{after, p.end})
-	case after == never:
-		s.resize(g, i, span{p.start, before + s.gap})
+func (s *sessions) vacate(w id, t int64) {
+	was := s.all[w]
+	s.touch(w) // if its end moves back, it may have closed
+	switch before, after := s.panes.kept.around(was.slot, t); {
+	case s.panes.empty(was.slot):
+		s.panes.close(was.slot)
+		s.drop(w)
+	case before == minTime:
+		s.resize(w, span{after, was.end})
+	case after == maxTime:
+		s.resize(w, span{was.start, before + s.gap})
 	case before+s.gap <= after:
-		rest := s.newPane(g, span{after, p.end})
-		s.ledger.split(p, rest)
-		s.resize(g, i, span{p.start, before + s.gap})
-		s.open(g, i+1, rest)
+		rest := s.panes.open(0)
+		s.panes.kept.split(was.slot, rest, after)
+		s.resize(w, span{was.start, before + s.gap})
+		s.reopen(&was, span{after, was.end}, rest)
 	}
 }
 
-func (sessions) lane(*group, *pane) span { return span{} }
+func (*sessions) reach(id) span { return span{} }
 
-func (s sessions) value(_ *group, w *window) aggregate.Slot { return s.slotOf(w.pane) }
+func (s *sessions) seal(w id) {
+	s.sealedTo[s.all[w].key] = s.all[w].end
+	s.tumbling.seal(w)
+}
 
-func (s sessions) seal(g *group, w *window) {
-	g.sealedTo = w.end
-	s.freePane(w.pane)
+func (s *sessions) grow(n int)       { s.sealedTo = grow.To(s.sealedTo, n, minTime) }
+func (s *sessions) forget(key int32) { s.sealedTo[key] = minTime }
+func (s *sessions) size() int        { return grow.Bytes(s.sealedTo) }
+
+func (s *sessions) lateUntil(key int32) int64 {
+	if s.sealedTo[key] == minTime {
+		return minTime
+	}
+	return plus(plus(s.sealedTo[key], s.gap), s.retain)
+}
+
+func (s *sessions) save(t *snapshot.Table, keys []int32) {
+	t.Longs("sealedTo", func(i int) *int64 { return &s.sealedTo[keys[i]] })
 }

@@ -1,6 +1,11 @@
 package timeseries
 
-import "github.com/weir/weir/internal/compute/aggregate"
+import (
+	"unsafe"
+
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/state/grow"
+)
 
 // sliding is windows that overlap. Time is cut into panes at every start and
 // every end, so a row is added once, and a window is a run of panes.
@@ -19,167 +24,209 @@ import "github.com/weir/weir/internal/compute/aggregate"
 // only on the grid, so a corrected window has the bits of one that was right
 // from the start.
 type sliding struct {
-	*engine
-	regular
+	tumbling
+	steps      regular
 	blockSteps int64
+	onClose    bool
+	byKey      []slidingKey
+	bags       []aggregate.Slot
+
+	recentPane, recentBlock span
+}
+
+type slidingKey struct {
+	panes list
+	// The prefix is the panes of a block up to and including last, joined.
+	prefix aggregate.Slot
+	last   id
 }
 
 // lastStart returns the start of the newest window around t.
-func (s sliding) lastStart(t int64) int64 {
-	return t - floorMod(floorMod(t, s.step)-s.startPhase, s.step)
+func (s *sliding) lastStart(t int64) int64 {
+	return t - floorMod(floorMod(t, s.steps.step)-s.steps.startPhase, s.steps.step)
 }
 
-func (s sliding) blockOf(start int64) int64 { return floorDiv(floorDiv(start, s.step), s.blockSteps) }
-
-func (s sliding) place(g *group, t int64) (*pane, bool) {
-	i := g.panes.search(t + 1)
-	if i > 0 && t < g.panes.at(i-1).end {
-		return g.panes.at(i - 1), false
+// blockAround returns the times of the block that t is in.
+func (s *sliding) blockAround(t int64) span {
+	if t < s.recentBlock.start || t >= s.recentBlock.end {
+		last, step := s.lastStart(t), s.steps.step
+		into := floorMod(floorDiv(last, step), s.blockSteps)
+		s.recentBlock = span{minus(last, into*step), plus(last, (s.blockSteps-into)*step)}
 	}
-	first := s.after(t)
-	last := s.lastStart(t)
-	if s.sealed(g, last+s.size) {
-		return nil, true
-	}
-	p := s.newPane(g, span{max(last, first.end-s.step), min(last+s.step, first.end)})
-	p.block = s.blockOf(last)
-	g.panes.insert(i, p.start, p)
-
-	start, n := s.alone(g, i)
-	room := g.windows.open(g.windows.search(start), n)
-	for k := range room {
-		room[k] = entry[window]{start, s.newWindow(g, span{start, start + s.size}, nil)}
-		start += s.step
-	}
-	return p, false
+	return s.recentBlock
 }
 
-// alone returns the first start and the number of the unsealed windows in which
-// pane i is the only one.
-func (s sliding) alone(g *group, i int) (start int64, n int) {
-	panes := g.panes.all()
-	from, to := max(panes[i].start, minus(g.clock, s.retain)), panes[i].start+s.size
-	if i > 0 {
-		from = max(from, panes[i-1].start+s.size)
+func (s *sliding) place(key int32, t int64) (id, bool, error) {
+	panes, size, step := &s.byKey[key].panes, s.steps.size, s.steps.step
+	next := s.endingAfter(panes, t)
+	if next != 0 && s.all[next].start <= t {
+		return next, false, nil
 	}
-	if i+1 < len(panes) {
-		to = min(to, panes[i+1].start)
+	if t < s.recentPane.start || t >= s.recentPane.end {
+		firstEnd, last := s.steps.after(t).end, s.lastStart(t)
+		s.recentPane, s.recent = span{max(last, firstEnd-step), min(last+step, firstEnd)}, span{last, last + size}
 	}
-	first := s.after(from) // they are those that end in (from, to]
-	if first.end > to {
-		return first.start, 0
+	if s.sealed(key, s.recent.end) {
+		return 0, true, nil
 	}
-	return first.start, int((to-first.end)/s.step) + 1
-}
-
-func (s sliding) changed(g *group, p *pane) {
-	panes, i := g.panes.all(), g.panes.search(p.start)
-	s.unjoin(p)
-	for i > 0 && panes[i-1].item.block == p.block && s.unjoin(panes[i-1].item) {
-		i--
-	}
-	if p.start < g.prefix.end && p.block == g.prefix.block && g.prefix.slot != aggregate.None {
-		s.dropPrefix(g)
-	}
-	for _, at := range g.windows.all()[g.windows.search(p.end-s.size):] {
-		if at.start > p.start || s.onClose && at.start+s.size > g.clock {
-			break
+	p := s.openPane(panes, key, s.recentPane, next)
+	start, n := s.alone(p, s.recent.start)
+	if spare := cap(s.all) - len(s.all) + len(s.free); n > spare && s.reserve != nil {
+		if err := s.reserve(grow.Bytes(s.all)/2 + n*int(unsafe.Sizeof(record{}))); err != nil {
+			return 0, false, err
 		}
-		s.touch(at.item)
+		s.all = grow.Room(s.all, n)
 	}
+	before := s.startingAfter(&s.keys[key].windows, start)
+	for range n {
+		s.open(key, span{start, start + size}, before)
+		start += step
+	}
+	return p, false, nil
 }
 
-func (s sliding) vacate(g *group, p *pane, _ int64) {
-	if !p.empty() {
+// alone returns the first start and the number of the unsealed windows in which a pane
+// is the only one. last is the start of its newest window.
+func (s *sliding) alone(p id, last int64) (start int64, n int) {
+	r, size, step := &s.all[p], s.steps.size, s.steps.step
+	from := max(r.start, minus(s.keys[r.key].clock, s.retain)) // they are those that end after this
+	if r.prev != 0 {
+		from = max(from, s.all[r.prev].start+size)
+	}
+	if r.next != 0 && last+size > s.all[r.next].start {
+		last = s.steps.after(s.all[r.next].start).start - step
+	}
+	if last+size <= from {
+		return last, 0
+	}
+	n = int((last+size-from-1)/step) + 1
+	return last - int64(n-1)*step, n
+}
+
+func (s *sliding) changed(p id) {
+	r := s.all[p]
+	k := &s.byKey[r.key]
+	if s.unjoin(p) || r.prev != 0 && s.all[r.prev].other != aggregate.None {
+		block := s.blockAround(r.start)
+		for q := r.prev; q != 0 && s.all[q].start >= block.start && s.unjoin(q); {
+			q = s.all[q].prev
+		}
+	}
+	if k.last != 0 && r.start <= s.all[k.last].start && s.blockAround(r.start).end > s.all[k.last].start {
+		s.dropPrefix(k)
+	}
+	if !s.revisable {
 		return
 	}
-	i := g.panes.search(p.start)
-	start, n := s.alone(g, i)
-	from := g.windows.search(start)
-	s.dropWindows(g, from, from+n)
-	if g.panes.remove(i, i+1); g.panes.len() == 0 {
-		s.dropPrefix(g)
-	}
-	s.freePane(p)
-}
-
-func (s sliding) lane(g *group, p *pane) span {
-	if s.after(p.start).end <= g.clock {
-		return span{}
-	}
-	return p.span
-}
-
-func (s sliding) value(g *group, w *window) aggregate.Slot {
-	panes := g.panes.all()[g.panes.search(w.start):g.panes.search(w.end)]
-	second := s.blockOf(w.start-s.step) + 1 // the block that starts in the window
-	switch {
-	case panes[0].item.block == second:
-		return s.prefix(g, panes)
-	case panes[len(panes)-1].item.block != second:
-		return s.suffix(panes)
-	}
-	s.set.Join(aggregate.Scratch, s.suffix(panes), s.prefix(g, panes))
-	return aggregate.Scratch
-}
-
-// A prefix is the panes of a block up to some time, joined.
-type prefix struct {
-	block, end int64
-	slot       aggregate.Slot
-}
-
-// prefix returns the prefix of the last of panes, which go back to its block's start.
-func (s sliding) prefix(g *group, panes []entry[pane]) aggregate.Slot {
-	i, last, p := len(panes), panes[len(panes)-1].item, &g.prefix
-	if p.slot == aggregate.None || p.block != last.block || p.end > last.end {
-		s.dropPrefix(g)
-		p.block, p.end, p.slot = last.block, dawn, s.set.Joined(aggregate.Empty, aggregate.Empty)
-	}
-	for i > 0 && panes[i-1].start >= p.end && panes[i-1].item.block == p.block {
-		i--
-	}
-	for _, next := range panes[i:] {
-		s.set.Join(p.slot, p.slot, s.slotOf(next.item))
-	}
-	p.end = last.end
-	return p.slot
-}
-
-func (s sliding) dropPrefix(g *group) {
-	if g.prefix.slot != aggregate.None {
-		s.set.Release(g.prefix.slot)
-		g.prefix.slot = aggregate.None
-	}
-}
-
-// suffix returns the suffix of the first of panes, which go on to its block's end.
-func (s sliding) suffix(panes []entry[pane]) aggregate.Slot {
-	i := 0
-	for i+1 < len(panes) && panes[i].item.joined == aggregate.None && panes[i+1].item.block == panes[i].item.block {
-		i++
-	}
-	p := panes[i].item
-	if p.joined == aggregate.None {
-		p.joined = s.slotOf(p)
-	}
-	for i--; i >= 0; i-- {
-		panes[i].item.joined = s.set.Joined(s.slotOf(panes[i].item), p.joined)
-		p = panes[i].item
-	}
-	return p.joined
-}
-
-func (s sliding) seal(g *group, w *window) {
-	n := 0
-	for _, at := range g.panes.all() {
-		if at.start >= w.start+s.step {
+	key := &s.keys[r.key]
+	for w := s.endingAfter(&key.windows, r.start); w != 0 && s.all[w].start <= r.start; w = s.all[w].next {
+		if s.onClose && s.all[w].end > key.clock {
 			break
 		}
-		s.freePane(at.item)
-		n++
-	}
-	if g.panes.remove(0, n); g.panes.len() == 0 {
-		s.dropPrefix(g)
+		s.touch(w)
 	}
 }
+
+func (s *sliding) vacate(p id, _ int64) {
+	r := s.all[p]
+	if !s.panes.empty(r.slot) {
+		return
+	}
+	start, n := s.alone(p, s.lastStart(r.start))
+	w := s.startingAfter(&s.keys[r.key].windows, start-1)
+	for range n {
+		next := s.all[w].next
+		s.drop(w)
+		w = next
+	}
+	s.closePane(&s.byKey[r.key].panes, p)
+}
+
+func (s *sliding) reach(p id) span {
+	r := &s.all[p]
+	if clock := s.keys[r.key].clock; r.end <= clock && s.steps.after(r.start).end <= clock {
+		return span{}
+	}
+	return r.span
+}
+
+func (s *sliding) emit(w id, _ bool) {
+	at, k, set := s.all[w].span, &s.byKey[s.all[w].key], s.panes.set
+	first, last := s.endingAfter(&k.panes, at.start), k.last
+	if last == 0 || s.all[last].start >= at.end {
+		last = s.before(&k.panes, s.startingAfter(&k.panes, at.end-1))
+	}
+	for next := s.all[last].next; next != 0 && s.all[next].start < at.end; next = s.all[next].next {
+		last = next
+	}
+	slot, cut := aggregate.Scratch, s.blockAround(at.start-1).end // where a block starts in the window
+	switch {
+	case s.all[first].start >= cut:
+		slot = s.prefix(k, last, cut)
+	case s.all[last].start < cut:
+		slot = s.suffix(first, cut)
+	default:
+		set.Join(slot, s.suffix(first, cut), s.prefix(k, last, cut))
+	}
+	s.bags = s.bags[:0]
+	for p := first; set.KeepsBags() && p != s.all[last].next; p = s.all[p].next {
+		s.bags = append(s.bags, s.all[p].slot)
+	}
+	set.EmitWith(slot, s.bags)
+}
+
+// prefix returns the prefix of a pane in the block that starts at the given time.
+func (s *sliding) prefix(k *slidingKey, last id, block int64) aggregate.Slot {
+	if k.last != 0 && (s.all[k.last].start < block || s.all[k.last].start > s.all[last].start) {
+		s.dropPrefix(k)
+	}
+	if k.last == 0 {
+		for k.last = last; s.all[k.last].prev != 0 && s.all[s.all[k.last].prev].start >= block; {
+			k.last = s.all[k.last].prev
+		}
+		k.prefix = s.panes.set.Joined(aggregate.Empty, s.panes.folded(s.all[k.last].slot))
+	}
+	for k.last != last {
+		k.last = s.all[k.last].next
+		s.panes.set.Join(k.prefix, k.prefix, s.panes.folded(s.all[k.last].slot))
+	}
+	return k.prefix
+}
+
+func (s *sliding) dropPrefix(k *slidingKey) {
+	s.panes.set.Release(k.prefix)
+	k.prefix, k.last = aggregate.None, 0
+}
+
+// suffix returns the suffix of a pane in the block that ends at the given time.
+func (s *sliding) suffix(first id, blockEnd int64) aggregate.Slot {
+	p := first
+	for s.all[p].other == aggregate.None {
+		next := s.all[p].next
+		if next == 0 || s.all[next].start >= blockEnd {
+			s.all[p].other = s.panes.folded(s.all[p].slot)
+			break
+		}
+		p = next
+	}
+	for p != first {
+		rest := s.all[p].other
+		p = s.all[p].prev
+		s.all[p].other = s.panes.set.Joined(s.panes.folded(s.all[p].slot), rest)
+	}
+	return s.all[p].other
+}
+
+func (s *sliding) seal(w id) {
+	k, end := &s.byKey[s.all[w].key], s.all[w].start+s.steps.step
+	for k.panes.first != 0 && s.all[k.panes.first].start < end {
+		if k.last == k.panes.first {
+			s.dropPrefix(k)
+		}
+		s.closePane(&k.panes, k.panes.first)
+	}
+}
+
+func (s *sliding) grow(n int)              { s.byKey = grow.To(s.byKey, n, slidingKey{}) }
+func (s *sliding) panesOf(key int32) *list { return &s.byKey[key].panes }
+func (s *sliding) size() int               { return grow.Bytes(s.byKey) }

@@ -174,7 +174,7 @@ func TestEachRejectionSaysWhy(t *testing.T) {
 		3 A 2262-04-11T23:47:16Z 2 NEW
 		4 A 3615 4 NEW`))
 	optest.Equal(t, "window_start total \n 10 1 \n 3610 4", got.Rows)
-	reasons := []string{"late", "null", "maxJump", "AMEND", "row to delete", "range"}
+	reasons := []string{"late", "null", "maxJump", "AMEND", "no row to DELETE", "range"}
 	require.Equal(t, len(reasons), got.Rejected.Len())
 	for i, want := range reasons {
 		require.Contains(t, got.Rejected.Column("reason").Text(i), want)
@@ -240,15 +240,15 @@ func TestFill(t *testing.T) {
 	}
 }
 
-func TestFillRefusesAWildJump(t *testing.T) {
+func TestFillSkipsAWildJump(t *testing.T) {
 	config := summing(timeseries.Config{Size: second, Fill: timeseries.FillEmpty})
 	got := optest.Run(t, optest.Case{Config: config, Events: []optest.Event{
-		{Rows: optest.Rows(t, plain, "0 1 \n 1000000.5 2 \n 2 4")},
+		{Rows: optest.Rows(t, plain, "0 1 \n 2000000 2 \n 2000002 4")},
 		watermark(5_000_000 * second), watermark(5_000_001 * second),
 	}})
-	optest.Equal(t, "window_start total \n 0 1 \n 1 - \n 2 4 \n 5000000 -", got.Rows)
-	optest.Equal(t, "v \n 2", got.Rejected)
-	require.EqualValues(t, 1, got.Stats.Counts["skippedFills"])
+	optest.Equal(t, "window_start total \n 0 1 \n 2000000 2 \n 2000001 - \n 2000002 4 \n 5000000 -", got.Rows)
+	require.Zero(t, got.Rejected.Len())
+	require.EqualValues(t, 2, got.Stats.Counts["skippedFills"])
 }
 
 func TestWatermarksAreSentAtWindowBoundaries(t *testing.T) {

@@ -68,28 +68,3 @@ func (s *Screen) Admit(b table.Batch, tags *rowstate.Tags, out Rejecter) (table.
 	}
 	return s.admitted.Take(b, tags)
 }
-
-// FinalKeys makes the keys of a stream's Final signals.
-type FinalKeys struct {
-	keys *table.Builder
-	tags rowstate.Tags
-}
-
-// NewFinalKeys returns nil if the stream's row key has no columns.
-func NewFinalKeys(schema *table.Schema) *FinalKeys {
-	key, err := schema.Select(schema.Revision().RowKey...)
-	if err != nil {
-		return nil
-	}
-	return &FinalKeys{keys: table.NewBuilder(key)}
-}
-
-// Of returns the keys of some handles, borrowed until the next call, and readies the
-// link to send them.
-func (f *FinalKeys) Of(l *Link, source rowstate.KeySource, handles []int32) (table.Batch, error) {
-	f.keys.Reset()
-	source.AppendKeys(f.keys.Columns(), handles)
-	f.tags = rowstate.Tags{Handles: handles, Keys: source}
-	l.Out = &f.tags
-	return f.keys.Batch()
-}

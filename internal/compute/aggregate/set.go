@@ -1,16 +1,19 @@
+// Package aggregate computes statistics for many groups of rows at once. It knows
+// nothing of time or keys: a group is a numbered [Slot].
 package aggregate
 
 import (
 	"slices"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/compute/onerow"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/tuning"
 )
 
-// Slot numbers one state of every aggregate in a Set.
+// Slot numbers one state of every statistic in a Set.
 type Slot = int32
 
 // The slots that every Set has.
@@ -21,145 +24,155 @@ const (
 	reservedSlots
 )
 
-// Set holds the states of some aggregates, by slot.
+// Set holds the states of some statistics, by slot, in flat columns.
 //
-// Its methods only write down what is to be done. Run then does it, an aggregate
-// at a time, so that each is one tight loop over its arguments. For those loops
-// to be long, an operation on slots is put off until after the rows that follow
-// it, as far as the first row that goes to one of its slots:
+// Its methods only write down what is to be done. Run then does it, a statistic at a
+// time: first it adds the rows, in one tight loop, and then it does the other operations
+// in order. A row for a slot that such an operation has used must not overtake it, and
+// so becomes an operation too:
 //
-//	asked:  Add(1) Emit(1) Add(2) Emit(2) Add(3) Add(1)
-//	done:   Add(1, 2, 3)  Emit(1) Emit(2)  |  Add(1)
+//	asked:  Add(1) Add(2) Emit(1) Add(2) Add(1) Emit(1)
+//	done:   Add(1, 2, 2)  |  Emit(1) Add(1) Emit(1)
+//
+// Join, Copy and Joined are for folds only. Values in bags are never copied.
 type Set struct {
-	members     []member
-	keepsValues bool
-	arguments   []*term.Term
-	input       input
-	outlets     []outlet // by call
-	results     []*column.Vector
+	members   []member
+	keepsBags bool
 
-	targets  []Slot // of the input's rows so far
-	done     int    // how many of them have been run
-	ops      []op
-	segments []segment
-	usedIn   []uint32 // by slot: the last segment with an operation on it
-	segment  uint32
-	one      [1]Slot
+	terms     []*term.Term
+	arguments []*reduce.Argument
+	results   []*reduce.Results // by call
 
-	uses     []use     // by slot
-	free     [2][]Slot // by use
+	work
+	usedIn   []uint32 // by slot: the last run with an operation on it
+	run      uint32
+	free     []Slot
 	released []Slot
 	fitted   int // how many slots the members have room for
 }
 
-// A slot is always reused for the same thing. Those that take rows at one time
-// then stay near each other, instead of being strewn over many pages.
-type use uint8
+// work is what Run is to do.
+type work struct {
+	// Revised has bags take only the rows of Insert and Retract, since Add may be
+	// given a row many times.
+	Revised bool
 
-const forRows, forCopies use = 0, 1
-
-type member struct {
-	accumulator
-	rows    Rows
-	family  string
-	nullsIn bool // rows with a null argument are not skipped
-	masked  []Slot
-}
-
-// An accumulator holds the states of one aggregate.
-type accumulator interface {
-	grow(slots int)
-	add(rows *Rows)
-	apply(ops []op)
-	show(slot Slot)
-	clear(slots []Slot)
-	save(w *wire.Writer, slot Slot)
-	load(r *wire.Reader, slot Slot)
-	size() int
-}
-
-// A definition is the Data of a checked call.
-type definition struct {
-	// attach returns an accumulator that sends results to out: shared, unless that is nil.
-	attach  func(shared accumulator, out outlet) accumulator
-	family  string
-	nullsIn bool
-	keeps   bool
+	targets []Slot // of the input's rows so far
+	done    int    // how many of them have been run
+	bulk    bool   // some of the others are not None
+	ops     []op
+	parts   []Slot // lists of bags, each after its length
+	emits   int
 }
 
 type opKind uint8
 
 const (
-	opEmit opKind = iota
-	opJoin
-	opAbsorb
-	opMark
-	opRewind
+	opEmit     opKind = iota // slot a, with the bags in parts from b on, or its own if b is -1
+	opEmitLast               // slot a, which is not used again
+	opAdd                    // row b to slot a
+	opInsert                 // likewise
+	opRetract                // likewise
+	opJoin                   // a and b to slot to
+	opAbsorb                 // b to a
+	opCopy                   // a to slot to
 )
 
 type op struct {
 	kind     opKind
-	to, a, b Slot
+	to, a, b int32
 }
 
-// A segment is the rows up to one position, then the operations up to another.
-type segment struct{ rows, ops int }
+// A member is the states of one family of statistics, over some arguments.
+type member struct {
+	states
+	name    string
+	rows    reduce.Rows
+	nullsIn bool
+	isBag   bool
+	masked  []Slot
+}
 
-// NewSet returns a set of the given aggregate calls.
+type states interface {
+	grow(slots int)
+	// add adds each of rows to its slot.
+	add(slots []Slot, rows *reduce.Rows)
+	// apply does the operations, on rows whose arguments are valid as given.
+	apply(w *work, rows *reduce.Rows, valid column.Bitmap)
+	clear(slots []Slot)
+	save(t *snapshot.Table, name string, slots, bags []Slot)
+	size() int
+}
+
+// A Definition is the Data of a checked call.
+type Definition struct {
+	// Fused, if it is set, gives the same result from a state that several families
+	// share. It is used if three or more of them do.
+	Fused *Definition
+	// Custom is for whoever defines it.
+	Custom any
+
+	family  string
+	nullsIn bool
+	isBag   bool
+	// attach returns states that send results to out: shared, unless that is nil.
+	attach func(shared states, out *reduce.Results) states
+}
+
+// Family returns the name of the state.
+func (d *Definition) Family() string { return d.family }
+
+// NewSet returns a set of the given calls.
 func NewSet(calls []*term.Term) *Set {
-	s := &Set{results: make([]*column.Vector, len(calls)), segment: 1, usedIn: make([]uint32, reservedSlots), uses: make([]use, reservedSlots)}
-	s.keepsValues = KeepsValues(calls)
+	s := &Set{run: 1, usedIn: make([]uint32, reservedSlots)}
 	for _, call := range calls {
-		d, out := call.Data.(definition), outlet{column.NewBuilder(call.Type), onerow.NewCell(call.Type)}
-		s.outlets = append(s.outlets, out)
-		m := member{rows: Rows{input: &s.input}, family: d.family, nullsIn: d.nullsIn}
-		for _, arg := range call.Args {
-			if !slices.Contains(s.arguments, arg) {
-				s.arguments, s.input.arguments = append(s.arguments, arg), append(s.input.arguments, new(argument))
-			}
-			m.rows.arguments = append(m.rows.arguments, s.input.arguments[slices.Index(s.arguments, arg)])
-		}
-		if i := slices.IndexFunc(s.members, m.sharesWith); i >= 0 {
-			d.attach(s.members[i].accumulator, out)
+		d, out := definitionOf(call, calls), reduce.NewResults(call.Type)
+		s.results, s.keepsBags = append(s.results, out), s.keepsBags || d.isBag
+		m := member{name: term.Spell(d.family, call.Args...), nullsIn: d.nullsIn, isBag: d.isBag}
+		if i := slices.IndexFunc(s.members, func(other member) bool { return other.name == m.name }); i >= 0 {
+			d.attach(s.members[i].states, out)
 			continue
 		}
-		m.accumulator = d.attach(nil, out)
+		for _, arg := range call.Args {
+			if !slices.Contains(s.terms, arg) {
+				s.terms, s.arguments = append(s.terms, arg), append(s.arguments, new(reduce.Argument))
+			}
+			m.rows.Args = append(m.rows.Args, s.arguments[slices.Index(s.terms, arg)])
+		}
+		m.states = d.attach(nil, out)
 		s.members = append(s.members, m)
 	}
 	s.fit()
 	return s
 }
 
-func (m *member) sharesWith(other member) bool {
-	return m.family != "" && m.family == other.family && slices.Equal(m.rows.arguments, other.rows.arguments)
-}
-
-// KeepsValues reports whether one of the calls is a Bag, whose result for a
-// joined slot costs as much as the rows in it.
-func KeepsValues(calls []*term.Term) bool {
-	return slices.ContainsFunc(calls, func(call *term.Term) bool { return call.Data.(definition).keeps })
+func definitionOf(call *term.Term, calls []*term.Term) *Definition {
+	d, sharers := call.Data.(*Definition), 0
+	for _, other := range calls {
+		if fused := other.Data.(*Definition).Fused; d.Fused != nil && fused != nil && fused.family == d.Fused.family && slices.Equal(other.Args, call.Args) {
+			sharers++
+		}
+	}
+	if sharers >= 3 && tuning.FastPaths() {
+		return d.Fused
+	}
+	return d
 }
 
 // Arguments returns the distinct arguments of the calls.
-func (s *Set) Arguments() []*term.Term { return s.arguments }
+func (s *Set) Arguments() []*term.Term { return s.terms }
 
-// New returns an empty slot for rows.
-func (s *Set) New() Slot { return s.take(forRows) }
+// KeepsBags reports whether some statistic keeps its values.
+func (s *Set) KeepsBags() bool { return s.keepsBags }
 
-// Joined returns a new slot that is a Join of a and b.
-func (s *Set) Joined(a, b Slot) Slot {
-	slot := s.take(forCopies)
-	s.Join(slot, a, b)
-	return slot
-}
-
-func (s *Set) take(u use) Slot {
-	if last := len(s.free[u]) - 1; last >= 0 {
-		slot := s.free[u][last]
-		s.free[u] = s.free[u][:last]
+// New returns an empty slot.
+func (s *Set) New() Slot {
+	if last := len(s.free) - 1; last >= 0 {
+		slot := s.free[last]
+		s.free = s.free[:last]
 		return slot
 	}
-	s.usedIn, s.uses = append(s.usedIn, 0), append(s.uses, u)
+	s.usedIn = append(grow.Room(s.usedIn, 1), 0)
 	return Slot(len(s.usedIn) - 1)
 }
 
@@ -170,154 +183,145 @@ func (s *Set) Release(slot Slot) { s.released = append(s.released, slot) }
 func (s *Set) Begin() { s.targets, s.done = s.targets[:0], 0 }
 
 // Bind supplies the rows, at any time before they are run: a vector for each of
-// Arguments, and the times and arrival numbers that order them. Rows that tie
-// on both are in the order in which they were added.
-func (s *Set) Bind(arguments []*column.Vector, times, arrivals []int64) {
-	s.input.times, s.input.arrivals = times, arrivals
-	for i, a := range s.input.arguments {
-		a.Vector, a.decoded = arguments[i], false
+// Arguments, and the times and places that order them.
+func (s *Set) Bind(arguments []*column.Vector, times, places []int64) {
+	for i, a := range s.arguments {
+		a.Bind(arguments[i])
+	}
+	for i := range s.members {
+		s.members[i].rows.Times, s.members[i].rows.Places = times, places
 	}
 }
 
-// Add adds the next n rows to a slot.
-func (s *Set) Add(slot Slot, n int) {
-	if s.usedIn[slot] == s.segment {
-		s.Fence()
+// Idle reports whether rows for a slot can go through Room.
+func (s *Set) Idle(slot Slot) bool { return s.usedIn[slot] != s.run }
+
+// Add adds the next row to a slot.
+func (s *Set) Add(slot Slot) {
+	if s.Idle(slot) {
+		s.bulk = true
+	} else {
+		s.ops, slot = append(s.ops, op{kind: opAdd, a: slot, b: int32(len(s.targets))}), None
 	}
-	for range n {
-		s.targets = append(s.targets, slot)
-	}
+	s.targets = append(s.targets, slot)
 }
 
-// Room returns space for the slots of the next n rows, some of which Added then
-// adds. None of the slots may have had an operation since its last Add.
+// Room returns space for the slots of the next n rows, some of which Added then adds.
 func (s *Set) Room(n int) []Slot {
-	s.targets = slices.Grow(s.targets, n)
+	s.targets = grow.Room(s.targets, n)
 	return s.targets[len(s.targets):][:n]
 }
 
 // Added adds the first n rows of Room.
-func (s *Set) Added(n int) { s.targets = s.targets[:len(s.targets)+n] }
+func (s *Set) Added(n int) { s.targets, s.bulk = s.targets[:len(s.targets)+n], true }
 
-// Emit appends a slot's results to Results.
+// Insert puts the row that was last added in a slot's bags, under Revised.
+func (s *Set) Insert(slot Slot) {
+	s.ops = append(s.ops, op{kind: opInsert, a: slot, b: int32(len(s.targets) - 1)})
+}
+
+// Retract takes the next row out of a slot's bags, under Revised.
+func (s *Set) Retract(slot Slot) {
+	s.ops, s.targets = append(s.ops, op{kind: opRetract, a: slot, b: int32(len(s.targets))}), append(s.targets, None)
+}
+
+// Emit asks for a row of results, of a slot.
 func (s *Set) Emit(slot Slot) {
-	s.record(op{opEmit, Scratch, slot, slot})
-	if s.keepsValues && (slot == Scratch || s.uses[slot] == forCopies) {
-		s.Fence() // a bag reads the parts of a join only now, so no later row may reach one first
+	s.ops, s.usedIn[slot] = append(s.ops, op{kind: opEmit, a: slot, b: -1}), s.run
+	s.emits++
+}
+
+// EmitLast is Emit for a slot that is about to be released.
+func (s *Set) EmitLast(slot Slot) {
+	s.ops = append(s.ops, op{kind: opEmitLast, a: slot})
+	s.emits++
+}
+
+// EmitWith is Emit with the bags of other slots in place of the slot's own.
+func (s *Set) EmitWith(slot Slot, bags []Slot) {
+	s.Emit(slot)
+	if s.keepsBags {
+		s.ops[len(s.ops)-1].b = int32(len(s.parts))
+		s.parts = append(append(s.parts, Slot(len(bags))), bags...)
+		for _, bag := range bags {
+			s.usedIn[bag] = s.run
+		}
 	}
 }
 
-// Join makes to stand for the rows of a, then b, until either changes. A joined
-// slot takes no rows, but can be joined with more by giving it as a too.
+// Join makes to hold the rows of a, then b. It may be a itself.
 func (s *Set) Join(to, a, b Slot) { s.record(op{opJoin, to, a, b}) }
 
-// Absorb adds the rows of from to those of to.
-func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
-
-// Mark returns a new slot that notes the present state of slot, for Rewind.
-func (s *Set) Mark(slot Slot) Slot {
-	mark := s.take(forCopies)
-	s.record(op{opMark, mark, slot, slot})
-	return mark
+// Joined returns a new slot that is a Join of a and b.
+func (s *Set) Joined(a, b Slot) Slot {
+	slot := s.New()
+	s.Join(slot, a, b)
+	return slot
 }
 
-// Rewind takes a slot back to one of its marks, or to Empty. That ends the use
-// of its later marks.
-func (s *Set) Rewind(slot, mark Slot) { s.record(op{opRewind, slot, mark, mark}) }
+// Copy makes to hold the rows of from.
+func (s *Set) Copy(to, from Slot) { s.record(op{opCopy, to, from, from}) }
+
+// Absorb adds the rows of from, which is about to be released, to those of to.
+func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
 
 func (s *Set) record(o op) {
 	s.ops = append(s.ops, o)
-	s.usedIn[o.to], s.usedIn[o.a], s.usedIn[o.b] = s.segment, s.segment, s.segment
+	s.usedIn[o.to], s.usedIn[o.a], s.usedIn[o.b] = s.run, s.run, s.run
 }
 
-// Fence keeps the operations so far ahead of all later rows.
-func (s *Set) Fence() {
-	s.segments = append(s.segments, segment{len(s.targets), len(s.ops)})
-	s.segment++
-}
+// Backlog returns about the work that waits for Run.
+func (s *Set) Backlog() int { return len(s.targets) - s.done + len(s.ops) + len(s.parts) }
 
-// Backlog returns the number of rows and operations that wait for Run.
-func (s *Set) Backlog() int { return len(s.targets) - s.done + len(s.ops) }
-
-// Run does what has been asked so far.
-func (s *Set) Run() {
+// Run does what has been asked since the last Run. If results were asked for, it
+// returns their column for each call, to be finished by the caller.
+func (s *Set) Run() []*reduce.Results {
 	if s.Backlog()+len(s.released) == 0 {
-		s.segments = s.segments[:0]
-		return
+		return nil
 	}
-	s.Fence()
 	s.fit()
 	for i := range s.members {
 		m := &s.members[i]
-		targets, at := m.skipNulls(s.targets, s.done), segment{rows: s.done}
-		for _, end := range s.segments {
-			if end.rows > at.rows {
-				m.rows.Slots, m.rows.from = targets[at.rows:end.rows], at.rows
-				m.add(&m.rows)
-			}
-			if end.ops > at.ops {
-				m.apply(s.ops[at.ops:end.ops])
-			}
-			at = end
+		m.rows.From, m.rows.To = s.done, len(s.targets)
+		var valid column.Bitmap
+		if m.rows.Len() > 0 {
+			valid = m.rows.Valid(len(m.rows.Args))
+		}
+		if s.bulk && (!s.Revised || !m.isBag) {
+			m.add(m.skipNulls(s.targets[s.done:], valid), &m.rows)
+		}
+		if len(s.ops) > 0 {
+			m.apply(&s.work, &m.rows, valid)
 		}
 		if len(s.released) > 0 {
 			m.clear(s.released)
 		}
 	}
-	for _, slot := range s.released {
-		s.free[s.uses[slot]] = append(s.free[s.uses[slot]], slot)
-	}
-	s.done, s.ops, s.segments, s.released = len(s.targets), s.ops[:0], s.segments[:0], s.released[:0]
-}
-
-// skipNulls sends rows with a null argument to None, so that no loop checks.
-func (m *member) skipNulls(targets []Slot, from int) []Slot {
-	if m.nullsIn || from == len(targets) {
-		return targets
-	}
-	for _, a := range m.rows.arguments {
-		valid := a.Validity()
-		if valid == nil {
-			continue
-		}
-		m.masked = grow.Scratch(m.masked, len(targets))
-		for i := from; i < len(targets); i++ {
-			m.masked[i] = targets[i] & -Slot(valid[i>>3]>>(i&7)&1)
-		}
-		targets = m.masked
-	}
-	return targets
-}
-
-// Results returns a vector for each call, with a row for each Emit that has been
-// run since the last ClearResults.
-func (s *Set) Results() []*column.Vector {
-	for i, out := range s.outlets {
-		s.results[i] = out.emitted.Vector()
-	}
+	s.free, s.released = append(s.free, s.released...), s.released[:0]
+	s.done, s.bulk, s.ops, s.parts, s.emits = len(s.targets), false, s.ops[:0], s.parts[:0], 0
+	s.run++
 	return s.results
 }
 
-// ClearResults empties Results.
-func (s *Set) ClearResults() {
-	for _, out := range s.outlets {
-		out.emitted.Reset()
+// skipNulls sends rows with a null argument to None, so that no loop checks.
+func (m *member) skipNulls(targets []Slot, valid column.Bitmap) []Slot {
+	if m.nullsIn || valid == nil {
+		return targets
 	}
+	m.masked = grow.Scratch(m.masked, len(targets))
+	for i, slot := range targets {
+		row := m.rows.From + i
+		m.masked[i] = slot & -Slot(valid[row>>3]>>(row&7)&1)
+	}
+	return m.masked
 }
 
-// Save writes the states in a slot that is not joined. There must be no backlog.
-func (s *Set) Save(w *wire.Writer, slot Slot) {
+// Save writes or reads the folds of slots and the bags of bags, which have an entry for
+// each row of t. There must be no backlog. A statistic that was not saved stays empty.
+func (s *Set) Save(t *snapshot.Table, slots, bags []Slot) {
 	s.fit()
 	for _, m := range s.members {
-		m.save(w, slot)
-	}
-}
-
-// Load reads what Save wrote into an empty slot.
-func (s *Set) Load(r *wire.Reader, slot Slot) {
-	s.fit()
-	for _, m := range s.members {
-		m.load(r, slot)
+		m.save(t, m.name, slots, bags)
 	}
 }
 
@@ -330,11 +334,12 @@ func (s *Set) fit() {
 	}
 }
 
-// Size returns the bytes that the set holds.
+// Size returns the bytes that the set holds, and will once it has been run.
 func (s *Set) Size() int {
-	size := 4*(cap(s.targets)+cap(s.usedIn)+cap(s.free[forRows])+cap(s.free[forCopies])+cap(s.released)) + 16*(cap(s.ops)+cap(s.segments))
+	size := 0
 	for i := range s.members {
 		size += s.members[i].size()
 	}
-	return size
+	size += size / s.fitted * (len(s.usedIn) - s.fitted)
+	return size + grow.Bytes(s.targets) + grow.Bytes(s.usedIn) + grow.Bytes(s.free) + grow.Bytes(s.released) + grow.Bytes(s.ops)
 }

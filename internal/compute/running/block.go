@@ -1,6 +1,10 @@
 package running
 
-import "math"
+import (
+	"math"
+
+	"github.com/weir/weir/internal/state/grow"
+)
 
 // A block is a fused window of one key.
 //
@@ -42,8 +46,8 @@ func emptySummary() summary { return summary{extreme: math.Inf(1)} }
 
 // set stores field by field. A literal would be built on the stack and then
 // copied in wider pieces, which stalls.
-func (s *summary) set(spread offsets, sum, extreme float64) {
-	s.n, s.offsets, s.squares, s.sum, s.extreme = spread.n, spread.sum, spread.squares, sum, extreme
+func (s *summary) set(spread Offsets, sum, extreme float64) {
+	s.n, s.offsets, s.squares, s.sum, s.extreme = spread.N, spread.Sum, spread.Squares, sum, extreme
 }
 
 // lengthen makes room for a value in the first block, and returns for how many there is.
@@ -60,7 +64,7 @@ func (b *block) lengthen(rows uint32) uint32 {
 func (b *block) flip(sign float64) {
 	last := uint32(len(b.values) - 1)
 	b.at = 0
-	b.back.set(offsets{}, 0, math.Inf(1))
+	b.back.set(Offsets{}, 0, math.Inf(1))
 	for i := int(last); i >= 0; i-- {
 		if b.frontOrigin = b.values[i]; math.Float64bits(b.frontOrigin) != missing {
 			break
@@ -86,7 +90,7 @@ func (b *block) fill(start uint32, sign float64) {
 // tallyBack adds values to total from the last to the first, and notes in tallies
 // what it was before each. There are as many tallies as values, and at least one.
 func tallyBack(tallies []summary, values []float64, total *summary, origin, sign float64) {
-	spread, sum, extreme := offsets{total.n, origin, total.offsets, total.squares}, total.sum, total.extreme
+	spread, sum, extreme := Offsets{total.n, origin, total.offsets, total.squares}, total.sum, total.extreme
 	for i := len(values) - 1; i >= 0; i-- {
 		tallies[i].set(spread, sum, extreme)
 		if x := values[i]; math.Float64bits(x) != missing {
@@ -94,4 +98,12 @@ func tallyBack(tallies []summary, values []float64, total *summary, origin, sign
 		}
 	}
 	total.set(spread, sum, extreme)
+}
+
+// size returns the bytes that are the block's alone.
+func (b *block) size() int {
+	if b.flipped {
+		return grow.Bytes(b.values) + grow.Bytes(b.tallies)
+	}
+	return grow.Bytes(b.values)
 }

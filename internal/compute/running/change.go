@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 )
 
@@ -25,20 +26,20 @@ func changed(c *term.Call) (column.Type, error) {
 		return 0, err
 	}
 	x := c.Args[0]
-	return define(c, column.Bool, byType(x.Type, differs[float64], differs[int64], differs[string])(), x)
+	return define(c, column.Bool, reduce.ByType(x.Type, differs[float64], differs[int64], differs[string])(), x)
 }
 
-func differs[T value]() func() function {
+func differs[T reduce.Value]() func() function {
 	type state struct {
 		Seen bool
 		Last cell[T]
 	}
 	isNaN := func(x T) bool { return x != x } //nolint:gocritic // T may be a float
-	return recur(values[T], func(s *state, x T, ok bool) (int64, bool) {
+	return recur(reduce.Values[T], func(s *state, x T, ok bool) (int64, bool) {
 		now := cellOf(x, ok)
 		same := s.Seen && (now == s.Last || isNaN(now.X) && isNaN(s.Last.X))
 		*s = state{true, now}
-		return oneIf(!same), true
+		return reduce.OneIf(!same), true
 	})
 }
 
@@ -53,16 +54,17 @@ func ffill(c *term.Call) (column.Type, error) {
 			return 0, err
 		}
 	}
-	return define(c, x.Type, byType(x.Type, filled[float64], filled[int64], filled[string])(limit), x)
+	return define(c, x.Type, reduce.ByType(x.Type, filled[float64], filled[int64], filled[string])(limit), x)
 }
 
-func filled[T value](limit int64) func() function {
+func filled[T reduce.Value](limit int64) func() function {
 	type state struct {
 		Last cell[T]
 		Age  int64
 	}
-	return recur(values[T], func(s *state, x T, ok bool) (T, bool) {
-		if s.Age++; ok {
+	return recur(reduce.Values[T], func(s *state, x T, ok bool) (T, bool) {
+		s.Age++
+		if ok {
 			*s = state{Last: cell[T]{x, true}}
 		}
 		return s.Last.X, s.Last.OK && s.Age <= limit

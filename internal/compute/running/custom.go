@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/encoding/plain"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
 
@@ -26,7 +28,7 @@ func Custom[S any](arity int, step func(state *S, args []float64) (float64, bool
 		if err := c.Arity(arity, arity, strings.Repeat(", number", arity)[2:]); err != nil {
 			return 0, err
 		}
-		args, err := doubles(c, 0, arity)
+		args, err := reduce.Doubles(c, 0, arity)
 		if err != nil {
 			return 0, err
 		}
@@ -38,36 +40,31 @@ type custom[S any] struct {
 	slots[S]
 	step     func(*S, []float64) (float64, bool)
 	hasSlice bool
+	args     []float64
 }
 
 func (f *custom[S]) run(s *Steps, c *call) {
-	out, valid := begin[float64](c.results[0], len(s.Keys)), c.allValid(c.args)
-	c.doubles = grow.Scratch(c.doubles, len(c.args))
+	out, valid := reduce.Begin[float64](c.results[0], len(s.Keys)), c.Valid(len(c.Args))
+	f.args = grow.Scratch(f.args, len(c.Args))
 	for i := range out {
-		state, ok := f.next(s, i), isSet(valid, i)
+		state, ok := f.next(s, i), reduce.IsSet(valid, i)
 		if ok {
 			if f.hasSlice && s.From[i] != s.To[i] {
 				plain.Unshare(state)
 			}
-			for a, arg := range c.args {
-				c.doubles[a] = arg.Doubles()[i]
+			for a, arg := range c.Args {
+				f.args[a] = arg.Doubles()[i]
 			}
-			out[i], ok = f.step(state, c.doubles)
+			out[i], ok = f.step(state, f.args)
 		}
 		if !ok {
-			c.results[0].setNull(i)
+			c.results[0].SetNull(i)
 		}
 	}
 }
 
-// doubles returns n arguments, from position at on, as DOUBLEs.
-func doubles(c *term.Call, at, n int) ([]*term.Term, error) {
-	args := make([]*term.Term, n)
-	for i := range args {
-		var err error
-		if args[i], err = c.AsDouble(at + i); err != nil {
-			return nil, err
-		}
+func (f *custom[S]) save(t *snapshot.Table, name string, _, slots []int32) {
+	if t.Wants(name) {
+		snapshot.Opaque(t, name, func(row int) *S { return &f.states[slots[row]] })
 	}
-	return args, nil
 }

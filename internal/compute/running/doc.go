@@ -12,6 +12,5 @@
 // there on. Either way, a result depends only on the rows that lead up to it.
 //
 // To add a function, write a [term.Function] that ends in define, usually of a
-// recurrence, and list it in [Functions]. To add a statistic to all of the cum, m
-// and tm families, write an aggregate and list it in statistics.
+// recurrence, and list it in [Functions]. Statistics, such as msum, are in package stat.
 package running

@@ -1,75 +1,84 @@
 package running
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 )
 
-// A frame says which rows a statistic is taken over. The zero frame is all so far.
-type frame struct {
+// A Frame says which rows a statistic is taken over.
+type Frame struct {
+	extent
+	time       *term.Term // of a frame of time
+	minPeriods int64      // or -1 if it is not given
+}
+
+// extent is the part of a frame that a function needs. The zero one is all rows so far.
+type extent struct {
 	rows int64  // the last so many
 	span uint64 // or those less than this before the row's time
-
 	// The result is null until the key has minRows rows, and while the frame has
 	// fewer than minValues values.
 	minRows, minValues int64
 }
 
-// A statistic is something that can be taken over any frame.
-type statistic struct {
-	parameters  string
-	zeroIfEmpty bool
-	keepsValues bool // so it has no cumulative form, whose memory would be unbounded
-	// check is a term.Function for the parameters, which start at argument at.
-	check func(c *term.Call, at int, f frame) (column.Type, error)
+// A FrameOf checks the arguments of a call, given the statistic's parameters, such as
+// "x, w". It returns the frame, and where the statistic's own arguments start.
+type FrameOf func(c *term.Call, parameters string) (frame Frame, at int, err error)
+
+// Frames returns each frame by the prefix that it gives a statistic's name.
+func Frames() map[string]FrameOf {
+	return map[string]FrameOf{"cum": soFar, "m": lastRows, "tm": lastSpan}
 }
 
-func (s statistic) arity() int { return strings.Count(s.parameters, ",") + 1 }
+func arity(parameters string) int { return strings.Count(parameters, ",") + 1 }
 
-func (s statistic) minValues() int64 { return oneIf(!s.zeroIfEmpty) }
-
-func (s statistic) cumulative(c *term.Call) (column.Type, error) {
-	if err := c.Arity(s.arity(), s.arity(), s.parameters); err != nil {
-		return 0, err
-	}
-	return s.check(c, 0, frame{minValues: s.minValues()})
+func soFar(c *term.Call, parameters string) (Frame, int, error) {
+	return Frame{}, 0, c.Arity(arity(parameters), arity(parameters), parameters)
 }
 
-func (s statistic) overRows(c *term.Call) (column.Type, error) {
-	if err := c.Arity(s.arity()+1, s.arity()+2, s.parameters+", n[, minPeriods]"); err != nil {
-		return 0, err
+func lastRows(c *term.Call, parameters string) (f Frame, _ int, err error) {
+	own := arity(parameters)
+	if err := c.Arity(own+1, own+2, parameters+", n[, minPeriods]"); err != nil {
+		return f, 0, err
 	}
-	n, err := c.Integer(s.arity(), 1, MaxRows)
-	if err != nil {
-		return 0, err
+	f.minPeriods = -1
+	if f.rows, err = c.Integer(own, 1, MaxRows); err == nil && len(c.Args) == own+2 {
+		f.minPeriods, err = c.Integer(own+1, 0, f.rows)
 	}
-	f := frame{rows: n, minValues: s.minValues()}
-	if len(c.Args) == s.arity()+2 {
-		minPeriods, err := c.Integer(s.arity()+1, 0, n)
-		if err != nil {
-			return 0, err
-		}
-		f.minValues = max(f.minValues, minPeriods)
-	} else if !s.zeroIfEmpty {
-		f.minRows = n
-	}
-	return s.check(c, 0, f)
+	return f, 0, err
 }
 
-func (s statistic) overTime(c *term.Call) (column.Type, error) {
-	if err := c.Arity(s.arity()+2, s.arity()+2, "t, "+s.parameters+`, "5m"`); err != nil {
-		return 0, err
+func lastSpan(c *term.Call, parameters string) (f Frame, _ int, err error) {
+	own := arity(parameters)
+	if err := c.Arity(own+2, own+2, "t, "+parameters+`, "5m"`); err != nil {
+		return f, 0, err
 	}
-	t := c.Args[0]
-	d, err := span(c, 0, s.arity()+1)
-	if err != nil {
-		return 0, err
+	f.span, err = span(c, 0, own+1)
+	f.time = c.Args[0]
+	return f, 1, err
+}
+
+// OfRows reports whether the frame is the last so many rows.
+func (f Frame) OfRows() bool { return f.rows > 0 }
+
+// For returns the frame with its warm-up. A statistic that counts has a result over no values.
+func (f Frame) For(counts bool) Frame {
+	f.minValues = max(f.minPeriods, reduce.OneIf(!counts))
+	if f.minPeriods < 0 && !counts {
+		f.minRows = f.rows
 	}
-	result, err := s.check(c, 1, frame{span: d, minValues: s.minValues()})
-	c.Args = append(c.Args, t)
-	return result, err
+	return f
+}
+
+func (f Frame) define(c *term.Call, d definition, args []*term.Term) {
+	c.Args, c.Data = slices.Clone(args), d
+	if f.time != nil {
+		c.Args = append(c.Args, f.time)
+	}
 }
 
 // span checks that argument t is a time, and returns argument d, a length of it.

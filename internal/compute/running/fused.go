@@ -3,57 +3,58 @@ package running
 import (
 	"cmp"
 	"math"
-	"sync/atomic"
-	"unsafe"
+	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/simd"
-	"github.com/weir/weir/internal/encoding/plain"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// A fusedOutput is a statistic that a fused window can give.
-type fusedOutput int
+// A FusedOutput is a statistic that a fused window can give.
+type FusedOutput int
 
+// The outputs.
 const (
-	notFused fusedOutput = iota
-	fusedSum
-	fusedAvg
-	fusedMin
-	fusedMax
-	fusedVar
-	fusedStd
-	fusedVarP
-	fusedStdP
+	notFused FusedOutput = iota
+	FusedSum
+	FusedAvg
+	FusedMin
+	FusedMax
+	FusedVar
+	FusedStd
+	FusedVarP
+	FusedStdP
 )
 
-// lost returns the degrees of freedom that a variance loses.
-func (o fusedOutput) lost() int64 { return oneIf(o == fusedVar || o == fusedStd) }
+// LostDegrees returns the degrees of freedom that a variance loses.
+func (o FusedOutput) LostDegrees() int64 { return reduce.OneIf(o == FusedVar || o == FusedStd) }
 
-func (o fusedOutput) isRoot() bool { return o == fusedStd || o == fusedStdP }
+// IsRoot reports whether the output is a standard deviation.
+func (o FusedOutput) IsRoot() bool { return o == FusedStd || o == FusedStdP }
 
 type fusion struct {
-	window frame
-	output fusedOutput
+	window extent
+	output FusedOutput
 }
 
-// fused is sliding made fast for the usual case: sums, means, variances and one
+// fused is a fast path for moving, in the usual case: sums, means, variances and one
 // extreme of the same DOUBLE over the same number of rows, on an append-only
 // stream. It does the same arithmetic in the same order, for all in one pass.
 type fused struct {
-	frame
-	extreme fusedOutput // fusedMin, fusedMax or notFused
+	extent
+	extreme FusedOutput // FusedMin, FusedMax or notFused
 	blocks  []block     // by key
-	slabs   [][]float64 // by group of keys, if the window is short: see house
-	bytes   atomic.Int64
-
+	bytes   int
+	stretch stretch
+	outs    [][]float64
 	// These stand for the tallies of a key's first block, which has no front.
 	empty, warmingUp [chunk]summary
 }
 
 func newFused(first fusion) *fused {
-	f := &fused{frame: first.window}
+	f := &fused{extent: first.window}
 	f.take(first)
 	for i := range chunk {
 		f.empty[i], f.warmingUp[i] = emptySummary(), summary{n: math.Inf(-1)}
@@ -63,43 +64,28 @@ func newFused(first fusion) *fused {
 
 // take gives f another output, if it can.
 func (f *fused) take(wanted fusion) bool {
-	if wanted.window != f.frame {
+	if wanted.window != f.extent {
 		return false
 	}
-	if wanted.output != fusedMin && wanted.output != fusedMax {
+	if wanted.output != FusedMin && wanted.output != FusedMax {
 		return true
 	}
 	f.extreme = cmp.Or(f.extreme, wanted.output)
 	return f.extreme == wanted.output
 }
 
-func (f *fused) grow(keys, _ int) {
-	if f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}); f.rows <= slabRows {
-		f.slabs = grow.To(f.slabs, (keys+KeyGroup-1)/KeyGroup, nil)
-	}
-}
+func (f *fused) grow(keys, _ int) { f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}) }
 
 func (f *fused) forget(key, _ int32) {
-	f.bytes.Add(-int64(f.sizeOf(&f.blocks[key])))
+	f.bytes -= f.blocks[key].size()
 	f.blocks[key] = block{back: emptySummary()}
 }
 
-func (f *fused) size() int { return bytesOf(f.blocks) + bytesOf(f.slabs) + int(f.bytes.Load()) }
-
-// sizeOf returns the bytes that are a block's alone.
-func (f *fused) sizeOf(b *block) int {
-	switch {
-	case !b.flipped:
-		return bytesOf(b.values)
-	case f.slabs == nil:
-		return bytesOf(b.values) + bytesOf(b.tallies)
-	}
-	return 0
-}
+func (f *fused) size() int { return grow.Bytes(f.blocks) + f.bytes }
 
 // sign makes either extreme a minimum.
 func (f *fused) sign() float64 {
-	if f.extreme == fusedMax {
+	if f.extreme == FusedMax {
 		return -1
 	}
 	return 1
@@ -125,61 +111,72 @@ type stretch struct {
 }
 
 func (f *fused) run(s *Steps, c *call) {
-	if c.stretch == nil {
-		c.stretch = &stretch{nextChunk: chunk * int(oneIf(f.rows > chunk))}
-	}
-	xs, valid := values[float64](c)
+	p, xs, valid := &f.stretch, c.Doubles(0), c.Valid(1)
+	p.nextChunk, f.outs = chunk*int(reduce.OneIf(f.rows > chunk)), f.outs[:0]
 	for _, r := range c.results {
-		r.beginDoubles(len(xs))
+		f.outs = append(f.outs, reduce.Begin[float64](r, len(xs)))
 	}
 	tail := (len(xs) - 2*lookAhead) &^ 7 // from here on, too few rows follow to prefetch for
-	for from, p := 0, c.stretch; from < len(xs); from += len(p.keys) {
+	for from := 0; from < len(xs); from += len(p.keys) {
 		to := len(xs)
-		if p.later = nil; from < tail {
+		p.later = nil
+		if from < tail {
 			to = min(from+stretchRows, tail)
 			p.later = s.Keys[from+lookAhead : to+2*lookAhead]
 		}
 		p.keys, p.xs, p.valid = s.Keys[from:to], xs[from:to], valid.Slice(from, to)
-		f.slide(p, (*fused).glideFast)
-		for _, r := range c.results {
-			p.finish(r.output, r.builder.Vector().Doubles()[from:to])
-			if needed := float64(max(f.minValues, 1+r.output.lost())); p.fewest < needed {
-				r.nullBelow(from, p.counts[:to-from], needed)
+		f.computeRun(p, (*fused).slideFast)
+		for i, r := range c.results {
+			output := c.steps[i].Term.Data.(definition).fusion.output
+			p.finish(output, f.outs[i][from:to])
+			if needed := float64(max(f.minValues, 1+output.LostDegrees())); p.fewest < needed {
+				nullBelow(r.Validity()[from/8:], p.counts[:to-from], needed)
 			}
 		}
 	}
 }
 
-func (p *stretch) finish(output fusedOutput, out []float64) {
+// nullBelow makes null those rows whose count is less than needed.
+func nullBelow(valid column.Bitmap, counts []float64, needed float64) {
+	for at := 0; at < len(counts); at += 8 {
+		var bits int64
+		for i, n := range counts[at:min(at+8, len(counts))] {
+			bits |= reduce.OneIf(n >= needed) << (i & 7)
+		}
+		valid[at/8] = byte(bits)
+	}
+}
+
+func (p *stretch) finish(output FusedOutput, out []float64) {
 	switch output {
-	case fusedSum:
+	case FusedSum:
 		copy(out, p.sums[:])
-	case fusedAvg:
+	case FusedAvg:
 		simd.Doubles(simd.Divide, out, p.sums[:], p.counts[:])
-	case fusedMin, fusedMax:
+	case FusedMin, FusedMax:
 		copy(out, p.extremes[:])
-	case fusedVar, fusedStd:
+	case FusedVar, FusedStd:
 		simd.Doubles(simd.Divide, out, p.scatters[:], p.divisors[:])
 	default:
 		simd.Doubles(simd.Multiply, out, p.counts[:], p.counts[:])
 		simd.Doubles(simd.Divide, out, p.scatters[:], out)
 	}
-	if output.isRoot() {
+	if output.IsRoot() {
 		simd.Sqrt(out, out)
 	}
 }
 
-// slide goes over a stretch with glide or its twin in assembly.
-func (f *fused) slide(p *stretch, glide func(*fused, *stretch, int) int) {
+// computeRun goes over a stretch with slide or its twin in assembly.
+func (f *fused) computeRun(p *stretch, slide func(*fused, *stretch, int) int) {
 	p.fewest = math.Inf(1)
-	for row := glide(f, p, 0); row < len(p.keys); row = glide(f, p, row) {
+	for row := slide(f, p, 0); row < len(p.keys); row = slide(f, p, row) {
 		f.turn(p.keys[row])
 	}
 }
 
-// glide computes rows up to the end, or to one whose block needs a turn, which it
+// slide computes rows up to the end, or to one whose block needs a turn, which it
 // returns. It calls nothing, so that its values stay in registers.
-func (f *fused) glide(p *stretch, row int) int {
+func (f *fused) slide(p *stretch, row int) int {
 	sign, blocks, keys := f.sign(), f.blocks, p.keys[:min(len(p.keys), stretchRows)]
 	for xs := p.xs[:len(keys)]; uint(row) < uint(len(keys)); row++ {
 		b, x := &blocks[keys[row]], xs[row]
@@ -187,11 +184,11 @@ func (f *fused) glide(p *stretch, row int) int {
 		if at == b.stop {
 			break
 		}
-		back, sum, extreme := offsets{b.back.n, b.backOrigin, b.back.offsets, b.back.squares}, b.back.sum, b.back.extreme
-		if isSet(p.valid, row) {
-			back, sum, extreme = back.add(x), sum+x, min(extreme, sign*x)
+		back, sum, extreme := Offsets{b.back.n, b.backOrigin, b.back.offsets, b.back.squares}, b.back.sum, b.back.extreme
+		if reduce.IsSet(p.valid, row) {
+			back, sum, extreme = back.Add(x), sum+x, min(extreme, sign*x)
 			b.back.set(back, sum, extreme)
-			b.backOrigin = back.origin
+			b.backOrigin = back.Origin
 			b.values[at] = stored(x)
 		} else {
 			b.values[at] = math.Float64frombits(missing)
@@ -199,18 +196,19 @@ func (f *fused) glide(p *stretch, row int) int {
 		b.at = at + 1
 
 		t := &b.tallies[at%chunk]
-		front := offsets{t.n, b.frontOrigin, t.offsets, t.squares}
-		all := front.merge(back)
-		if back.n == 0 {
+		front := Offsets{t.n, b.frontOrigin, t.offsets, t.squares}
+		all := front.Merge(back)
+		if back.N == 0 {
 			all = front
 		} else if t.n == 0 {
 			all = back
 		}
-		if p.counts[row] = all.n; all.n < p.fewest {
-			p.fewest = all.n
+		p.counts[row] = all.N
+		if all.N < p.fewest {
+			p.fewest = all.N
 		}
 		p.sums[row], p.extremes[row] = sum+t.sum, sign*min(extreme, t.extreme)
-		p.scatters[row], p.divisors[row] = all.scatter(), all.n*(all.n-1)
+		p.scatters[row], p.divisors[row] = all.Scatter(), all.N*(all.N-1)
 	}
 	return row
 }
@@ -218,75 +216,47 @@ func (f *fused) glide(p *stretch, row int) int {
 // turn readies a key's block for its next row.
 func (f *fused) turn(key int32) {
 	b, rows := &f.blocks[key], uint32(f.rows)
+	f.bytes -= b.size()
 	switch {
 	case b.at == rows:
 		if !b.flipped {
-			f.house(key)
+			b.flipped, b.tallies = true, make([]summary, min(rows, chunk)+(rows-1)/chunk)
 		}
 		b.flip(f.sign())
 	case b.flipped:
 		b.fill(b.at, f.sign())
 	default:
-		before := f.sizeOf(b)
-		if b.tallies, b.stop = f.empty[:], b.lengthen(rows); f.minRows > 0 && b.at < rows-1 {
+		b.tallies, b.stop = f.empty[:], b.lengthen(rows)
+		if f.minRows > 0 && b.at < rows-1 {
 			b.tallies, b.stop = f.warmingUp[:], min(b.stop, rows-1)
 		}
-		f.bytes.Add(int64(f.sizeOf(b) - before))
 	}
+	f.bytes += b.size()
 }
 
-// slabRows is the longest window whose keys share slabs.
-const slabRows = 4 * chunk
-
-// house gives a key whose first block is full its memory for good. A short window's
-// is in a slab with that of its group. Left to the allocator, it would lie among
-// other workers' keys, and their cores would prefetch it away.
-func (f *fused) house(key int32) {
-	b := &f.blocks[key]
-	before, rows := f.sizeOf(b), len(b.values)
-	tallies := min(rows, chunk) + (rows-1)/chunk
-	if b.flipped = true; f.slabs == nil {
-		b.tallies = make([]summary, tallies)
-	} else {
-		slab, each := &f.slabs[key/KeyGroup], rows+tallies*int(unsafe.Sizeof(summary{})/8)
-		if *slab == nil {
-			*slab = make([]float64, KeyGroup*each)
-			f.bytes.Add(int64(bytesOf(*slab)))
+// save writes what moving would.
+func (f *fused) save(t *snapshot.Table, name string, keys, _ []int32) {
+	saveRows(t, name, false, func(rows []savedRow[float64], i int) []savedRow[float64] {
+		b := &f.blocks[keys[i]]
+		var front []float64
+		if b.flipped {
+			front = b.values[b.at:]
 		}
-		own := (*slab)[int(key%KeyGroup)*each:][:each]
-		b.values, b.tallies = append(own[:0:rows], b.values...), unsafe.Slice((*summary)(unsafe.Pointer(&own[rows])), tallies)
-	}
-	f.bytes.Add(int64(f.sizeOf(b) - before))
-}
-
-// save writes what sliding would: the window's rows, and how many are past mid.
-func (f *fused) save(w *wire.Writer, key, _ int32) {
-	b := &f.blocks[key]
-	var front []float64
-	if b.flipped {
-		front = b.values[b.at:]
-	}
-	w.Int(len(front) + int(b.at))
-	for _, part := range [][]float64{front, b.values[:b.at]} {
-		for _, x := range part {
-			row := cellOf(x, math.Float64bits(x) != missing)
-			plain.Write(w, &row)
+		for j, x := range slices.Concat(front, b.values[:b.at]) {
+			rows = append(rows, savedRow[float64]{cell: cellOf(x, math.Float64bits(x) != missing), back: j >= len(front)})
 		}
-	}
-	w.Int(int(b.at))
+		return rows
+	}, func(rows []savedRow[float64], i int) { f.load(rows, keys[i]) })
 }
 
-func (f *fused) load(r *wire.Reader, key, _ int32) {
-	rows := wire.GetSlice(r, func() (row cell[float64]) {
-		plain.Read(r, &row)
-		return row
-	})
-	if back := r.Below(len(rows) + 1); int64(len(rows)) == f.rows {
-		rows = append(make([]cell[float64], back), rows...) // as if these had come before
+func (f *fused) load(rows []savedRow[float64], key int32) {
+	if int64(len(rows)) == f.rows {
+		rows = append(make([]savedRow[float64], countBack(rows)%len(rows)), rows...) // as if these had come before
 	}
-	p := stretch{keys: []int32{key}, xs: []float64{0}, valid: column.Bitmap{0}}
+	p := &f.stretch
+	p.keys, p.xs, p.valid, p.later = []int32{key}, []float64{0}, column.Bitmap{0}, nil
 	for _, row := range rows {
-		p.xs[0], p.valid[0] = row.X, byte(oneIf(row.OK))
-		f.slide(&p, (*fused).glide)
+		p.xs[0], p.valid[0] = row.X, byte(reduce.OneIf(row.OK))
+		f.computeRun(p, (*fused).slide)
 	}
 }

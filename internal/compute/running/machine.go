@@ -3,8 +3,11 @@ package running
 import (
 	"slices"
 
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/tuning"
 )
 
 // Steps says, for each row to compute, whose it is and where its state goes.
@@ -20,32 +23,92 @@ func Appended(keys []int32) Steps { return Steps{keys, keys, keys, keys} }
 
 // Machine computes terms that call state functions, and holds their state.
 type Machine struct {
-	inputs, outputs []*term.Term
-	functions       []function
-	byTerm          map[*term.Term]function
-	keys, slots     int
+	program    *term.Program
+	terms      []*term.Term // the calls, in the order of term.Calls
+	appendOnly bool
+
+	functions   []function
+	byTerm      map[*term.Term]function
+	stages      [][]*call
+	keys, slots int
+
+	steps   *Steps
+	compute func(int, []*term.Step) error
 }
 
 // NewMachine returns a machine that computes outputs from the columns inputs.
 func NewMachine(inputs, outputs []*term.Term, appendOnly bool) *Machine {
-	m := &Machine{inputs: inputs, outputs: outputs, byTerm: map[*term.Term]function{}}
-	windows := map[*term.Term][]*fused{} // by argument
-	for _, t := range term.Calls(outputs...) {
+	m := &Machine{program: term.NewProgram(inputs, outputs), terms: term.Calls(outputs...), appendOnly: appendOnly}
+	m.compute = m.runStage
+	m.build(func(*term.Term) string { return "" })
+	return m
+}
+
+// build makes the functions, all empty. Only calls with the same history are fused.
+func (m *Machine) build(history func(*term.Term) string) {
+	type group struct {
+		x       *term.Term
+		history string
+	}
+	m.functions, m.byTerm, m.stages, m.keys, m.slots = nil, map[*term.Term]function{}, nil, 0, 0
+	windows := map[group][]*fused{}
+	for _, t := range m.terms {
 		d := t.Data.(definition)
-		if !appendOnly || d.fusion.window.rows == 0 {
+		if !m.appendOnly || d.fusion.output == notFused || !tuning.FastPaths() {
 			m.byTerm[t] = d.build()
 			m.functions = append(m.functions, m.byTerm[t])
 			continue
 		}
-		x := t.Args[0]
-		at := slices.IndexFunc(windows[x], func(f *fused) bool { return f.take(d.fusion) })
+		g := group{t.Args[0], history(t)}
+		at := slices.IndexFunc(windows[g], func(f *fused) bool { return f.take(d.fusion) })
 		if at < 0 {
-			at, windows[x] = len(windows[x]), append(windows[x], newFused(d.fusion))
-			m.functions = append(m.functions, windows[x][at])
+			at, windows[g] = len(windows[g]), append(windows[g], newFused(d.fusion))
+			m.functions = append(m.functions, windows[g][at])
 		}
-		m.byTerm[t] = windows[x][at]
+		m.byTerm[t] = windows[g][at]
 	}
-	return m
+	for _, steps := range m.program.Stages() {
+		m.stages = append(m.stages, m.callsOf(steps))
+	}
+}
+
+func (m *Machine) callsOf(steps []*term.Step) (calls []*call) {
+	for _, step := range steps {
+		at := slices.IndexFunc(calls, func(c *call) bool { return c.function == m.byTerm[step.Term] })
+		if at < 0 {
+			at, calls = len(calls), append(calls, &call{function: m.byTerm[step.Term]})
+			for range step.Args {
+				calls[at].Args = append(calls[at].Args, new(reduce.Argument))
+			}
+		}
+		c := calls[at]
+		c.steps, c.results = append(c.steps, step), append(c.results, reduce.NewResults(step.Term.Type))
+	}
+	return calls
+}
+
+// Program returns the program that computes everything between the calls.
+func (m *Machine) Program() *term.Program { return m.program }
+
+// Run takes a step for each row of columns, and returns the outputs, which are
+// borrowed until the next Run.
+func (m *Machine) Run(steps *Steps, columns []*column.Vector) ([]*column.Vector, error) {
+	m.steps = steps
+	return m.program.Run(len(steps.Keys), columns, m.compute)
+}
+
+func (m *Machine) runStage(stage int, _ []*term.Step) error {
+	for _, c := range m.stages[stage] {
+		for i, v := range c.steps[0].Args {
+			c.Args[i].Bind(v)
+		}
+		c.To = len(m.steps.Keys)
+		c.function.run(m.steps, c)
+		for i, r := range c.results {
+			c.steps[i].Result = r.Finish()
+		}
+	}
+	return nil
 }
 
 // Grow makes room for keys and slots below the given numbers. New slots are empty.
@@ -66,17 +129,25 @@ func (m *Machine) Forget(key, slot int32) {
 	}
 }
 
-// Save writes the state of a key as of one of its slots.
-func (m *Machine) Save(w *wire.Writer, key, slot int32) {
-	for _, f := range m.functions {
-		f.save(w, key, slot)
+// Snapshot adds, for each row of t, the state of a key as of one of its slots. Each
+// call's goes by its spelling.
+func (m *Machine) Snapshot(t *snapshot.Table, keys, slots []int32) {
+	for _, call := range m.terms {
+		m.byTerm[call].save(t, call.Spelling(), keys, slots)
 	}
 }
 
-// Load reads what Save wrote into an empty key and slot.
-func (m *Machine) Load(r *wire.Reader, key, slot int32) {
-	for _, f := range m.functions {
-		f.load(r, key, slot)
+// Restore reads that into a machine that has taken no step. A call that was not saved starts empty.
+func (m *Machine) Restore(t *snapshot.Table, keys, slots []int32) {
+	keyRoom, slotRoom := m.keys, m.slots
+	m.build(func(call *term.Term) string { return t.Digest(call.Spelling()) })
+	m.Grow(keyRoom, slotRoom)
+	restored := map[function]bool{}
+	for _, call := range m.terms {
+		if f := m.byTerm[call]; !restored[f] {
+			restored[f] = true
+			f.save(t, call.Spelling(), keys, slots)
+		}
 	}
 }
 
@@ -88,7 +159,3 @@ func (m *Machine) Size() int {
 	}
 	return size
 }
-
-// KeyGroup is how many keys in a row, from a multiple of it on, may share memory.
-// They fill a cache line with even the smallest state.
-const KeyGroup = 8

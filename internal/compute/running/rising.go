@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
-	"github.com/weir/weir/internal/state/grow"
 )
 
 func rising(c *term.Call) (column.Type, error) {
@@ -15,8 +15,8 @@ func rising(c *term.Call) (column.Type, error) {
 	if err := c.Want(0, column.Bool); err != nil {
 		return 0, err
 	}
-	return define(c, column.Bool, recur(values[int64], func(was *bool, x int64, ok bool) (int64, bool) {
-		return oneIf(rises(was, ok && x != 0)), true
+	return define(c, column.Bool, recur(reduce.Values[int64], func(was *bool, x int64, ok bool) (int64, bool) {
+		return reduce.OneIf(rises(was, ok && x != 0)), true
 	}), c.Args[0])
 }
 
@@ -43,7 +43,7 @@ func Rising(cooldown time.Duration) term.Function {
 			if fires {
 				s.Fired = cell[int64]{row.time, true}
 			}
-			return oneIf(fires), true
+			return reduce.OneIf(fires), true
 		}), c.Args...)
 	}
 }
@@ -53,11 +53,10 @@ type timedCondition struct {
 	time  int64
 }
 
-func timedConditions(c *call) ([]timedCondition, column.Bitmap) {
-	holds, times := c.args[0].Bools(), c.args[1].Longs()
-	c.conditions = grow.Scratch(c.conditions, len(times))
-	for i, t := range times {
-		c.conditions[i] = timedCondition{holds.Get(i), t}
+func timedConditions(rows *reduce.Rows, scratch *[]timedCondition) []timedCondition {
+	*scratch = (*scratch)[:0]
+	for i, t := range reduce.Column[int64](rows, 1) {
+		*scratch = append(*scratch, timedCondition{rows.Args[0].Bools().Get(i), t})
 	}
-	return c.conditions, nil
+	return *scratch
 }

@@ -2,6 +2,7 @@ package running
 
 import (
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 )
 
@@ -25,10 +26,10 @@ func move(c *term.Call) (column.Type, error) {
 
 func moveBy(c *term.Call, n int64) (column.Type, error) {
 	x := c.Args[0]
-	return define(c, x.Type, byType(x.Type, moved[float64], moved[int64], moved[string])(n), x)
+	return define(c, x.Type, reduce.ByType(x.Type, moved[float64], moved[int64], moved[string])(n), x)
 }
 
-func moved[T value](n int64) func() function {
+func moved[T reduce.Value](n int64) func() function {
 	return lag(n, func(_, then cell[T]) (T, bool) { return then.X, then.OK })
 }
 
@@ -79,40 +80,42 @@ func relative(c *term.Call, quotient func(now, then float64) float64) (column.Ty
 }
 
 // lag returns a function of a row's value and the one n rows before.
-func lag[T value](n int64, combine func(now, then cell[T]) (T, bool)) func() function {
+func lag[T reduce.Value](n int64, combine func(now, then cell[T]) (T, bool)) func() function {
 	if n == 1 {
-		return recur(values[T], func(last *cell[T], x T, ok bool) (T, bool) {
+		return recur(reduce.Values[T], func(last *cell[T], x T, ok bool) (T, bool) {
 			then := *last
 			*last = cellOf(x, ok)
 			return combine(*last, then)
 		})
 	}
 	return func() function {
-		return &lagged[T]{window: window[T, struct{}, struct{}, struct{}]{frame: frame{rows: n + 1}}, combine: combine}
+		return &lagged[T]{window: window[T, struct{}, struct{}, struct{}]{extent: extent{rows: n + 1}}, combine: combine}
 	}
 }
 
 // lagged reads the two ends of a window.
-type lagged[T value] struct {
+type lagged[T reduce.Value] struct {
 	window[T, struct{}, struct{}, struct{}]
 	combine func(now, then cell[T]) (T, bool)
 }
 
 func (f *lagged[T]) run(s *Steps, c *call) {
-	xs, valid := values[T](c)
-	out := begin[T](c.results[0], len(xs))
+	xs, valid := reduce.Column[T](&c.Rows, 0), c.Valid(1)
+	out := reduce.Begin[T](c.results[0], len(xs))
 	for i, x := range xs {
-		if i%warmRows == 0 {
-			c.warmed = f.warm(s, i)
+		if i%prefetchRows == 0 {
+			f.prefetch(s, i)
 		}
-		log, floor := &f.logs[s.Keys[i]], f.states[s.Base[i]].floor
-		at, now, then := &f.next(s, i).cursor, cellOf(x, isSet(valid, i)), cell[T]{}
-		if f.push(log, at, floor, now, 0); at.end >= f.rows {
+		log, at := &f.logs[s.Keys[i]], &f.next(s, i).cursor
+		now, then := cellOf(x, reduce.IsSet(valid, i)), cell[T]{}
+		f.push(log, at, s.Base[i], now, 0)
+		if at.end >= f.rows {
 			then = log.at(at.head).cell
 		}
-		var ok bool
-		if out[i], ok = f.combine(now, then); !ok {
-			c.results[0].setNull(i)
+		result, ok := f.combine(now, then)
+		out[i] = result
+		if !ok {
+			c.results[0].SetNull(i)
 		}
 	}
 }

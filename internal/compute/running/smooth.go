@@ -2,6 +2,7 @@ package running
 
 import (
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 )
 
@@ -17,7 +18,8 @@ func (s *smoothed) add(x float64, n int64, alpha float64) {
 		return
 	}
 	s.Seen++
-	if s.Value += x; s.Seen == n {
+	s.Value += x
+	if s.Seen == n {
 		s.Value /= float64(n)
 	}
 }
@@ -67,8 +69,8 @@ func exponential(n int64, alpha float64) func() function {
 }
 
 func (f *average) run(s *Steps, c *call) {
-	xs, valid := c.args[0].Doubles(), c.args[0].Validity()
-	out := c.results[0].beginDoubles(len(xs))
+	xs, valid := c.Doubles(0), c.Valid(1)
+	out := reduce.Begin[float64](c.results[0], len(xs))
 	for i := 0; i < len(xs); i++ {
 		if valid == nil && f.alpha < 1 {
 			if i = f.steady(s, xs, out, i); i == len(xs) {
@@ -76,11 +78,12 @@ func (f *average) run(s *Steps, c *call) {
 			}
 		}
 		state := f.next(s, i)
-		if isSet(valid, i) {
+		if reduce.IsSet(valid, i) {
 			state.add(xs[i], f.n, f.alpha)
 		}
-		if out[i] = state.Value; state.Seen != f.n {
-			c.results[0].setNull(i)
+		out[i] = state.Value
+		if state.Seen != f.n {
+			c.results[0].SetNull(i)
 		}
 	}
 }
@@ -105,7 +108,7 @@ func strength(n int64) func() function {
 		Gain, Loss smoothed
 	}
 	alpha := 1 / float64(n)
-	return recur(values[float64], func(s *state, x float64, ok bool) (float64, bool) {
+	return recur(reduce.Values[float64], func(s *state, x float64, ok bool) (float64, bool) {
 		if ok {
 			if s.Last.OK {
 				s.Gain.add(max(x-s.Last.X, 0), n, alpha)
@@ -137,8 +140,9 @@ func ewmMean(c *term.Call) (column.Type, error) {
 		Mean   cell[float64]
 		Weight float64
 	}
-	return define(c, column.Double, recur(values[float64], func(s *state, x float64, ok bool) (float64, bool) {
-		if s.Weight = float64(s.Weight * (1 - alpha)); ok {
+	return define(c, column.Double, recur(reduce.Values[float64], func(s *state, x float64, ok bool) (float64, bool) {
+		s.Weight = float64(s.Weight * (1 - alpha))
+		if ok {
 			s.Weight++
 			s.Mean = cell[float64]{toward(s.Mean.X, x, 1/s.Weight), true}
 		}

@@ -1,12 +1,12 @@
 package running
 
 import (
-	"iter"
+	"math"
 	"sort"
-	"sync/atomic"
 
-	"github.com/weir/weir/internal/encoding/plain"
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
 
@@ -16,21 +16,21 @@ type ring[T any] []T
 
 func (r ring[T]) at(position int64) *T { return &r[position&int64(len(r)-1)] }
 
-// doubled returns a longer ring that holds the same positions from floor to end.
-func (r ring[T]) doubled(floor, end int64, bytes *atomic.Int64) ring[T] {
-	longer := make(ring[T], max(2*len(r), 1))
+// longer returns a ring with more room that holds the same positions from floor to end.
+func (r ring[T]) longer(floor, end int64, bytes *int) ring[T] {
+	longer := make(ring[T], max(2*len(r), 2))
 	for p := floor; p < end; p++ {
 		*longer.at(p) = *r.at(p)
 	}
-	bytes.Add(int64(bytesOf(longer) - bytesOf(r)))
+	*bytes += grow.Bytes(longer) - grow.Bytes(r)
 	return longer
 }
 
 // A cursor places a window in its key's log.
 type cursor struct {
 	head, end int64 // the window is the rows from head up to end
-	floor     int64 // no later row can need those before floor
 	sorted    int64 // from here on, no row is older than one before it
+	newest    int64 // the newest time so far
 }
 
 // An entry is a row in a log, with an E that the function keeps for it.
@@ -45,8 +45,10 @@ type stamp struct{ time, newest int64 }
 // A log is the rows of one key, with a K that the function keeps for it.
 type log[X, E, K any] struct {
 	cache K
+	floor int64 // no step can need the rows before this one
 	ring[entry[X, E]]
-	stamps ring[stamp] // only in a frame of time
+	stamps ring[stamp]      // only in a frame of time
+	blocks *ring[timeBlock] // only once a row has come late
 }
 
 // windowState is a cursor, with an S that the function keeps for it.
@@ -58,12 +60,13 @@ type windowState[S any] struct {
 // A window is the part of a moving function that knows which rows are in its frame.
 //
 // In a frame of time, rows should come in order. For those that do not, rows are
-// kept for a second span, and a window that has such a row is found by a scan.
+// kept for a second span, and a window that has such a row is put together from blocks.
 type window[X, S, E, K any] struct {
-	frame
+	extent
 	slots[windowState[S]]
-	logs  []log[X, E, K]
-	bytes atomic.Int64 // of the rings
+	logs    []log[X, E, K]
+	bytes   int   // of the rings
+	fetched int64 // keeps the compiler from dropping the reads of prefetch
 }
 
 func (w *window[X, S, E, K]) grow(keys, slots int) {
@@ -73,75 +76,100 @@ func (w *window[X, S, E, K]) grow(keys, slots int) {
 
 func (w *window[X, S, E, K]) forget(key, slot int32) {
 	w.slots.forget(key, slot)
-	w.bytes.Add(-int64(bytesOf(w.logs[key].ring) + bytesOf(w.logs[key].stamps)))
+	w.bytes -= grow.Bytes(w.logs[key].ring) + grow.Bytes(w.logs[key].stamps)
 	w.logs[key] = log[X, E, K]{}
 }
 
-func (w *window[X, S, E, K]) size() int {
-	return w.slots.size() + bytesOf(w.logs) + int(w.bytes.Load())
-}
+func (w *window[X, S, E, K]) size() int { return w.slots.size() + grow.Bytes(w.logs) + w.bytes }
 
-// times returns each row's time, which is the last argument; nil in a frame of rows.
-// A row whose time is null is in no window, and its result is null.
-func (f *frame) times(c *call) (times []int64, valid []byte) {
-	if f.span == 0 {
-		return nil, nil
+// read returns the rows whose values are all there, each row's time, and the rows that
+// have one. A row whose time is null is in no window, and its result is null.
+func (e *extent) read(c *call) (valid column.Bitmap, times []int64, timed column.Bitmap) {
+	if e.span == 0 {
+		return c.Valid(len(c.Args)), nil, nil
 	}
-	v := c.args[len(c.args)-1]
-	return v.Longs(), v.Validity()
+	last := len(c.Args) - 1
+	return c.Valid(last), c.Args[last].Longs(), c.Args[last].Validity()
 }
 
-// warmRows is how many steps warm prepares at a time.
-const warmRows = 64
-
-// warm reads both ends of the long windows that the steps from i on will move.
-// In so short a loop the cache misses overlap, as they would not in the steps.
-// The caller keeps the result only so that the reads are made.
-func (w *window[X, S, E, K]) warm(s *Steps, i int) (read int64) {
-	const long = 128
-	if w.span == 0 && w.rows < long {
+func timeOf(times []int64, row int) int64 {
+	if times == nil {
 		return 0
 	}
-	for end := min(i+warmRows, len(s.Keys)); i < end; i++ {
-		if l, at := &w.logs[s.Keys[i]], &w.states[s.From[i]].cursor; len(l.ring) >= long {
-			read += oneIf(l.at(at.head+1).OK) + oneIf(l.at(at.head).OK) + oneIf(l.at(at.end).OK)
+	return times[row]
+}
+
+// prefetchRows is how many steps prefetch prepares at a time.
+const prefetchRows = 64
+
+// prefetch reads what the steps from i on will, if that is too much for the cache. In
+// such short loops the misses overlap, as they would not in the steps.
+func (w *window[X, S, E, K]) prefetch(s *Steps, i int) {
+	const cacheBytes = 1 << 19
+	end, read := min(i+prefetchRows, len(s.Keys)), int64(0)
+	if w.bytes < cacheBytes || end-i < 2 {
+		return
+	}
+	for j := i; j < end; j++ {
+		read += int64(len(w.logs[s.Keys[j]].ring)) + w.states[s.From[j]].end
+	}
+	for j := i; j < end; j++ {
+		if l, at := &w.logs[s.Keys[j]], &w.states[s.From[j]].cursor; len(l.ring) > 0 {
+			read += reduce.OneIf(l.at(at.head+1).OK) + reduce.OneIf(l.at(at.end).OK)
 			if w.span > 0 {
-				read += l.stamps.at(at.head).time + l.stamps.at(at.floor).time + l.stamps.at(at.end).time
+				read += l.stamps.at(at.head).time + l.stamps.at(at.end).time
 			}
 		}
 	}
-	return read
+	w.fetched = read
 }
 
-// push logs a row and moves the cursor over it. It keeps the rows from floor on.
-func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, floor int64, x cell[X], time int64) {
-	if at.end-floor >= int64(len(l.ring)) {
-		l.ring = l.doubled(floor, at.end, &w.bytes)
-		if w.span > 0 {
-			l.stamps = l.stamps.doubled(floor, at.end, &w.bytes)
-		}
+// push logs a row and moves the cursor over it. base is the key's earliest slot in use.
+func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, base int32, x cell[X], time int64) {
+	if uint64(at.end-l.floor) >= uint64(len(l.ring)) {
+		w.makeRoom(l, at.end, &w.states[base].cursor)
 	}
 	l.at(at.end).cell = x
-	if w.span > 0 {
-		at.pushTime(l.stamps, time, w.span)
-		return
+	switch {
+	case w.span > 0:
+		if at.end == 0 || time >= at.newest {
+			at.newest = time
+		} else {
+			at.sorted = at.end + 1
+		}
+		*l.stamps.at(at.end) = stamp{time, at.newest}
+		at.end++
+		at.head = firstWithin(l.stamps, at.head, at.end, at.newest, w.span)
+		if l.blocks != nil {
+			invalidate(*l.blocks, at.end)
+		}
+	case w.rows > 0:
+		at.end++
+		at.head = max(at.end-w.rows, 0)
+	default:
+		at.end++
 	}
-	at.end++
-	at.head = max(at.end-w.rows, 0)
-	at.floor = at.head
 }
 
-func (at *cursor) pushTime(stamps ring[stamp], time int64, span uint64) {
-	newest := time
-	if at.end > 0 {
-		newest = max(time, stamps.at(at.end-1).newest)
+func (w *window[X, S, E, K]) makeRoom(l *log[X, E, K], end int64, base *cursor) {
+	l.floor = w.floorOf(l, base)
+	if end-l.floor >= int64(len(l.ring)) {
+		l.ring, l.blocks = l.longer(l.floor, end, &w.bytes), nil
+		if w.span > 0 {
+			l.stamps = l.stamps.longer(l.floor, end, &w.bytes)
+		}
 	}
-	*stamps.at(at.end) = stamp{time, newest}
-	if at.end++; time < newest {
-		at.sorted = at.end
+}
+
+// floorOf returns the first row that a step from a cursor can need.
+func (w *window[X, S, E, K]) floorOf(l *log[X, E, K], at *cursor) int64 {
+	switch {
+	case w.rows > 0 || at.end == 0:
+		return at.head
+	case w.span > 0:
+		return firstWithin(l.stamps, l.floor, at.end, at.newest, 2*w.span)
 	}
-	at.head = firstWithin(stamps, at.head, at.end, newest, span)
-	at.floor = firstWithin(stamps, at.floor, at.end, newest, 2*span)
+	return at.end
 }
 
 // firstWithin returns the first position from p on that is less than span before
@@ -156,47 +184,79 @@ func firstWithin(stamps ring[stamp], p, end, now int64, span uint64) int64 {
 	return p + int64(sort.Search(int(end-p), func(i int) bool { return age(stamps.at(p+int64(i)).newest, now) < span }))
 }
 
-// jumbled reports whether the newest row's window is not simply head to end.
-func (at *cursor) jumbled() bool { return at.sorted > at.head }
-
-// inReach reports whether the newest row is at most a span late, so that all the
-// rows of its window are still kept.
-func (w *window[X, S, E, K]) inReach(l *log[X, E, K], at *cursor) bool {
-	row := l.stamps.at(at.end - 1)
-	return age(row.time, row.newest) <= w.span
+// A savedRow is a row of a log in a snapshot.
+type savedRow[X any] struct {
+	cell[X]
+	time, position int64
+	// back says that it is past the cut of a two-stack window, on which the rounding depends.
+	back bool
 }
 
-// scan yields the values in the newest row's window of time.
-func (w *window[X, S, E, K]) scan(l *log[X, E, K], at *cursor) iter.Seq[X] {
-	return func(yield func(X) bool) {
-		row := l.stamps.at(at.end - 1)
-		for p := at.floor; p < at.end; p++ {
-			t, e := l.stamps.at(p).time, l.at(p)
-			if e.OK && t <= row.time && age(t, row.time) < w.span && !yield(e.X) {
-				return
-			}
+// saveRows writes or reads the rows that later windows may hold, as a child table.
+// list appends a key's. load is given each key's, for the keys that have any.
+func saveRows[X any](
+	t *snapshot.Table, name string, timed bool,
+	list func(rows []savedRow[X], i int) []savedRow[X], load func(rows []savedRow[X], i int),
+) {
+	var rows []savedRow[X]
+	var parents []int32
+	var child *snapshot.Table
+	switch {
+	case !t.Reading():
+		for i := range t.Len() {
+			rows = list(rows, i)
+			parents = grow.To(parents, len(rows), int32(i))
 		}
+		child = t.AddChild(name, parents)
+	case t.HasTable(name):
+		child, parents = t.Child(name)
+		rows = make([]savedRow[X], child.Len())
+	default:
+		return
+	}
+	snapshot.Fields(child, "value", func(i int) *X { return &rows[i].X })
+	child.Bools("present", func(i int) *bool { return &rows[i].OK })
+	child.Bools("back", func(i int) *bool { return &rows[i].back })
+	if timed {
+		child.Longs("time", func(i int) *int64 { return &rows[i].time })
+		child.Longs("position", func(i int) *int64 { return &rows[i].position })
+	}
+	for from, to := 0, 0; t.Reading() && from < len(rows); from = to {
+		for to < len(rows) && parents[to] == parents[from] {
+			to++
+		}
+		load(rows[from:to], int(parents[from]))
 	}
 }
 
-// save writes the rows that later windows may hold.
-func (w *window[X, S, E, K]) save(out *wire.Writer, key, slot int32) {
+// appendRows appends the rows that steps from a slot can need. Those from mid on are back.
+func (w *window[X, S, E, K]) appendRows(rows []savedRow[X], key, slot int32, mid int64) []savedRow[X] {
 	l, at := &w.logs[key], &w.states[slot].cursor
-	out.Int64(at.end - at.floor)
-	for p := at.floor; p < at.end; p++ {
-		if plain.Write(out, &l.at(p).cell); w.span > 0 {
-			out.Int64(l.stamps.at(p).time)
+	for p := w.floorOf(l, at); p < at.end; p++ {
+		row := savedRow[X]{cell: l.at(p).cell, back: p >= mid}
+		if w.span > 0 {
+			row.time, row.position = l.stamps.at(p).time, p
 		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// load pushes saved rows into an empty key and slot.
+func (w *window[X, S, E, K]) load(rows []savedRow[X], key, slot int32) {
+	l, at := &w.logs[key], &w.states[slot].cursor
+	if len(rows) > 0 && rows[0].position > 0 {
+		first := min(rows[0].position, math.MaxInt64/2)
+		l.ring, l.stamps, l.floor = l.longer(0, 0, &w.bytes), l.stamps.longer(0, 0, &w.bytes), first
+		*at = cursor{head: first, end: first, newest: rows[0].time}
+	}
+	for _, row := range rows {
+		w.push(l, at, slot, row.cell, row.time)
 	}
 }
 
-func (w *window[X, S, E, K]) load(r *wire.Reader, key, slot int32) {
-	var x cell[X]
-	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
-		var time int64
-		if plain.Read(r, &x); w.span > 0 {
-			time = r.Int64()
-		}
-		w.push(&w.logs[key], &w.states[slot].cursor, 0, x, time)
-	}
+func (w *window[X, S, E, K]) save(t *snapshot.Table, name string, keys, slots []int32) {
+	saveRows(t, name, w.span > 0,
+		func(rows []savedRow[X], i int) []savedRow[X] { return w.appendRows(rows, keys[i], slots[i], 0) },
+		func(rows []savedRow[X], i int) { w.load(rows, keys[i], slots[i]) })
 }

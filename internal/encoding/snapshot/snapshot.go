@@ -7,6 +7,7 @@
 package snapshot
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -103,6 +104,18 @@ func (s *Snapshot) find(name string) *Table {
 // HasTable reports whether there is a table of that name.
 func (s *Snapshot) HasTable(name string) bool { return s.find(name) != nil }
 
+// Digest returns a text that is the same for tables that hold the same; "" if there is none.
+func (s *Snapshot) Digest(name string) string {
+	t, sum := s.find(name), sha256.New()
+	if t == nil {
+		return ""
+	}
+	for _, c := range t.columns {
+		sum.Write(c.data)
+	}
+	return string(sum.Sum(nil))
+}
+
 // Table returns the named table. If there is none, that is an error, and it is empty.
 func (s *Snapshot) Table(name string) *Table {
 	if t := s.find(name); t != nil && s.err == nil {
@@ -163,6 +176,12 @@ func Parse(data []byte) *Snapshot {
 		}
 	}
 	s.err = r.Close()
+	return s
+}
+
+// Reopen returns a snapshot that has been written, for reading.
+func (s *Snapshot) Reopen() *Snapshot {
+	s.reading = true
 	return s
 }
 

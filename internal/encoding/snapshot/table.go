@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/encoding/wire"
@@ -34,6 +35,11 @@ func (t *Table) Reading() bool { return t.reading }
 
 // Has reports whether there is a column of that name.
 func (t *Table) Has(name string) bool { return t.column(name) != nil }
+
+// Wants reports whether what Fields or Opaque knows by a name is to be written, or is there to be read.
+func (t *Table) Wants(name string) bool {
+	return !t.reading || slices.ContainsFunc(t.columns, func(c encoded) bool { return c.name == name || strings.HasPrefix(c.name, name+".") })
+}
 
 func (t *Table) column(name string) *encoded {
 	if i := slices.IndexFunc(t.columns, func(c encoded) bool { return c.name == name }); i >= 0 {

@@ -26,6 +26,7 @@ type Store struct {
 	plain   bool      // no column is a String
 	words   [][]int64 // by cell: the values that are being put
 	codes   []int32
+	last    lastRows
 }
 
 // field is what a column needs beside its cells.

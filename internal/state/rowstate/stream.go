@@ -46,6 +46,19 @@ type Windows struct {
 	Lag time.Duration
 }
 
+// LagOf returns how far behind the newest time a step must hold its clock so as to miss no
+// window, or false if its time is not a bound of windows. Unless it has one clock, it
+// has one for each key.
+func (w *Windows) LagOf(timeColumn string, key []string, oneClock bool) (lag time.Duration, overWindows bool) {
+	if w == nil || timeColumn == "" || timeColumn != w.Start && timeColumn != w.End {
+		return 0, false
+	}
+	if w.OwnClocks && slices.ContainsFunc(w.Key, func(name string) bool { return oneClock || !slices.Contains(key, name) }) {
+		return Forever, true
+	}
+	return w.Lag, true
+}
+
 // Holder is embedded in table.Schema, so that a schema carries its Stream without
 // exporting it.
 type Holder struct{ stream Stream }

@@ -75,5 +75,18 @@ func (a *Arrivals) InWhole(row int) int {
 	return row
 }
 
-// First returns the number of the first row of the whole batch.
-func (a *Arrivals) First() int64 { return a.first }
+// AppendAll appends the number of each row of the batch.
+func (a *Arrivals) AppendAll(numbers []int64) []int64 {
+	if a.rows != nil {
+		for _, row := range a.rows {
+			numbers = append(numbers, a.first+int64(row))
+		}
+		return numbers
+	}
+	at, n := len(numbers), int(a.Count-a.first)
+	numbers = grow.Room(numbers, n)[:at+n]
+	for i, first := 0, a.first; i < n; i++ {
+		numbers[at+i] = first + int64(i)
+	}
+	return numbers
+}

@@ -1,0 +1,117 @@
+package aggregate
+
+import (
+	"unsafe"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/tuning"
+)
+
+// OfFold returns the definition of a call of f.
+func OfFold[S, X any, R reduce.Value](f reduce.Fold[S, X, R]) *Definition {
+	return &Definition{family: f.Family, nullsIn: f.NullsIn, attach: func(shared states, out *reduce.Results) states {
+		all, ok := shared.(*folds[S, X, R])
+		if !ok {
+			all = &folds[S, X, R]{Fold: f}
+		}
+		all.outlets = append(all.outlets, foldOutlet[S, R]{result: f.Result, to: out})
+		return all
+	}}
+}
+
+type folds[S, X any, R reduce.Value] struct {
+	reduce.Fold[S, X, R]
+	states  []S
+	outlets []foldOutlet[S, R]
+	scratch []X
+	fetched byte // keeps the compiler from dropping the reads of prefetch
+}
+
+type foldOutlet[S any, R reduce.Value] struct {
+	result func(*S) (R, bool)
+	to     *reduce.Results
+	out    []R
+}
+
+func (f *folds[S, X, R]) grow(slots int) { f.states = grow.To(f.states, slots, f.Empty) }
+
+func (f *folds[S, X, R]) add(slots []Slot, rows *reduce.Rows) {
+	if f.AddAll != nil && tuning.FastPaths() {
+		f.AddAll(f.states, slots, rows)
+		return
+	}
+	valid := rows.Valid(len(rows.Args))
+	for i, x := range f.Read(rows, &f.scratch) {
+		if row := rows.From + i; slots[i] != None {
+			f.Add(&f.states[slots[i]], x, reduce.At{Time: rows.Times[row], Place: rows.Places[row], Null: !reduce.IsSet(valid, row)})
+		}
+	}
+}
+
+func (f *folds[S, X, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) {
+	for k := range f.outlets {
+		f.outlets[k].out = reduce.Begin[R](f.outlets[k].to, w.emits)
+	}
+	const chunkOps, cacheBytes = 256, 1 << 19
+	var xs []X
+	states, emitted, large := f.states, 0, f.size() > cacheBytes && len(w.ops) > 1
+	for i, o := range w.ops {
+		if large && i%chunkOps == 0 {
+			f.prefetch(w.ops[i:min(i+chunkOps, len(w.ops))])
+		}
+		switch s := &states[o.a]; o.kind {
+		case opEmit, opEmitLast:
+			for k := range f.outlets {
+				out := &f.outlets[k]
+				result, ok := out.result(s)
+				out.out[emitted] = result
+				if !ok {
+					out.to.SetNull(emitted)
+				}
+			}
+			emitted++
+		case opAdd:
+			if xs == nil {
+				xs = f.Read(rows, &f.scratch)
+			}
+			if row, null := int(o.b), !reduce.IsSet(valid, int(o.b)); !null || f.NullsIn {
+				f.Add(s, xs[row-rows.From], reduce.At{Time: rows.Times[row], Place: rows.Places[row], Null: null})
+			}
+		case opJoin, opAbsorb:
+			states[o.to] = *s
+			f.Merge(&states[o.to], &states[o.b])
+		case opCopy:
+			states[o.to] = *s
+		}
+	}
+}
+
+// prefetch reads a byte of each state that ops will, so that the cache misses overlap.
+func (f *folds[S, X, R]) prefetch(ops []op) {
+	var sum byte
+	for _, o := range ops {
+		sum += *(*byte)(unsafe.Pointer(&f.states[o.a]))
+	}
+	f.fetched = sum
+}
+
+func (f *folds[S, X, R]) clear(slots []Slot) {
+	for _, slot := range slots {
+		f.states[slot] = f.Empty
+	}
+}
+
+func (f *folds[S, X, R]) save(t *snapshot.Table, name string, slots, _ []Slot) {
+	state := func(row int) *S { return &f.states[slots[row]] }
+	switch {
+	case f.Save != nil:
+		f.Save(t, name, state)
+	case t.Wants(name):
+		snapshot.Fields(t, name, state)
+	}
+}
+
+func (f *folds[S, X, R]) size() int { return grow.Bytes(f.states) }

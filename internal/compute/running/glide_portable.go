@@ -1,9 +1,0 @@
-//go:build !amd64 || purego
-
-package running
-
-func (f *fused) glideFast(p *stretch, row int) int { return f.glide(p, row) }
-
-func tallyBackFast(tallies []summary, values []float64, total *summary, origin, sign float64) {
-	tallyBack(tallies, values, total, origin, sign)
-}

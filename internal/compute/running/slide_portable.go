@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package running
+
+func (f *fused) slideFast(p *stretch, row int) int { return f.slide(p, row) }
+
+func tallyBackFast(tallies []summary, values []float64, total *summary, origin, sign float64) {
+	tallyBack(tallies, values, total, origin, sign)
+}

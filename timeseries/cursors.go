@@ -1,0 +1,124 @@
+package timeseries
+
+import (
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/tuning"
+)
+
+// This file is the fast path for rows that fit their key's cursor.
+
+// openCursor leads a key's next rows to a pane that has just taken one, if it can.
+func (e *engine) openCursor(key int32, pane id) {
+	c, r := &e.table.cursors[key], &e.table.all[pane]
+	switch {
+	case e.ttl != nil, !tuning.FastPaths():
+		return
+	case e.sender.immediate:
+		if e.shape.panesOf(key) != nil {
+			return
+		}
+	case e.panes.kept == nil && !e.panes.set.Idle(r.slot):
+		return
+	}
+	times := e.shape.reach(pane)
+	if !e.clock.shared {
+		times.end = min(times.end, plus(e.table.keys[key].due, e.clock.delay))
+	}
+	times.start, times.end = max(times.start, e.clock.earliest), min(times.end, plus(e.clock.latest, 1))
+	if times.start < times.end {
+		c.from, c.width, c.slot, c.pane = times.start, uint64(times.end-times.start), r.slot, pane
+	}
+}
+
+// takeByCursors applies the rows from i on for as long as they fit their keys'
+// cursors, and returns the first that does not.
+func (e *engine) takeByCursors(i int) int {
+	limit := int64(maxTime) // from this time on, the common clock needs a look
+	if e.clock.shared {
+		limit = e.nextEvent()
+	}
+	switch {
+	case e.sender.immediate:
+		return e.sendByCursors(i, limit)
+	case e.panes.kept != nil:
+		return e.keepByCursors(i, len(e.input.keys), limit)
+	}
+	keys := e.input.keys[i:]
+	n := fillSlots(e.panes.set.Room(len(keys)), e.table.cursors, keys, e.clock.times[i:], e.clock.own[i:], limit)
+	e.panes.set.Added(n)
+	return i + n
+}
+
+//go:noinline
+func fillSlots(slots []aggregate.Slot, cursors []cursor, keys []int32, times, clocks []int64, limit int64) int {
+	slots, times, clocks = slots[:len(keys)], times[:len(keys)], clocks[:len(keys)]
+	for i, key := range keys {
+		t, c := times[i], &cursors[key]
+		if !c.fits(t) || clocks[i] >= limit {
+			return i
+		}
+		slots[i], c.newest = c.slot, max(c.newest, t)
+	}
+	return len(keys)
+}
+
+// keepByCursors takes, up to a row, those that come after all others or that replace
+// a row of the same pane.
+func (e *engine) keepByCursors(i, end int, limit int64) int {
+	k, cursors, keys := e.panes.kept, e.table.cursors, e.input.keys[:end]
+	times, clocks, fresh := e.clock.times[:end], e.clock.own[:end], k.fresh[:end]
+	flags, ids, entry := k.Flags[:end], k.IDs[:end], int32(reduce.OneIf(k.byEntry))
+	for ; i < end; i++ {
+		t, c := times[i], &cursors[keys[i]]
+		if !c.fits(t) || clocks[i] >= limit {
+			break
+		}
+		p, old := &k.panes[c.slot], k.Current(ids[i])
+		if old == none {
+			place, n := k.Place(i), len(p.rows)
+			if flags[i] != rowstate.New || place < k.lastPlace || p.room == 0 {
+				break
+			}
+			if n == cap(p.rows) {
+				k.insert(c.slot, i, t, place)
+			} else {
+				r := &k.rows[fresh[i]]
+				r.time, r.place, r.pane, r.index, r.id, r.bagged = t, place, c.slot, int32(n), ids[i], false
+				p.rows = p.rows[:n+1]
+				p.rows[n], p.live, p.room, k.lastPlace = fresh[i], p.live+1, p.room-entry, place
+				k.Hold(ids[i], fresh[i])
+			}
+		} else if op, _ := k.Resolve(i); op == rowstate.Update && k.rows[old].pane == c.slot {
+			k.replace(old, i, t)
+		} else {
+			break
+		}
+		c.newest = max(c.newest, t)
+	}
+	return i
+}
+
+// sendByCursors is for emit: immediate, where such a row changes one window, which is
+// open and has been sent.
+func (e *engine) sendByCursors(i int, limit int64) int {
+	set := e.panes.set
+	for ; i < len(e.input.keys); i++ {
+		t, c := e.clock.times[i], &e.table.cursors[e.input.keys[i]]
+		if e.panes.kept != nil {
+			if e.keepByCursors(i, i+1, limit) == i {
+				break
+			}
+		} else if c.fits(t) && e.clock.own[i] < limit {
+			c.newest = max(c.newest, t)
+			set.Add(c.slot)
+		} else {
+			break
+		}
+		set.Emit(e.panes.folded(c.slot))
+		e.output.add(c.pane, rowstate.Update)
+		e.output.flushIfFull()
+	}
+	return i
+}
