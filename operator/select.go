@@ -22,6 +22,9 @@ import (
 type Select struct {
 	// Columns are the output's, in order, as in expr.List("sym", "value = price * size").
 	// A name in an expression means an input column, or else an earlier one of these.
+	//
+	// "*" keeps every column that the list does not name. One that is defined after the
+	// "*" under an input column's name takes that column's place.
 	Columns []expr.Named
 }
 
@@ -36,10 +39,8 @@ func (s Select) Build(inputs ...Input) (Operator, error) {
 	}
 	g := term.NewGraph(term.Scope{Columns: input.Fields()})
 	op := &selection{input: input, screen: step.NewScreen(input)}
-	for _, named := range s.Columns {
-		if err := op.define(g, named); err != nil {
-			return nil, err
-		}
+	if err := op.defineAll(g, s.Columns); err != nil {
+		return nil, err
 	}
 	if err := op.carryStatus(g); err != nil {
 		return nil, err
@@ -73,6 +74,45 @@ type selection struct {
 	keyProgram *term.Program
 	castsKey   bool
 	places     rowstate.Tags
+}
+
+// everyColumn stands for the input's columns, unless one of them is called that.
+const everyColumn = "*"
+
+func (s *selection) defineAll(g *term.Graph, columns []expr.Named) error {
+	star := -1 // how many columns come before it
+	for _, named := range columns {
+		switch {
+		case named.Expr != everyColumn || cmp.Or(named.Name, everyColumn) != everyColumn || s.input.Index(everyColumn) >= 0:
+			if err := s.define(g, named); err != nil {
+				return err
+			}
+		case star >= 0:
+			return fmt.Errorf("%q is listed twice", everyColumn)
+		default:
+			star = len(s.names)
+		}
+	}
+	if star >= 0 {
+		s.insertInput(g, star)
+	}
+	return nil
+}
+
+// insertInput puts the input's columns among those that are defined, at a position.
+func (s *selection) insertInput(g *term.Graph, at int) {
+	for c, t := range g.Columns() {
+		name := s.input.Field(c).Name
+		switch defined := slices.Index(s.names, name); {
+		case c == s.input.StatusIndex(), defined >= 0 && defined < at:
+			continue
+		case defined >= 0:
+			t = s.terms[defined]
+			s.names, s.terms = slices.Delete(s.names, defined, defined+1), slices.Delete(s.terms, defined, defined+1)
+		}
+		s.names, s.terms = slices.Insert(s.names, at, name), slices.Insert(s.terms, at, t)
+		at++
+	}
 }
 
 func (s *selection) define(g *term.Graph, named expr.Named) error {

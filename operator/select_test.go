@@ -88,3 +88,24 @@ func TestSelectPartition(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestSelectStarKeepsEveryColumn(t *testing.T) {
+	rows := optest.Rows(t, optest.Revised(t, "id LONG, Last Price LONG, size LONG, flag SYMBOL", "id"), "1 2 3 NEW")
+	for _, c := range []struct {
+		columns, names []string
+		values         []any
+	}{
+		{[]string{"*"}, []string{"id", "Last Price", "size", "flag"}, []any{1, 2, 3, "NEW"}},
+		{[]string{"size", "*", "more = size + 1"}, []string{"size", "id", "Last Price", "more", "flag"}, []any{3, 1, 2, 4, "NEW"}},
+		{[]string{"*", "ten = 10", "Last Price = ten * size"}, []string{"id", "Last Price", "size", "ten", "flag"}, []any{1, 30, 3, 10, "NEW"}},
+	} {
+		got := optest.Feed(t, selecting(c.columns...), rows).Rows
+		require.Equal(t, c.names, got.Schema().Names())
+		optest.Near(t, optest.Batch(t, got.Schema(), [][]any{c.values}), got)
+	}
+	_, err := operator.NewRunner(selecting("*", "*"), rows.Schema())
+	require.ErrorContains(t, err, `"*" is listed twice`)
+
+	namedStar := optest.Rows(t, table.MustSchema("id LONG, * LONG"), "1 2")
+	require.Equal(t, []string{"*"}, optest.Feed(t, selecting("*"), namedStar).Rows.Schema().Names())
+}
