@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
+	"github.com/weir/weir/rank"
 	"github.com/weir/weir/reactive"
 	"github.com/weir/weir/status"
 	"github.com/weir/weir/table/tableio"
@@ -67,6 +68,7 @@ func kinds() map[string]operator.Config {
 	return map[string]operator.Config{
 		"filter":     operator.Filter{},
 		"select":     operator.Select{},
+		"events":     operator.Events{},
 		"status":     status.Config{},
 		"dedup":      status.Dedup{},
 		"changelog":  status.Changelog{},
@@ -75,6 +77,7 @@ func kinds() map[string]operator.Config {
 		"lookup":     merge.Lookup{},
 		"timeseries": timeseries.Config{},
 		"reactive":   reactive.Config{},
+		"top":        rank.Top{},
 	}
 }
 

@@ -76,7 +76,7 @@ func compareValues(v *column.Vector, i int, w *column.Vector, j int) int {
 	case column.Symbol, column.String:
 		return bytes.Compare(v.Bytes(i), w.Bytes(j))
 	case column.Double:
-		return cmp.Compare(doubleWord(v.Doubles()[i]), doubleWord(w.Doubles()[j]))
+		return CompareDoubles(v.Doubles()[i], w.Doubles()[j])
 	case column.Bool:
 		return cmp.Compare(boolWord(v.Bools().Get(i)), boolWord(w.Bools().Get(j)))
 	}
