@@ -3,6 +3,7 @@
 //   - [Config] merges sorted inputs of one schema into one sorted stream.
 //   - [AsOf] gives each row the row of another stream that was in force at its time.
 //   - [Lookup] gives each row the current row of a keyed table.
+//   - [Join] is SQL's join, kept exact under corrections on either side.
 //
 // A merge and an as-of join hold a row until no other input can change its
 // place or its match. So their output does not depend on how the inputs take

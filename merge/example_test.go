@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/merge"
+	"github.com/weir/weir/status"
 	"github.com/weir/weir/table"
 )
 
@@ -80,4 +81,30 @@ func ExampleLookup() {
 	// device  temp  room
 	// t1      20.5  null
 	// t1        21  kitchen
+}
+
+func ExampleJoin() {
+	ctx, g := context.Background(), dag.New()
+	fills := g.Source("fills", table.MustSchema("account SYMBOL, sym SYMBOL, qty LONG"))
+	ticks := g.Source("ticks", table.MustSchema("sym SYMBOL, mark DOUBLE"))
+	positions := fills.Then("positions", status.Config{Key: []string{"account", "sym"}})
+	marks := ticks.Then("marks", status.Config{Key: []string{"sym"}})
+	priced := g.Add("priced", merge.Join{Key: []string{"sym"}, Kind: merge.Left}, positions, marks)
+	out := priced.Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+
+	check(fills.AppendRow(ctx, "X", "ACME", 100))
+	check(ticks.AppendRow(ctx, "ACME", 10.0))
+	check(fills.AppendRow(ctx, "Y", "ACME", 50))
+	check(ticks.AppendRow(ctx, "ACME", 10.5))
+	fmt.Println(out)
+	// Output:
+	// account  sym   qty  status  mark
+	// X        ACME  100  NEW     null
+	// X        ACME  100  UPDATE    10
+	// Y        ACME   50  NEW       10
+	// X        ACME  100  UPDATE  10.5
+	// Y        ACME   50  UPDATE  10.5
 }

@@ -1,185 +1,266 @@
 package merge_test
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/internal/testing/model"
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
 
-const quotes = "time TIMESTAMP, g STRING, v STRING"
+var (
+	onK      = []string{"k"}
+	allKinds = []merge.Kind{merge.Inner, merge.Left, merge.Full, merge.Semi, merge.Anti}
+)
 
-var byG = merge.AsOf{Time: "time", Key: []string{"g"}}
-
-func quoted(t testing.TB) script {
-	return newScript(t, byGroup(t).inputs[a].Schema, table.MustSchema(quotes))
+func seconds(values ...int64) (durations []time.Duration) {
+	for _, n := range values {
+		durations = append(durations, time.Duration(n)*time.Second)
+	}
+	return durations
 }
 
-func taggedAndQuoted(t testing.TB) script {
-	return newScript(t, tagged(t).inputs[a].Schema, table.MustSchema(quotes))
+func drawJoin(random *rand.Rand, wild bool) (c merge.Join, histories [2]history) {
+	c = merge.Join{Key: onK, Kind: allKinds[random.IntN(len(allKinds))]}
+	reach := int64(100)
+	if random.IntN(2) == 0 {
+		least := random.Int64N(9) - 5
+		reach = random.Int64N(3) * 4
+		c.Time, c.Between, c.Delay = "time", seconds(least, least+random.Int64N(3)*3), seconds(reach)[0]
+	}
+	if random.IntN(3) == 0 {
+		c.Where = "v <= b_v"
+	}
+	if random.IntN(8) == 0 && (c.Where != "" || c.Time != "") {
+		c.Key = nil
+	}
+	plain := random.IntN(4) == 0
+	for i := range histories {
+		histories[i] = history{identity: identity(random.IntN(5)), rows: 24, reach: reach, wild: wild}
+		if plain {
+			histories[i].identity = appendOnly
+		}
+	}
+	return c, histories
 }
 
-func TestAsOfWaitsUntilTheRightSideIsPast(t *testing.T) {
-	s := quoted(t)
-	events := []optest.Event{s.rows(a, "x 1 t1 \n x 2 t2 \n - 3 t3 \n y 4 t4 \n x 5 t5"), s.rows(b, "2 x q1 \n 2 x q2 \n 3 - q3 \n 5 x q4")}
-	got := s.open(byG, events...)
-	require.Equal(t, []string{"g", "time", "v", "b_v"}, got.Rows.Schema().Names())
-	optest.Equal(t, "v b_v \n t1 - \n t2 q2 \n t3 q3 \n t4 -", got.Rows)
-	optest.Equal(t, "v \n t5", got.State)
+func modelJoin(c merge.Join, left, right []model.Row) (rows [][]any) {
+	for _, pair := range model.Join(string(c.Kind), left, right, func(l, r model.Row) bool {
+		gap := seconds(secondsOf(r) - secondsOf(l))[0]
+		return (c.Key == nil || l[keyAt] != nil && l[keyAt] == r[keyAt]) &&
+			(c.Between == nil || c.Between[0] <= gap && gap <= c.Between[1]) &&
+			(c.Where == "" || l[valueAt] != nil && r[valueAt] != nil && l[valueAt].(float64) <= r[valueAt].(float64))
+	}) {
+		row := make([]any, 7)
+		copy(row, pair[0])
+		if r := pair[1]; r != nil {
+			copy(row[4:], []any{r[idAt], r[timeAt], r[valueAt]})
+		}
+		if pair[0] == nil && c.Key != nil {
+			row[keyAt] = pair[1][keyAt]
+		}
+		if c.Kind == merge.Semi || c.Kind == merge.Anti {
+			row = row[:4]
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func TestJoinEqualsModelUnderEveryInterleaving(t *testing.T) {
+	for seed := range uint64(*seeds * 6) {
+		random := rand.New(rand.NewPCG(seed, 16))
+		config, histories := drawJoin(random, false)
+		l, leftRows := histories[a].generate(random)
+		r, rightRows := histories[b].generate(random)
+		s := newScript(t, histories[a].schema(t), histories[b].schema(t))
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			run := optest.Once
+			if seed%12 == 0 {
+				run = optest.Run
+			}
+			got := run(t, optest.Case{Config: config, Inputs: s.inputs, Events: s.interleave(random, [][]step{l, r}, 1+random.IntN(20))})
+			require.Zero(t, got.Rejected.Len(), "%v", got.Rejected)
+			names := []string{"id", "k", "time", "v", "b_id", "b_time", "b_v"}
+			if config.Kind == merge.Semi || config.Kind == merge.Anti {
+				names = names[:4]
+			}
+			sameRows(t, modelJoin(config, leftRows, rightRows), foldedColumns(t, got.Rows, names...), "%+v of %+v", config, histories)
+			requireWatermarksHold(t, got)
+		})
+	}
+}
+
+// requireWatermarksHold checks that no append-only row follows a watermark that is past its time.
+func requireWatermarksHold(t testing.TB, got optest.Result) {
+	times := got.Rows.Column("time")
+	for _, w := range got.Watermarks {
+		for row := w.After; row < times.Len() && got.Rows.Schema().StatusIndex() < 0; row++ {
+			require.True(t, times.IsNull(row) || times.Longs()[row] >= w.At || w.At > 1<<62, "row %d is behind %v", row, w)
+		}
+	}
+}
+
+func TestJoinStaysWellFormedOnWildInput(t *testing.T) {
+	for seed := range uint64(*seeds) {
+		random := rand.New(rand.NewPCG(seed, 17))
+		config, histories := drawJoin(random, true)
+		l, _ := histories[a].generate(random)
+		r, _ := histories[b].generate(random)
+		s := newScript(t, histories[a].schema(t), histories[b].schema(t))
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			optest.Run(t, optest.Case{Config: config, Inputs: s.inputs, Events: s.interleave(random, [][]step{l, r}, 8)})
+		})
+	}
+}
+
+func positionsAndMarks(t testing.TB) script {
+	return newScript(t, optest.Revised(t, "account SYMBOL, k SYMBOL, qty LONG, status SYMBOL", "account", "k"),
+		optest.Revised(t, "k SYMBOL, mark DOUBLE, status SYMBOL", "k"))
+}
+
+func TestAUniqueRightRowUpdatesInPlace(t *testing.T) {
+	s := positionsAndMarks(t)
+	got := s.run(merge.Join{Key: onK, Kind: merge.Left},
+		s.rows(a, "X p 1 NEW \n Y p 2 NEW"), s.rows(b, "p 10 NEW \n p 11 UPDATE"), s.rows(a, "X p - DELETE"), s.rows(b, "p - DELETE"))
+	require.Equal(t, []string{"account", "k"}, got.Rows.Schema().Revision().RowKey)
+	optest.Equal(t, `account qty mark status
+		X 1 -  NEW
+		Y 2 -  NEW
+		X 1 10 UPDATE
+		Y 2 10 UPDATE
+		X 1 11 UPDATE
+		Y 2 11 UPDATE
+		X 1 11 DELETE
+		Y 2 -  UPDATE`, got.Rows)
+}
+
+func TestAFinalRowMatchesUntilItsKeyReturns(t *testing.T) {
+	s := positionsAndMarks(t)
+	got := s.open(merge.Join{Key: onK},
+		s.rows(a, "X p 1 NEW"), s.final(a, "X p"), s.rows(b, "p 10 NEW \n p 11 UPDATE"), s.rows(a, "X p - DELETE \n X p 2 UPDATE"), s.rows(b, "p 12 UPDATE"))
+	optest.Equal(t, "qty mark status \n 1 10 NEW \n 1 11 UPDATE \n 2 11 NEW \n 2 12 UPDATE", got.Rows)
+	optest.Equal(t, "account k \n X p", got.Finals)
+	require.Equal(t, 1, got.Rejected.Len())
+}
+
+func TestInputsWithoutRowKeysAreNumbered(t *testing.T) {
+	s := newScript(t, table.MustSchema("k LONG, status STRING"), table.MustSchema("code LONG, name STRING"))
+	got := s.open(merge.Join{Key: onK, RightKey: []string{"code"}, Kind: merge.Left},
+		s.rows(a, "7 open"), s.rows(b, "6 six \n 7 seven"), end(b), s.rows(a, "6 shut \n 5 shut"))
+	require.Equal(t, table.Revision{StatusColumn: "status_", RowKey: []string{"a_row", "b_row", "k"}}, got.Rows.Schema().Revision())
+	optest.Equal(t, `k name a_row b_row status_
+		7 -     0 - NEW
+		7 -     0 - DELETE
+		7 seven 0 1 NEW
+		6 six   1 0 NEW
+		5 -     2 - NEW`, got.Rows)
+	require.Equal(t, 3, got.Finals.Len())
+	require.Equal(t, 2, got.Stats.Held, "once the right input has ended, no left row is kept")
+}
+
+func TestAFullJoinTakesTheKeyFromEitherSide(t *testing.T) {
+	s := newScript(t, optest.Revised(t, "k SYMBOL, x LONG, flag SYMBOL", "k"), optest.Revised(t, "k STRING, y LONG, flag SYMBOL", "k"))
+	got := s.run(merge.Join{Key: onK, Kind: merge.Full, Where: "x < y"}, s.rows(a, "p 1 NEW \n - 2 NEW"), s.rows(b, "p 0 NEW \n - 3 NEW \n p 4 UPDATE"))
+	optest.Equal(t, `k x y right_only flag
+		p 1 - false NEW
+		- 2 - false NEW
+		p - 0 true  NEW
+		- - 3 true  NEW
+		p - 0 true  DELETE
+		p 1 4 false UPDATE`, got.Rows)
+}
+
+func TestAnUnmatchedRightRowMayChangeItsKey(t *testing.T) {
+	s := newScript(t, optest.Revised(t, "k SYMBOL, flag SYMBOL", "k"), optest.Revised(t, "id LONG, k SYMBOL, flag SYMBOL", "id"))
+	got := s.run(merge.Join{Key: onK, Kind: merge.Full}, s.rows(b, "1 p NEW \n 1 q UPDATE"))
+	optest.Equal(t, "k id flag \n p 1 NEW \n p 1 DELETE \n q 1 NEW", got.Rows)
+}
+
+func TestAnUnmatchedRowIsSentOnceItCannotMatch(t *testing.T) {
+	s := newScript(t, table.MustSchema("k SYMBOL, time TIMESTAMP"), table.MustSchema("k SYMBOL, paid TIMESTAMP"))
+	config := merge.Join{Key: onK, Kind: merge.Left, Time: "time", RightTime: "paid", Between: seconds(0, 5)}
+	events := []optest.Event{s.rows(a, "p 1 \n q 2 \n r 9 \n s 8 \n t -"), s.rows(b, "p 6 \n x 7")}
+	got := s.open(config, events...)
+	require.Negative(t, got.Rows.Schema().StatusIndex())
+	optest.Equal(t, "k time paid \n p 1 6", got.Rows)
+	require.Equal(t, []string{"it is late: its input's clock has reached 1970-01-01T00:00:09Z, so raise delay (0s)", "time is null"}, texts(t, got.Rejected, "reason"))
 	require.Equal(t, "b", got.Stats.WaitingFor)
 
-	require.Equal(t, 4, s.open(byG, append(events, watermark(b, 5))...).Rows.Len())
-	for _, release := range []optest.Event{watermark(b, 6), idle(b), end(b), s.rows(b, "6 z q5")} {
-		require.Equal(t, "q4", texts(t, s.open(byG, append(events, release)...).Rows, "b_v")[4])
+	got = s.open(config, append(events, optest.Event{Input: b, Signal: operator.Watermark{Column: "paid", At: 8e9}})...)
+	optest.Equal(t, "k time paid \n p 1 6 \n q 2 -", got.Rows)
+	require.Equal(t, []optest.Watermark{{After: 2, Watermark: at(3)}}, got.Watermarks)
+}
+
+// Every row has a new key, and the filter after the join keeps each row until it is final.
+func TestBetweenKeepsMemoryFlatHereAndDownstream(t *testing.T) {
+	for _, kind := range allKinds {
+		for _, h := range []history{{identity: appendOnly}, {identity: byID}} {
+			s := newScript(t, h.schema(t), h.schema(t))
+			after := func(batches int) optest.Result {
+				var events []optest.Event
+				for batch := range batches {
+					var rows []model.Row
+					for i := range 20 {
+						n := int64(batch/2*20 + i)
+						rows = append(rows, model.Row{n, fmt.Sprint("k", n, n%3*int64(batch%2)), time.Unix(n, 0), 1.0, "NEW"}[:s.inputs[a].Schema.Len()])
+					}
+					events = append(events, optest.Event{Input: batch % 2, Rows: optest.Batch(t, s.inputs[a].Schema, rows)})
+				}
+				return optest.Once(t, optest.Case{
+					Config: merge.Join{Key: onK, Kind: kind, Time: "time", Between: seconds(-2, 2), Delay: time.Second},
+					Then:   []operator.Config{operator.Filter{Where: "id >= 0"}}, Inputs: s.inputs, Events: events, KeepOpen: true,
+				})
+			}
+			got := after(60)
+			require.Greater(t, got.Rows.Len(), 150)
+			require.Less(t, got.Earlier[0].Stats.Held+got.Earlier[0].Stats.Keys+got.Stats.Keys, 50, "%s of %v", kind, h)
+		}
 	}
-}
-
-func TestAsOfWithin(t *testing.T) {
-	s := quoted(t)
-	got := s.run(merge.AsOf{Time: "time", Within: 2 * time.Second}, s.rows(b, "1 x q1"), s.rows(a, "y 3 t1 \n y 3.000000001 t2"))
-	optest.Equal(t, "v b_g b_v \n t1 x q1 \n t2 - -", got.Rows)
-}
-
-func TestAsOfAtTheSameTime(t *testing.T) {
-	s := quoted(t)
-	got := s.run(merge.AsOf{Time: "time", Within: merge.SameTime}, s.rows(b, "1 x q1"), s.rows(a, "y 1 t1 \n y 1.000000001 t2"))
-	optest.Equal(t, "v b_v \n t1 q1 \n t2 -", got.Rows)
-}
-
-func TestAsOfOnALong(t *testing.T) {
-	s := pair(t, table.MustSchema("seq LONG, v STRING"))
-	optest.Equal(t, "b_v \n - \n q1", s.run(merge.AsOf{Time: "seq"}, s.rows(a, "-5 t1 \n 7 t2"), s.rows(b, "0 q1 \n 8 q2")).Rows)
-	s.refuses(merge.AsOf{Time: "seq", Within: 1}, "must be TIMESTAMP")
-}
-
-func TestALateLeftRowGetsItsOwnMatchOrIsRejected(t *testing.T) {
-	s := quoted(t)
-	got := s.run(merge.AsOf{Time: "time", Key: []string{"g"}, Retain: 10 * time.Second},
-		s.rows(b, "2 x q1 \n 3 y q2 \n 25 x q3 \n 40 y q4"),
-		s.rows(a, `
-			x 30 newest
-			x 20 retained
-			x 19 forgotten
-			y 4  stillLatest
-			x 1  beforeAny
-			x -  timeless`))
-	optest.Equal(t, "v b_v \n newest q3 \n retained q1 \n stillLatest q2 \n beforeAny -", got.Rows)
-	require.Equal(t, []string{"its match is no longer known: it is more than retain (10s) behind the newest left time", "time is null"}, texts(t, got.Rejected, "reason"))
-}
-
-func TestCorrectionsPassThroughAsOfWellFormed(t *testing.T) {
-	s := taggedAndQuoted(t)
-	got := s.run(byG, s.rows(b, "1 x q1 \n 10 x q2"), s.rows(a, `
-		1 x 2  NEW
-		2 x 11 NEW
-		1 x 2  UPDATE
-		3 x 3  NEW
-		4 x 3  NEW
-		3 x 12 UPDATE
-		4 - -  DELETE
-		5 x 99 GONE
-		1 - -  DELETE
-		2 x 11 DELETE`))
-	optest.Equal(t, `
-		id status v
-		1  NEW    q1
-		2  NEW    q2
-		3  NEW    q2
-		1  DELETE -
-		2  DELETE q2`, got.Rows)
-	require.Equal(t, s.inputs[a].Schema.Revision(), got.Rows.Schema().Revision())
-	optest.Equal(t, "id status \n 5 GONE \n 1 UPDATE \n 3 NEW \n 4 NEW \n 4 DELETE", got.Rejected)
-}
-
-func TestAsOfRejectsAnUnsortedRightRow(t *testing.T) {
-	s := quoted(t)
-	got := s.run(byG, s.rows(a, "x 6 t1"), s.rows(b, "5 x q1 \n 4 x q2 \n - x q3"), idle(b), s.rows(b, "6 x q4 \n 7 x q5"), s.rows(a, "x 7 t2"))
-	optest.Equal(t, "b_v \n q1 \n q5", got.Rows)
-	require.Equal(t, []string{
-		"time goes backwards: its input had reached 1970-01-01T00:00:05Z",
-		"time is null",
-		"time is too late: while its input was idle, the output reached 1970-01-01T00:00:06Z",
-	}, texts(t, got.Rejected, "reason"))
-}
-
-func TestRightRowsAreNotHeldForALeftSideThatIsPastOrAway(t *testing.T) {
-	s := quoted(t)
-	right := s.rows(b, "1 x q1 \n 2 x q2")
-	require.Equal(t, 2, s.open(byG, right).Stats.Held)
-	for _, e := range []optest.Event{watermark(a, 2), idle(a), end(a)} {
-		require.Zero(t, s.open(byG, right, e).Stats.Held)
-	}
-	got := s.run(byG, right, idle(a), s.rows(a, "x 1 t1 \n x 2 t2"))
-	optest.Equal(t, "v b_v \n t2 q2", got.Rows)
-	optest.Equal(t, "v \n t1", got.Rejected)
-
-	got = s.once(merge.AsOf{Time: "time", IdleAfter: time.Second}, right, s.rows(a, "x 5 t1"), wait(1))
-	optest.Equal(t, "b_v \n q2", got.Rows)
-}
-
-func TestLookupUsesTheRowThatIsCurrent(t *testing.T) {
-	s := newScript(t, tagged(t).inputs[a].Schema, optest.Revised(t, "g STRING, id LONG, op SYMBOL", "g"))
-	got := s.run(merge.Lookup{},
-		s.rows(a, "1 x 1 NEW"),
-		s.rows(b, "x 10 NEW \n - 20 NEW \n y 0 DELETE \n y 0 GONE"), s.final(b, "x"), watermark(b, 9),
-		s.rows(a, "1 x 1 UPDATE \n 2 - 2 NEW \n 3 x 3 GONE"), watermark(a, 2), s.final(a, "2"),
-		s.rows(b, "- 21 UPDATE \n x - DELETE"),
-		s.rows(a, "1 x 1 DELETE \n 4 - 4 NEW"))
-	optest.Equal(t, "id status b_id \n 1 NEW - \n 1 UPDATE 10 \n 2 NEW 20 \n 1 DELETE - \n 4 NEW 21", got.Rows)
-	optest.Equal(t, "g id \n - 21", got.State)
-	require.Equal(t, []string{"b", "b", "a"}, texts(t, got.Rejected, "input"))
-	require.Equal(t, []optest.Watermark{{After: 3, Watermark: at(2)}}, got.Watermarks)
-	optest.Equal(t, "id \n 2", got.Finals)
-}
-
-func TestCorrectingAnOlderRowDoesNotMakeItCurrent(t *testing.T) {
-	s := newScript(t, table.MustSchema("g SYMBOL"), optest.Revised(t, "g SYMBOL, bar LONG, v STRING, status SYMBOL", "g", "bar"))
-	got := s.run(merge.Lookup{Key: []string{"g"}},
-		s.rows(b, "x 1 old NEW \n x 2 new NEW \n x 1 fixed UPDATE"), s.rows(a, "x"),
-		s.final(b, "x 1"), s.rows(b, "x 2 - DELETE"), s.rows(a, "x"))
-	require.Equal(t, []string{"new", "fixed"}, texts(t, got.Rows, "v"))
-}
-
-func TestLookupInATableThatChanges(t *testing.T) {
-	places, err := table.NewKeyed(table.MustSchema("v STRING, g STRING"), "g")
-	require.NoError(t, err)
-	s := newScript(t, byGroup(t).inputs[a].Schema)
-	r, err := operator.NewRunner(merge.Lookup{Table: places}, s.inputs[a].Schema)
-	require.NoError(t, err)
-	for _, place := range []string{"hotel", "home"} {
-		require.NoError(t, places.AppendRow(place, "x"))
-		got, err := r.Push(a, s.rows(a, "x 1 p \n y 1 q").Rows)
-		require.NoError(t, err)
-		optest.Equal(t, "v table_v \n p "+place+" \n q -", got)
-	}
-	optest.Equal(t, "table_v \n home", s.run(merge.Lookup{Table: places}, s.rows(a, "x 1 p")).Rows)
-	s.refuses(merge.Lookup{Table: places, Key: []string{"v"}}, "the table is keyed by [g]")
-	quoted(t).refuses(merge.Lookup{Table: places}, "takes one input")
 }
 
 func TestJoinBuildErrors(t *testing.T) {
-	s, left := quoted(t), quoted(t).inputs[a].Schema
-	newScript(t, left).refuses(byG, "from: [left, right]")
-	newScript(t, left).refuses(merge.Lookup{}, "from: [left, table]")
-	newScript(t, left, nil).refuses(merge.Lookup{}, "no schema")
-	s.refuses(merge.AsOf{}, "time is missing")
-	s.refuses(merge.Lookup{}, "key is missing")
-	s.refuses(merge.AsOf{Time: "time", Key: []string{"time"}}, `key includes "time"`)
-	s.refuses(merge.AsOf{Time: "time", Within: -1}, "within is -1ns")
-	s.refuses(merge.AsOf{Time: "time", Retain: -1}, "retain is -1ns")
-	tagged(t).refuses(byG, `the right input "b" has the status column "status"`)
-	tagged(t).refuses(merge.Lookup{Key: []string{"status"}}, "key includes the status column")
-	newScript(t, left, table.MustSchema("time LONG, g SYMBOL")).refuses(byG, `time: input "b": column "time" is LONG`)
-	changelog := withRevision(t, tagged(t).inputs[a].Schema, table.Revision{StatusColumn: "status", Changelog: true})
-	for _, config := range []operator.Config{byG, merge.Lookup{Key: []string{"g"}}} {
-		newScript(t, left, table.MustSchema("time TIMESTAMP")).refuses(config, `key: input "b": no column "g"`)
-		newScript(t, left, table.MustSchema("time TIMESTAMP, g LONG")).refuses(config, `"g" is SYMBOL in "a" and LONG in "b"`)
-		newScript(t, left, table.MustSchema(quotes+", b_v LONG")).refuses(config, `two columns are called "b_v"`)
-		newScript(t, changelog, table.MustSchema(quotes)).refuses(config, "put the changelog step after the join")
+	s := newScript(t, history{identity: byID}.schema(t), history{}.schema(t))
+	for message, config := range map[string]merge.Join{
+		"key is missing":                 {},
+		"swap the inputs":                {Key: onK, Kind: "right"},
+		"a column for each in key":       {Key: onK, RightKey: []string{"k", "id"}},
+		`is SYMBOL in "a" and LONG`:      {Key: onK, RightKey: []string{"id"}},
+		"need between":                   {Key: onK, Time: "time"},
+		"between needs time":             {Key: onK, Between: seconds(0, 1)},
+		"must be two durations":          {Key: onK, Time: "time", Between: seconds(1)},
+		"the least must come first":      {Key: onK, Time: "time", Between: seconds(1, 0)},
+		"must be TIMESTAMP":              {Key: onK, Time: "time", RightTime: "v", Between: seconds(0, 1)},
+		"must not be negative":           {Key: onK, Time: "time", Between: seconds(0, 1), Delay: -1},
+		`where reads the status column`:  {Key: onK, Where: `status == "NEW"`},
+		`where: `:                        {Key: onK, Where: "b_w > 0"},
+		"key includes the status column": {Key: []string{"status"}, RightKey: onK},
+	} {
+		s.refuses(config, message)
 	}
+	newScript(t, s.inputs[a].Schema).refuses(merge.Join{Key: onK}, "takes two inputs")
+}
+
+func TestJoinPartitionsByItsKey(t *testing.T) {
+	s := newScript(t, table.MustSchema("k SYMBOL, j SYMBOL"), table.MustSchema("k SYMBOL, j SYMBOL"))
+	partition := func(config operator.Config) ([]string, error) {
+		op, err := config.Build(s.inputs...)
+		require.NoError(t, err)
+		return op.(operator.Partitioner).Partition(slices.Clone(onK))
+	}
+	by, err := partition(merge.Join{Key: onK})
+	require.NoError(t, err)
+	require.Equal(t, onK, by)
+	_, err = partition(merge.Join{Key: []string{"j"}})
+	require.ErrorContains(t, err, `partition column "k"`)
+	_, err = partition(merge.Join{Key: onK, RightKey: []string{"j"}})
+	require.ErrorContains(t, err, `is matched with "j"`)
 }

@@ -75,6 +75,7 @@ func kinds() map[string]operator.Config {
 		"merge":      merge.Config{},
 		"asof":       merge.AsOf{},
 		"lookup":     merge.Lookup{},
+		"join":       merge.Join{},
 		"timeseries": timeseries.Config{},
 		"reactive":   reactive.Config{},
 		"top":        rank.Top{},
