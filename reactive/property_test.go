@@ -118,13 +118,22 @@ func formulas() []formula {
 			all = append(all, statisticFormulas(name, "n", nAt)...)
 		}
 	}
-	return all
+	for _, name := range []string{"argmin", "argmax", "skew", "kurt"} {
+		all = append(all, statisticFormulas(name, "x", xAt)...)
+	}
+	timeWeighted := func(source string, frame func(c columns) model.RowFrame) formula {
+		return formula{source, func(c columns) model.Series { return model.Moving("twavg", c[timeAt], c[xAt], frame(c), 0) }}
+	}
+	return append(all,
+		timeWeighted("cumtwavg(time, x)", func(columns) model.RowFrame { return model.LastRows(1000, false) }),
+		timeWeighted("mtwavg(time, x, 5)", func(columns) model.RowFrame { return model.LastRows(5, true) }),
+		timeWeighted(`tmtwavg(time, x, "9s")`, func(c columns) model.RowFrame { return model.LastSpan(c[timeAt], 9) }))
 }
 
 func statisticFormulas(name, args string, first int) []formula {
 	second := first
 	switch name {
-	case "wsum", "wavg", "corr", "covar", "beta":
+	case "wsum", "wavg", "corr", "covar", "beta", "argmin", "argmax":
 		args, second = args+", y", yAt
 	case "percentile":
 		args += ", 30"

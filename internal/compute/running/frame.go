@@ -53,13 +53,14 @@ func lastRows(c *term.Call, parameters string) (f Frame, _ int, err error) {
 }
 
 func lastSpan(c *term.Call, parameters string) (f Frame, _ int, err error) {
+	parameters, sharesTime := strings.CutPrefix(parameters, "t, ") // a statistic's own time is the frame's
 	own := arity(parameters)
 	if err := c.Arity(own+2, own+2, "t, "+parameters+`, "5m"`); err != nil {
 		return f, 0, err
 	}
 	f.span, err = span(c, 0, own+1)
 	f.time = c.Args[0]
-	return f, 1, err
+	return f, int(reduce.OneIf(!sharesTime)), err
 }
 
 // OfRows reports whether the frame is the last so many rows.

@@ -42,6 +42,11 @@ func statistics() map[string]statistic {
 		"beta":       {"y, x", relate((*joint).beta)},
 		"med":        {"x", median},
 		"percentile": {"x, p", percentile},
+		"argmin":     {"x, y", argExtreme(least)},
+		"argmax":     {"x, y", argExtreme(greatest)},
+		"skew":       {"x", skew},
+		"kurt":       {"x", kurt},
+		"twavg":      {"t, x", twavg},
 	}
 }
 

@@ -172,6 +172,8 @@ func statisticOf(name string, xs, ys []float64) (float64, bool) {
 		"covar": {xy / (n - 1), n > 1}, "beta": {xy / yy, n > 1 && yy != 0},
 		"corr": {xy / math.Sqrt(xx*yy), n > 1 && xx != 0 && yy != 0},
 		"med":  {linearQuantile(xs, 0.5), true}, "percentile": {linearQuantile(xs, 0.3), true},
+		"argmin": {ys[placeOf(xs, slices.Min(xs))], true}, "argmax": {ys[placeOf(xs, slices.Max(xs))], true},
+		"skew": {Skew(xs), n > 2}, "kurt": {Kurt(xs, -3), n > 3}, "twavg": {TimeWeighted(xs, ys), true},
 	}[name]
 	return r.value, r.ok
 }
