@@ -34,6 +34,9 @@ func (p *Pipeline) Build(config dag.Config) (*dag.Graph, error) {
 	for _, s := range steps {
 		addStep(g, s, r)
 	}
+	if len(r.mistakes) == 0 {
+		p.checkLive(g, r)
+	}
 	if err := r.err(); err != nil {
 		return nil, err
 	}

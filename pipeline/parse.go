@@ -25,10 +25,11 @@ func (g Registry) parse(path string, text []byte) (*Pipeline, error) {
 		file.want("a map with the keys sources and steps")
 		return nil, r.err()
 	}
-	var sources, steps []value
+	var sources, steps, sinks []value
 	setters{
 		"sources": func(v value) { sources = v.entries("a map from names to settings") },
 		"steps":   func(v value) { steps = v.items() },
+		"sinks":   func(v value) { sinks = v.items() },
 	}.read(file)
 	if n := len(sources) + len(steps); n > maxNodes {
 		r.addf(0, "it has %d sources and steps, and the limit is %d", n, maxNodes)
@@ -41,6 +42,12 @@ func (g Registry) parse(path string, text []byte) (*Pipeline, error) {
 	for i, v := range steps {
 		p.Steps = append(p.Steps, g.parseStep(v))
 		inputs += len(p.Steps[i].From)
+	}
+	for _, v := range sinks {
+		p.Sinks = append(p.Sinks, g.parseSink(v, p.Last()))
+	}
+	if len(sinks) > maxNodes {
+		r.addf(0, "it has %d sinks, and the limit is %d", len(sinks), maxNodes)
 	}
 	if inputs > maxInputs {
 		r.addf(0, "its steps have %d inputs in all, and the limit is %d", inputs, maxInputs)
@@ -62,6 +69,7 @@ func (s *Source) setters() setters {
 	maps.Copy(keys, fieldsOf(reflect.ValueOf(&s.Config).Elem()))
 	keys["badRows"], keys["columns"] = setterOf(&s.BadRows), keys["schema"]
 	keys["file"] = func(v value) { setterOf(&s.File)(v.asPaths()) }
+	s.addLiveKeys(keys)
 	for _, notTheFiles := range []string{"schema", "name", "batchRows"} {
 		delete(keys, notTheFiles)
 	}

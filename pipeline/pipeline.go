@@ -22,6 +22,7 @@ type Pipeline struct {
 	Sources []Source
 	// Steps may be in any order that has no cycle.
 	Steps []Step
+	Sinks []Sink
 }
 
 // Source describes a source, and how to read its rows.
@@ -34,9 +35,10 @@ type Source struct {
 	Kind   string
 	Origin any
 	// Options say how to read them. Options.Schema holds the declared columns.
-	Options tableio.Options
-	BadRows BadRows
-	Config  dag.SourceConfig
+	Options   tableio.Options
+	BadRows   BadRows
+	Config    dag.SourceConfig
+	WallClock WallClock
 	// Line is where the pipeline file describes the source, or 0.
 	Line int
 }

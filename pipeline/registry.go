@@ -36,7 +36,7 @@ type Registry struct {
 	Steps map[string]operator.Config
 	// Sources become a source's Kind and Origin.
 	Sources map[string]any
-	// Sinks are the kinds of sink.
+	// Sinks become a sink's Kind and Config.
 	Sinks map[string]any
 }
 
@@ -61,7 +61,7 @@ func (g Registry) validate() error {
 	return errors.Join(
 		validateKinds("step", g.Steps, new(Step).setters()),
 		validateKinds("source", g.Sources, new(Source).setters()),
-		validateKinds("sink", g.Sinks, nil))
+		validateKinds("sink", g.Sinks, new(Sink).setters(new(Folder), new(Webhook))))
 }
 
 func validateKinds[Config any](what string, kinds map[string]Config, taken setters) error {
