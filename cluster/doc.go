@@ -9,11 +9,14 @@
 //
 // A partition is one log for all sources, and its graph is deterministic, so the
 // nth row of an output is the same whoever computes it, and however often. That
-// number is the row's id. Each message of results says how many rows of every
-// output are stored. A worker that takes over a partition loads the last
+// number is the row's id. Each message of results says how far every output
+// is stored. A worker that takes over a partition loads the last
 // checkpoint, replays the log from there, and skips the rows that are stored.
 //
 // Results are written on the condition that nobody else has written since, and a
 // new owner starts by writing. So an old owner that wakes up can store nothing.
 // None of this depends on timing: leases decide only who does the work.
+//
+// Input says where it stands in its feed, and a partition drops the rows that it has
+// had. So a publisher, or a connector that gives offsets, can always send again.
 package cluster

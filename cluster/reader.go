@@ -38,12 +38,6 @@ type ReaderConfig struct {
 	AsStored bool
 }
 
-// ID identifies a row of an output. It does not depend on batches, workers or failures.
-type ID struct {
-	Partition int
-	Row       int64 // counted from 0 in each partition
-}
-
 // Cursor is how far an output has been read. It can be stored as JSON.
 type Cursor struct {
 	Job        string  `json:"job"` // an id, not the name

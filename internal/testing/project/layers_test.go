@@ -35,18 +35,18 @@ var layers = map[string]int{
 	"column": 1, "table": 2, "operator": 3,
 	"status": 4, "merge": 4, "timeseries": 4, "reactive": 4, "dag": 4,
 	"rank":     4,
-	"pipeline": 5, "cluster": 6,
+	"pipeline": 5, "cluster": 6, "service": 7,
 }
 
 // confined lists heavy dependencies, and the only public packages that may bring them in.
 var confined = map[string][]string{
-	"github.com/apache/arrow/go/v17/parquet":       {"table/parquetio", "pipeline"},
-	"github.com/apache/arrow/go/v17/arrow/flight":  {"table/parquetio", "pipeline"},
-	"github.com/apache/arrow/go/v17/arrow/compute": {"table/parquetio", "pipeline"},
+	"github.com/apache/arrow/go/v17/parquet":       {"table/parquetio", "pipeline", "service"},
+	"github.com/apache/arrow/go/v17/arrow/flight":  {"table/parquetio", "pipeline", "service"},
+	"github.com/apache/arrow/go/v17/arrow/compute": {"table/parquetio", "pipeline", "service"},
 	"github.com/apache/arrow/go/v17/arrow/cdata":   nil,
-	"github.com/nats-io/nats.go":                   {"cluster"},
-	"github.com/nats-io/nats-server":               nil,
-	"github.com/prometheus":                        {"cluster", "cluster/metrics"},
+	"github.com/nats-io/nats.go":                   {"cluster", "service"},
+	"github.com/nats-io/nats-server":               {"service"},
+	"github.com/prometheus":                        {"cluster", "cluster/metrics", "service"},
 	"gonum.org/v1/plot":                            nil,
 	"github.com/stretchr/testify":                  nil,
 }
