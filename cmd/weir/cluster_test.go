@@ -83,7 +83,11 @@ func (d *daemon) failure() string {
 
 // firstTry starts weir server, and returns a function that runs commands against it.
 func firstTry(t *testing.T) func(stdin io.Reader, args ...string) *daemon {
-	s := startDaemon(t, nil, "server", "--data", t.TempDir(), "--port", "0")
+	return serverOn(t, t.TempDir())
+}
+
+func serverOn(t *testing.T, data string) func(stdin io.Reader, args ...string) *daemon {
+	s := startDaemon(t, nil, "server", "--data", data, "--port", "0")
 	url := s.await(&s.stdout, `nats://127\.0\.0\.1:\d+`)
 	return func(stdin io.Reader, args ...string) *daemon {
 		return startDaemon(t, stdin, append(args, "--server", url)...)
@@ -151,6 +155,7 @@ func TestJobsThatAreRefused(t *testing.T) {
 	start := firstTry(t)
 	assert.Contains(t, start(nil, "worker", clusterExample).failure(), "there is no such job; to create it, name the columns to partition by with --key")
 	assert.Contains(t, start(nil, "publish", clusterExample, "--key", "id").failure(), `bars: key [sym] does not include the partition column "id"`)
+	assert.Contains(t, start(nil, "worker", clusterExample, "--key", "sym", "--max-age", "10s").failure(), "the maximum age, 10s, must be more than")
 	start(nil, "publish", clusterExample, "--key", "sym", "--partitions", "2").output()
 	assert.Contains(t, start(nil, "worker", clusterExample, "--partitions", "3").failure(), "it was created with partitions 2, not 3")
 	assert.Contains(t, start(nil, "tail", "bars", "--stored").failure(), "no worker has run yet")
@@ -183,7 +188,7 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 
 func TestMetricsStayOnLoopbackUnlessAHostIsNamed(t *testing.T) {
 	for flag, want := range map[string]string{"": "127.0.0.1:0", "9464": "127.0.0.1:9464", ":9464": "127.0.0.1:9464", "0.0.0.0:9464": "0.0.0.0:9464"} {
-		assert.Equal(t, want, metricsAddress(flag))
+		assert.Equal(t, want, listenAddress(flag))
 	}
 }
 

@@ -16,21 +16,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/cluster"
-	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/encoding/duration"
-	"github.com/weir/weir/pipeline"
 )
 
-// openTimeout is how long a command waits for JetStream at its start. Later outages
-// are waited out.
+// openTimeout is how long a command that only looks waits for JetStream.
 const openTimeout = time.Minute
 
 // serverFlags say how to reach NATS.
-type serverFlags struct{ server, creds, nkey, ca, cert, certKey string }
+type serverFlags struct{ server, domain, creds, nkey, ca, cert, certKey string }
 
 func (f *serverFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.server, "server", "", "NATS `URLS`, separated by commas (default: $NATS_URL, or else "+nats.DefaultURL+")")
+	flags.StringVar(&f.domain, "domain", "", "the JetStream `DOMAIN`, if it is behind a leaf node")
 	flags.StringVar(&f.creds, "creds", "", "NATS credentials `FILE`")
 	flags.StringVar(&f.nkey, "nkey", "", "NKey seed `FILE`")
 	flags.StringVar(&f.ca, "tlsca", "", "`FILE` of the certificate authority to trust")
@@ -99,20 +97,21 @@ func hostsOf(urls string) (string, error) {
 	return strings.Join(hosts, ", "), nil
 }
 
-// open connects and opens a job. The caller closes the connection.
-func (f *serverFlags) open(ctx context.Context, config cluster.Config) (*cluster.Job, *nats.Conn, error) {
-	conn, err := f.connect(config.Logger)
+// withConn connects, and calls use with a context that ends if JetStream does not answer.
+func (f *serverFlags) withConn(cmd *cobra.Command, use func(ctx context.Context, conn *nats.Conn) error) error {
+	conn, err := f.connect(newLogger(cmd))
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, errors.New("JetStream did not answer in time; is it enabled, and are enough servers up?"))
+	defer conn.Close()
+	ctx, cancel := context.WithTimeoutCause(cmd.Context(), openTimeout, errors.New("JetStream did not answer in time; is it enabled, and are enough servers up?"))
 	defer cancel()
-	job, err := cluster.Open(ctx, conn, config)
-	if err != nil {
-		conn.Close()
-		return nil, nil, err
-	}
-	return job, conn, nil
+	return withHint(use(ctx, conn))
+}
+
+// existing describes a job by its name, or by the pipeline file that it is named after.
+func (f *serverFlags) existing(cmd *cobra.Command, name string) cluster.Config {
+	return cluster.Config{Name: strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)), Domain: f.domain, Logger: newLogger(cmd)}
 }
 
 // jobFlags are those of the commands that can create a job.
@@ -127,39 +126,48 @@ func (f *jobFlags) addTo(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.config.Key, "key", nil, "partition by these `COLUMNS`; needed only to create the job")
 	flags.IntVar(&f.config.Partitions, "partitions", 0, "partitions of a new job (default 8)")
 	flags.IntVar(&f.config.Replicas, "replicas", 0, "copies of a new job's logs (default 3, or 1 on a lone server)")
-	flags.Func("max-age", "keep a new job's input and results for this `DURATION` (default: for ever)", func(text string) (err error) {
-		f.config.MaxAge, err = duration.Parse(text)
-		return err
-	})
+	addDurationFlag(cmd, &f.config.MaxAge, "max-age", "keep a new job's input and results for this `DURATION` (default: for ever)")
 	f.serverFlags.addTo(cmd)
 }
 
-// openFor opens a pipeline's job. A key that the graph cannot be partitioned by is
-// refused before it is recorded.
-func (f *jobFlags) openFor(cmd *cobra.Command, p *pipeline.Pipeline, g *dag.Graph) (*cluster.Job, *nats.Conn, error) {
+func (f *jobFlags) job(cmd *cobra.Command) cluster.Config {
 	config := f.config
-	config.Name, config.Logger = cmp.Or(config.Name, jobNameOf(p.Path)), newLogger(cmd)
-	if len(config.Key) > 0 {
-		if err := checkPartition(g, config.Key); err != nil {
-			return nil, nil, err
+	config.Domain, config.Logger = f.domain, newLogger(cmd)
+	return config
+}
+
+// addDurationFlag adds a flag that is spelled as durations are in a pipeline file.
+func addDurationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*d, err = duration.Parse(text)
+		if err == nil && *d < 0 {
+			return errors.New("it must not be negative")
 		}
+		return err
+	})
+}
+
+func addAcceptGapFlag(cmd *cobra.Command, accept *bool) {
+	cmd.Flags().BoolVar(accept, "accept-gap", false, "go on past rows that were removed before they were read")
+}
+
+// withHint adds the flag or the command that deals with an error.
+func withHint(err error) error {
+	switch {
+	case errors.Is(err, cluster.ErrGap):
+		return fmt.Errorf("%w; to go on without them, use --accept-gap", err)
+	case errors.Is(err, cluster.ErrOtherGraph):
+		return fmt.Errorf("%w\nto change the job's pipeline, use weir job upgrade", err)
 	}
-	job, conn, err := f.open(cmd.Context(), config)
+	return err
+}
+
+// withCreationHint is withHint for the commands that can create a job.
+func withCreationHint(err error) error {
 	if errors.Is(err, cluster.ErrNoJob) {
-		err = fmt.Errorf("%w; to create it, name the columns to partition by with --key", err)
+		return fmt.Errorf("%w; to create it, name the columns to partition by with --key, or use --partitions 1", err)
 	}
-	return job, conn, err
-}
-
-func checkPartition(g *dag.Graph, key []string) error {
-	if err := g.CheckPartition(key...); err != nil {
-		return fmt.Errorf("the pipeline cannot run partitioned by %s: %w", strings.Join(key, ", "), err)
-	}
-	return nil
-}
-
-func jobNameOf(path string) string {
-	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return withHint(err)
 }
 
 func newLogger(cmd *cobra.Command) *slog.Logger {

@@ -13,8 +13,12 @@ import (
 func TestFlagsStayAsPromised(t *testing.T) {
 	const golden = "testdata/flags.golden"
 	var got strings.Builder
-	for _, cmd := range newRoot().Commands() {
-		fmt.Fprintln(&got, cmd.Name())
+	commands := newRoot().Commands()
+	for _, cmd := range commands {
+		commands = append(commands, cmd.Commands()...)
+	}
+	for _, cmd := range commands {
+		fmt.Fprintln(&got, strings.TrimPrefix(cmd.CommandPath(), "weir "))
 		flags := cmd.Flags()
 		flags.SortFlags = true
 		flags.VisitAll(func(f *pflag.Flag) {

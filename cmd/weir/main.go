@@ -63,10 +63,12 @@ func newRoot() *cobra.Command {
 		newCheckCommand(),
 		newGraphCommand(),
 		newSchemaCommand(),
+		newServeCommand(),
 		newServerCommand(),
 		newPublishCommand(),
 		newWorkerCommand(),
 		newTailCommand(),
+		newJobCommand(),
 	)
 	return root
 }

@@ -16,10 +16,9 @@ var errNobodyReads = errors.New("standard output is closed")
 
 // output is a --print or an --out.
 type output struct {
-	name   string // such as "bars" or "bars.state"
-	path   string
-	alone  bool            // the run has no other effect
-	writer pipeline.Writer // of weir tail
+	name  string // such as "bars" or "bars.state"
+	path  string
+	alone bool // the run has no other effect
 }
 
 func nodeOf(stream string) string {

@@ -92,7 +92,6 @@ type job struct {
 	outputs []*output
 	runner  *pipeline.Runner
 	graph   *dag.Graph
-	inputs  []*input // of weir publish
 }
 
 func (j *job) execute(ctx context.Context) (err error) {

@@ -2,14 +2,20 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"slices"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/cluster"
-	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/encoding/atomicfile"
 	"github.com/weir/weir/table"
 )
 
@@ -18,6 +24,7 @@ type tailFlags struct {
 	printing    runFlags
 	reader      cluster.ReaderConfig
 	stored, ids bool
+	cursor      string
 }
 
 func newTailCommand() *cobra.Command {
@@ -29,9 +36,10 @@ func newTailCommand() *cobra.Command {
 JOB is the job's name, or the pipeline file that it is named after.`,
 		Example: `  weir tail bars
   weir tail bars --final
+  weir tail bars --cursor bars.cursor --format jsonl >> bars.jsonl
   weir tail bars --print ` + cluster.Malformed,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.tail(cmd, jobNameOf(args[0])) },
+		RunE: func(cmd *cobra.Command, args []string) error { return f.tail(cmd, f.existing(cmd, args[0])) },
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -39,6 +47,8 @@ JOB is the job's name, or the pipeline file that it is named after.`,
 	flags.BoolVar(&f.reader.OnlyNew, "new", false, "skip the results that are stored already")
 	flags.BoolVar(&f.stored, "stored", false, "stop after the results that are stored already")
 	flags.BoolVar(&f.printing.final, "final", false, "give the last version of each row, without the status column; implies --stored")
+	flags.StringVar(&f.cursor, "cursor", "", "keep in `FILE` how far it has printed, and go on from there")
+	addAcceptGapFlag(cmd, &f.reader.AcceptGap)
 	flags.BoolVar(&f.ids, "ids", false, "add each row's id, as the columns _partition and _row")
 	flags.StringVar(&f.printing.format, "format", "", "print as `FORMAT`: csv, tsv, jsonl, arrow, arrows, parquet or table (default: table on a terminal, else csv)")
 	flags.BoolVar(&f.printing.noFormulaGuard, "no-formula-guard", false, "write CSV text that starts like a formula as it is")
@@ -46,43 +56,58 @@ JOB is the job's name, or the pipeline file that it is named after.`,
 	return cmd
 }
 
-func (f *tailFlags) tail(cmd *cobra.Command, name string) error {
-	if f.reader.Follow = !f.stored && !f.printing.final; f.reader.OnlyNew && !f.reader.Follow {
+func (f *tailFlags) tail(cmd *cobra.Command, config cluster.Config) error {
+	f.reader.Follow = !f.stored && !f.printing.final
+	switch {
+	case f.reader.OnlyNew && !f.reader.Follow:
 		return errors.New("--new cannot go with --stored or --final")
+	case f.cursor != "" && (f.printing.final || slices.Contains([]string{"arrow", "parquet"}, f.printing.format)):
+		return errors.New("--cursor needs rows that are printed as they come, so it cannot go with --final, arrow or parquet")
 	}
-	if err := validateFormat(f.printing.format); err != nil {
+	if err := cmp.Or(validateFormat(f.printing.format), f.loadCursor()); err != nil {
 		return err
 	}
-	remote, conn, err := f.open(cmd.Context(), cluster.Config{Name: name, Logger: newLogger(cmd)})
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	reader, err := remote.Reader(cmd.Context(), f.reader)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	var results table.Reader = reader
-	if f.ids {
-		if results, err = newIDReader(reader); err != nil {
-			return fmt.Errorf("--ids: %w", err)
+	return f.withConn(cmd, func(opening context.Context, conn *nats.Conn) error {
+		remote, err := cluster.Open(opening, conn, config)
+		if err != nil {
+			return err
 		}
-	}
+		reader, err := remote.Reader(cmd.Context(), f.reader)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		return f.print(cmd, cmp.Or(f.reader.Output, config.Name), reader)
+	})
+}
 
-	out := &output{name: cmp.Or(f.reader.Output, name), path: standardStream, alone: true}
-	local := &job{runFlags: f.printing, console: newConsole(cmd, true), outputs: []*output{out}}
-	if out.writer, err = local.newWriter(out, results.Schema()); err != nil {
-		return err
+func (f *tailFlags) print(cmd *cobra.Command, name string, reader *cluster.Reader) error {
+	empty, err := table.NewBuilder(reader.Schema()).Batch()
+	if err == nil && f.ids {
+		empty, err = cluster.ID{}.AddTo(empty)
 	}
-	defer local.closeOutputs()
+	if err != nil {
+		return fmt.Errorf("--ids: %w", err)
+	}
+	local := &job{runFlags: f.printing, console: newConsole(cmd, true)}
+	writer, err := local.destination(&output{name: name, path: standardStream, alone: true})(empty.Schema())
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	defer writer.Close() //nolint:errcheck // it says only that the output is unfinished
 	for {
-		b, err := results.Read()
-		if errors.Is(err, io.EOF) || f.reader.Follow && cmd.Context().Err() != nil { // Ctrl-C is how following ends
-			return local.finishOutputs()
+		if err := f.saveCursor(reader); err != nil {
+			return err
+		}
+		b, err := reader.Read()
+		if errors.Is(err, io.EOF) || err != nil && f.reader.Follow && cmd.Context().Err() != nil { // Ctrl-C is how following ends
+			return cmp.Or(writer.Finish(), f.saveCursor(reader))
+		}
+		if err == nil && f.ids {
+			b, err = reader.ID().AddTo(b)
 		}
 		if err == nil {
-			err = out.append(b)
+			err = writer.Append(b)
 		}
 		if err != nil {
 			return err
@@ -90,32 +115,24 @@ func (f *tailFlags) tail(cmd *cobra.Command, name string) error {
 	}
 }
 
-// idReader adds the rows' ids as columns.
-type idReader struct {
-	*cluster.Reader
-	schema *table.Schema
-}
-
-func newIDReader(r *cluster.Reader) (table.Reader, error) {
-	fields := append(r.Schema().Fields(), table.Field{Name: "_partition", Type: column.Long}, table.Field{Name: "_row", Type: column.Long})
-	schema, err := table.NewSchema(fields...)
+func (f *tailFlags) loadCursor() error {
+	text, err := os.ReadFile(f.cursor)
+	if f.cursor == "" || errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+		return nil
+	}
 	if err == nil {
-		schema, err = schema.WithRevision(r.Schema().Revision())
+		err = json.Unmarshal(text, &f.reader.After)
 	}
-	return idReader{r, schema}, err
+	if err != nil {
+		return fmt.Errorf("--cursor %s: %w", f.cursor, err)
+	}
+	return nil
 }
 
-func (r idReader) Schema() *table.Schema { return r.schema }
-
-func (r idReader) Read() (table.Batch, error) {
-	b, err := r.Reader.Read()
-	if err != nil {
-		return b, err
+// saveCursor comes after the rows are printed, so a kill can repeat the last of them but skip none.
+func (f *tailFlags) saveCursor(reader *cluster.Reader) error {
+	if f.cursor == "" {
+		return nil
 	}
-	partitions, rows := make([]int64, b.Len()), make([]int64, b.Len())
-	for i := range rows {
-		partitions[i], rows[i] = int64(r.ID().Partition), r.ID().Row+int64(i)
-	}
-	columns := b.Columns()
-	return table.NewBatch(r.schema, append(columns[:len(columns):len(columns)], column.Longs(partitions), column.Longs(rows))...)
+	return atomicfile.WriteJSON(f.cursor, reader.Cursor())
 }

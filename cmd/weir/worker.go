@@ -2,27 +2,52 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/cluster"
-	"github.com/weir/weir/dag"
-	"github.com/weir/weir/table/tableio"
+	"github.com/weir/weir/service"
 )
 
-type workerFlags struct {
+// serviceFlags are those that weir worker and weir serve share.
+type serviceFlags struct {
 	jobFlags
-	worker  cluster.WorkerConfig
+	service service.Config
 	memory  byteSize
+}
+
+func addOutputFlag(cmd *cobra.Command, outputs *[]string) {
+	cmd.Flags().StringSliceVar(outputs, "output", nil, "store the rows of these `NODES` (default: the last step); those of sinks, and rejected rows, always are")
+}
+
+func (f *serviceFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	addDurationFlag(cmd, &f.service.KeepInput, "keep-input", "keep input for this `DURATION` after a checkpoint has covered it, for --rebuild")
+	flags.DurationVar(&f.service.CheckpointEvery, "checkpoint-every", 0, "time between checkpoints (default 10s)")
+	flags.Var(&f.memory, "memory", "fail if one partition's steps hold more than `SIZE`, such as 500MB")
+	addAcceptGapFlag(cmd, &f.service.AcceptGap)
+	addOutputFlag(cmd, &f.service.Outputs)
+	flags.DurationVar(&f.service.Lease, "lease", 0, "how long a silent worker keeps its partitions (default 4s)")
+	f.jobFlags.addTo(cmd)
+}
+
+func (f *serviceFlags) serviceConfig(cmd *cobra.Command) service.Config {
+	config := f.service
+	config.Job, config.MemoryBudget, config.Logger = f.job(cmd), int64(f.memory), newLogger(cmd)
+	return config
+}
+
+type workerFlags struct {
+	serviceFlags
 	metrics string
+	current atomic.Value // the http.Handler of the metrics
 }
 
 func newWorkerCommand() *cobra.Command {
@@ -30,19 +55,15 @@ func newWorkerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker PIPELINE",
 		Short: "Run a pipeline on a share of a job's partitions",
-		Long: `Run a pipeline on a share of a job's partitions. Start as many as you like.
-On Ctrl-C or SIGTERM a worker checkpoints its partitions and hands them over.`,
+		Long: `Run a pipeline on a share of a job's partitions, with a share of its live sources and
+sinks. Start as many as you like. On Ctrl-C or SIGTERM a worker checkpoints its partitions
+and hands them over. After weir job upgrade it reads its pipeline file again.`,
 		Example: "  weir worker bars.yaml --key sym --metrics 9464",
 		Args:    oneFile,
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.work(cmd, args[0]) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return withCreationHint(f.work(cmd, args[0])) },
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringSliceVar(&f.worker.Outputs, "output", nil, "store the rows of these `NODES` (default: the last step); rejected rows always are")
-	flags.DurationVar(&f.worker.CheckpointEvery, "checkpoint-every", 0, "time between checkpoints (default 10s)")
-	flags.DurationVar(&f.worker.Lease, "lease", 0, "how long a silent worker keeps its partitions (default 4s)")
-	flags.Var(&f.memory, "memory", "fail if one partition's steps hold more than `SIZE`, such as 500MB")
-	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics at `[HOST:]PORT`, or off (default: a free port on "+loopback+")")
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&f.metrics, "metrics", "", "serve /metrics at `[HOST:]PORT`, or off (default: a free port on "+loopback+")")
 	f.addTo(cmd)
 	return cmd
 }
@@ -52,55 +73,56 @@ func (f *workerFlags) work(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := inferColumns(cmd, p); err != nil {
-		return err
-	}
-	config := f.worker
-	config.Graph = func(int) (*dag.Graph, error) { return p.Build(dag.Config{MemoryBudget: int64(f.memory)}) }
-	if len(config.Outputs) == 0 {
-		config.Outputs = []string{p.Last()}
-	}
-	config.Formats = map[string]tableio.Options{}
-	for _, s := range p.Sources {
-		config.Formats[s.Name] = s.Options
-	}
-	g, err := config.Graph(0)
+	config := f.serviceConfig(cmd)
+	config.WorkerOnly = true
+	config.Conn, err = f.connect(config.Logger)
 	if err != nil {
 		return err
 	}
-	job, conn, err := f.openFor(cmd, p, g)
+	defer config.Conn.Close()
+	s, err := service.Open(cmd.Context(), p, config)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	worker, err := job.Worker(cmd.Context(), config)
-	if err != nil {
-		return err
-	}
+	f.current.Store(s.MetricsHandler())
 	if f.metrics != "off" {
-		listener, err := net.Listen("tcp", metricsAddress(f.metrics))
+		listener, err := net.Listen("tcp", listenAddress(f.metrics))
 		if err != nil {
 			return fmt.Errorf("--metrics: %w", err)
 		}
-		defer serveMetrics(listener, worker)()
-		newLogger(cmd).Info("weir: serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
+		defer f.serveMetrics(listener)()
+		config.Logger.Info("weir: serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
 	}
-	return worker.Run(cmd.Context())
+	for {
+		if err := s.Run(cmd.Context()); !errors.Is(err, cluster.ErrUpgraded) {
+			return err
+		}
+		config.Logger.Info("weir: the job has been upgraded; reading the pipeline file again", "path", path)
+		p, err = loadPipeline(path, nil)
+		if err == nil {
+			s, err = service.Open(cmd.Context(), p, config)
+		}
+		if errors.Is(err, cluster.ErrOtherGraph) {
+			return fmt.Errorf("the job has been upgraded, and %s is not its pipeline any more; start the worker with the new file", path)
+		}
+		if err != nil {
+			return err
+		}
+		f.current.Store(s.MetricsHandler())
+	}
 }
 
-// metricsAddress is on loopback unless the flag names a host.
-func metricsAddress(flag string) string {
+// listenAddress is on loopback unless the flag names a host.
+func listenAddress(flag string) string {
 	if port := strings.TrimPrefix(flag, ":"); !strings.Contains(port, ":") {
 		return net.JoinHostPort(loopback, cmp.Or(port, "0"))
 	}
 	return flag
 }
 
-func serveMetrics(listener net.Listener, worker *cluster.Worker) (stop func()) {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(worker, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+func (f *workerFlags) serveMetrics(listener net.Listener) (stop func()) {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) { f.current.Load().(http.Handler).ServeHTTP(w, r) })
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it returns when it is closed
 	return func() { _ = server.Close() }
