@@ -16,6 +16,9 @@ type Config struct {
 	Metrics []expr.Named
 	// Filter hides the rows for which it is not true. They still advance the state.
 	Filter string
+	// ResetOn is an expression, such as the day. At a row where its value differs from
+	// that on the key's row before, all state functions of that key start afresh.
+	ResetOn string
 
 	// Time names the Timestamp or Long column that orders a key's rows; ties, and
 	// all rows if there is none, go by first arrival. After a window step the
@@ -32,6 +35,10 @@ type Config struct {
 	StatusColumn string
 	RowKey       []string
 
+	// Define adds functions that are written as expressions. Each name is a call with
+	// its parameters, as in expr.List("spread(h, l) = (h - l) / l"); one result of
+	// several is named after the call, as in "channel(x, n).upper = mmax(x, n)".
+	Define []expr.Named `checkpoint:"-"`
 	// Functions are your own, by the names that expressions call them by.
 	Functions map[string]Function `checkpoint:"-"`
 }

@@ -73,6 +73,60 @@ func ExampleScan() {
 	// Output: [0 0.25 0.25 0.5]
 }
 
+func ExampleConfig_define() {
+	config := reactive.Config{
+		Define: expr.List(
+			"channel(x, n).upper = mmax(x, n)",
+			"channel(x, n).lower = mmin(x, n)",
+		),
+		Metrics: expr.List("width = channel(price, 2).upper - channel(price, 2).lower"),
+	}
+	printResults(config, 100, 75, 200)
+	// Output:
+	// price  width
+	//   100   null
+	//    75     25
+	//   200    125
+}
+
+func ExampleScan_results() {
+	type streaks struct{ last, up, down float64 }
+	streak := reactive.Scan[streaks]{
+		Results: []string{"up", "down"},
+		StepResults: func(s *streaks, args, results []float64) bool {
+			if args[0] >= s.last {
+				*s = streaks{last: args[0], up: s.up + 1}
+			} else {
+				*s = streaks{last: args[0], down: s.down + 1}
+			}
+			results[0], results[1] = s.up, s.down
+			return true
+		},
+	}
+	printResults(reactive.Config{
+		Metrics:   expr.List("up = streak(price).up", "down = streak(price).down"),
+		Functions: map[string]reactive.Function{"streak": streak},
+	}, 100, 120, 90)
+	// Output:
+	// price  up  down
+	//   100   1     0
+	//   120   2     0
+	//    90   0     1
+}
+
+func printResults(config reactive.Config, prices ...float64) {
+	ctx, g := context.Background(), dag.New()
+	source := g.Source("prices", table.MustSchema("price DOUBLE"))
+	out := source.Then("results", config).Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+	for _, price := range prices {
+		check(source.AppendRow(ctx, price))
+	}
+	check(table.Print(os.Stdout, out))
+}
+
 func ExampleTrigger() {
 	ctx, g := context.Background(), dag.New()
 	readings := g.Source("readings", table.MustSchema("room SYMBOL, time TIMESTAMP, celsius DOUBLE"))

@@ -2,6 +2,7 @@ package reactive
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,14 +10,15 @@ import (
 	"github.com/weir/weir/internal/compute/running"
 	"github.com/weir/weir/internal/compute/stat"
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/table"
 )
 
 // Function is a state function of your own: a [Scan].
 type Function interface {
-	function() (term.Function, error)
+	functions(name string) (map[string]term.Function, error)
 }
 
-// Scan is a state function of numbers, with a DOUBLE result. Each key starts with
+// Scan is a state function of numbers, with DOUBLE results. Each key starts with
 // the zero S. It needs no inverse to be exact under corrections, because weir
 // keeps a copy of the state from before each row that can change.
 //
@@ -32,24 +34,59 @@ type Scan[S any] struct {
 	// Step is called again for corrected rows, and for different keys at the same
 	// time. So it must depend on nothing else, and must not keep args.
 	Step func(state *S, args []float64) (float64, bool)
+
+	// Results names the results of a function that has several. An expression picks
+	// one, as in bands(price).upper, and all share one state.
+	Results []string
+	// StepResults stands in place of Step for such a function. It sets results, which
+	// come as zeros in the order of Results, or returns false to make them all null.
+	StepResults func(state *S, args, results []float64) bool
 }
 
-func (s Scan[S]) function() (term.Function, error) { return running.Custom(cmp.Or(s.Args, 1), s.Step) }
+func (s Scan[S]) functions(name string) (map[string]term.Function, error) {
+	if s.Results == nil && s.StepResults == nil {
+		if s.Step == nil {
+			return nil, errors.New("it needs a Step")
+		}
+		return running.Custom(name, cmp.Or(s.Args, 1), nil, func(state *S, args, results []float64) (ok bool) {
+			results[0], ok = s.Step(state, args)
+			return ok
+		})
+	}
+	if s.Step != nil || s.StepResults == nil || len(s.Results) == 0 {
+		return nil, errors.New("it needs either a Step, or Results and a StepResults")
+	}
+	for i, result := range s.Results {
+		if !term.IsIdentifier(result) || slices.Contains(s.Results[:i], result) {
+			return nil, fmt.Errorf("result %q: names must differ, and each is a letter, then letters, digits or _", result)
+		}
+	}
+	return running.Custom(name, cmp.Or(s.Args, 1), s.Results, s.StepResults)
+}
 
-// allFunctions returns the built-in functions and the user's, which hide them, so
-// that a later release can add any name.
-func allFunctions(own map[string]Function) (functions map[string]term.Function, err error) {
-	functions = stat.Running()
-	for _, name := range slices.Sorted(maps.Keys(own)) {
+// newGraph returns a graph with the built-in functions and the user's, which hide them,
+// so that a later release can add any name.
+func newGraph(c Config, input *table.Schema) (*term.Graph, error) {
+	own := term.Library{Functions: map[string]term.Function{}}
+	for _, name := range slices.Sorted(maps.Keys(c.Functions)) {
 		switch {
 		case !term.IsIdentifier(name):
 			return nil, fmt.Errorf("function %q: a name is a letter, then letters, digits or _", name)
-		case own[name] == nil:
+		case c.Functions[name] == nil:
 			return nil, fmt.Errorf("function %q is nil", name)
 		}
-		if functions[name], err = own[name].function(); err != nil {
+		functions, err := c.Functions[name].functions(name)
+		if err != nil {
 			return nil, fmt.Errorf("function %q: %w", name, err)
 		}
+		maps.Copy(own.Functions, functions)
 	}
-	return functions, nil
+	for _, d := range c.Define {
+		own.Definitions = append(own.Definitions, term.Definition{Head: cmp.Or(d.Name, d.Expr), Body: d.Expr})
+	}
+	g := term.NewGraph(term.Scope{Columns: input.Fields(), Functions: stat.Running()})
+	if err := errors.Join(g.Add(running.Indicators()), g.Add(own)); err != nil {
+		return nil, fmt.Errorf("define: %w", err)
+	}
+	return g, nil
 }

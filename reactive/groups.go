@@ -36,8 +36,11 @@ const unborn = math.MinInt64
 func (g *groups) init(p *plan) {
 	g.plan, g.index, g.flags = p, keys.New(p.keyTypes), rowstate.NewFlagReader(p.stream)
 	g.machine = running.NewMachine(p.inputs, p.outputs(), !p.revised)
-	g.Warnings = p.warnings
-	g.Watch(g.machine.Program())
+	if p.reset != nil {
+		g.machine.ResetAt(p.inputs, p.reset)
+		g.Spell("ResetOn", p.reset.Args[0])
+	}
+	g.Warnings, g.Programs = p.warnings, g.machine.Programs()
 	g.Spell("Metrics", nil)
 	g.Spell("Filter", p.filter)
 	g.Spell("When", nil)

@@ -49,6 +49,7 @@ type plan struct {
 	inputs  []*term.Term // the data columns
 	metrics []*term.Term
 	filter  *term.Term // or nil
+	reset   *term.Term // true where a key's state starts afresh; or nil
 
 	// sameKey says that the input's finals and tags are of the row key that is used here.
 	sameKey  bool
@@ -189,12 +190,14 @@ func (p *plan) warn(c Config, input string) {
 }
 
 func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompiler) error {
-	functions, err := allFunctions(c.Functions)
+	g, err := newGraph(c, input)
 	if err != nil {
 		return err
 	}
-	g := term.NewGraph(term.Scope{Columns: input.Fields(), Functions: functions})
 	p.inputs = rowstate.Pick(g.Columns(), p.dataAt)
+	if err := p.compileReset(g, c.ResetOn); err != nil {
+		return fmt.Errorf("resetOn: %w", err)
+	}
 	for _, m := range c.Metrics {
 		metric, err := g.Define(m.Name, m.Expr)
 		if err == nil && input.Index(m.Name) >= 0 {
@@ -221,6 +224,27 @@ func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompil
 			"meets the condition could not be withdrawn: set rowKey")
 	}
 	return nil
+}
+
+// compileReset comes before the metrics, which it cannot name since they depend on it.
+func (p *plan) compileReset(g *term.Graph, source string) error {
+	if source == "" {
+		return nil
+	}
+	period, err := g.Compile(source)
+	if err != nil {
+		return err
+	}
+	if p.reset, err = g.Call("a change", running.Functions()["changed"], period); err != nil {
+		return err
+	}
+	return p.checkReads(period)
+}
+
+// reads reports whether anything that is computed depends on a column.
+func (p *plan) reads(name string) bool {
+	reads := func(t *term.Term) bool { return t != nil && slices.Contains(t.Reads(), name) }
+	return reads(p.reset) || slices.ContainsFunc(p.outputs(), reads)
 }
 
 // outputs returns the metrics, then the filter if there is one.

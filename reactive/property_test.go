@@ -121,6 +121,7 @@ func formulas() []formula {
 	for _, name := range []string{"argmin", "argmax", "skew", "kurt"} {
 		all = append(all, statisticFormulas(name, "x", xAt)...)
 	}
+	all = append(all, indicatorFormulas()...)
 	timeWeighted := func(source string, frame func(c columns) model.RowFrame) formula {
 		return formula{source, func(c columns) model.Series { return model.Moving("twavg", c[timeAt], c[xAt], frame(c), 0) }}
 	}
@@ -166,7 +167,7 @@ func ownFunctions() map[string]reactive.Function {
 		values []float64
 		seen   int
 	}
-	return map[string]reactive.Function{"lastThree": reactive.Scan[state]{Step: func(s *state, args []float64) (float64, bool) {
+	return map[string]reactive.Function{"span": span(), "lastThree": reactive.Scan[state]{Step: func(s *state, args []float64) (float64, bool) {
 		if s.values == nil {
 			s.values = make([]float64, 3)
 		}

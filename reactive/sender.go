@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
-	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -52,7 +51,7 @@ func newSender(p *plan) sender {
 		gathered: table.NewBuilder(p.state), status: column.NewBuilder(column.Symbol), finalKeys: finals.NewSender(p.output),
 	}
 	for c, name := range p.data.Names() {
-		if slices.ContainsFunc(p.outputs(), func(t *term.Term) bool { return slices.Contains(t.Reads(), name) }) {
+		if p.reads(name) {
 			s.reads = append(s.reads, c)
 		}
 	}
@@ -67,6 +66,7 @@ func (r *reviser) flush(out operator.Output) (err error) {
 	if len(r.finals) > 0 && err == nil {
 		err = r.sendFinals(out)
 	}
+	r.machine.Release(r.retiredVersions)
 	r.recycle()
 	return err
 }

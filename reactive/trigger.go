@@ -36,19 +36,21 @@ type Trigger struct {
 
 	// These are as in [Config].
 	Metrics      []expr.Named
+	ResetOn      string
 	Time         string
 	History      int
 	TTL          time.Duration
 	StatusColumn string
 	RowKey       []string
+	Define       []expr.Named        `checkpoint:"-"`
 	Functions    map[string]Function `checkpoint:"-"`
 }
 
 // Build implements [operator.Config].
 func (t Trigger) Build(inputs ...operator.Input) (operator.Operator, error) {
 	p, err := newPlan(Config{
-		Key: t.Key, Metrics: t.Metrics, Time: t.Time, History: t.History, TTL: t.TTL,
-		StatusColumn: t.StatusColumn, RowKey: t.RowKey, Functions: t.Functions,
+		Key: t.Key, Metrics: t.Metrics, ResetOn: t.ResetOn, Time: t.Time, History: t.History, TTL: t.TTL,
+		StatusColumn: t.StatusColumn, RowKey: t.RowKey, Define: t.Define, Functions: t.Functions,
 	}, inputs, t.compileAlert)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,18 @@ func DefineBag[T comparable, R reduce.Value](c *term.Call, frame Frame, b reduce
 	}}, args)
 }
 
+// DefineRelative is DefineBag for a result that places a row's own value among those of its
+// frame. It is null if that value is.
+func DefineRelative[T comparable, R reduce.Value](
+	c *term.Call, frame Frame, b reduce.Bag[T, R], place func(reduce.Summary[T], T) (R, bool), args []*term.Term,
+) {
+	frame.define(c, definition{build: func() function {
+		f := &bagged[T, R]{Bag: b, place: place}
+		f.extent = frame.extent
+		return f
+	}}, args)
+}
+
 // bagged is a statistic that keeps its values, over any frame.
 //
 // A key's summary is not part of a slot's state. It mirrors some stretch of the log,
@@ -22,6 +34,7 @@ func DefineBag[T comparable, R reduce.Value](c *term.Call, frame Frame, b reduce
 type bagged[T comparable, R reduce.Value] struct {
 	reduce.Bag[T, R]
 	window[T, struct{}, struct{}, mirror[T]]
+	place          func(reduce.Summary[T], T) (R, bool) // in place of OfSummary; or nil
 	scratch        []T
 	added, removed []int64 // positions, while a window holds a late row
 	held           int     // values in the summaries
@@ -107,6 +120,11 @@ func (f *bagged[T, R]) result(l *log[T, struct{}, mirror[T]], at *cursor) (resul
 	}
 	if at.end < f.minRows || l.cache.values < f.minValues {
 		return result, false
+	}
+	if f.place != nil {
+		own := l.at(at.end - 1)
+		result, ok = f.place(l.cache.summary, own.X)
+		return result, ok && own.OK
 	}
 	return f.OfSummary(l.cache.summary)
 }

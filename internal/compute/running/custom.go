@@ -9,44 +9,65 @@ import (
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/encoding/plain"
 	"github.com/weir/weir/internal/encoding/snapshot"
-	"github.com/weir/weir/internal/state/grow"
 )
 
 const maxCustomArgs = 64
 
-// Custom returns a user's function of numbers.
-func Custom[S any](arity int, step func(state *S, args []float64) (float64, bool)) (term.Function, error) {
-	if arity < 1 || arity > maxCustomArgs || step == nil {
-		return nil, fmt.Errorf("it needs a Step, and Args from 1 to %d", maxCustomArgs)
+// Custom returns a user's function of numbers by its name or, if its results are named, one for each.
+func Custom[S any](name string, arity int, results []string, step func(state *S, args, results []float64) bool) (map[string]term.Function, error) {
+	if arity < 1 || arity > maxCustomArgs {
+		return nil, fmt.Errorf("it needs Args from 1 to %d", maxCustomArgs)
 	}
 	hasSlice, err := plain.Check[S]()
 	if err != nil {
 		return nil, fmt.Errorf("its state holds %w, which cannot be copied and saved: "+
 			"use numbers, booleans and strings, and structs, arrays and slices of them", err)
 	}
-	return func(c *term.Call) (column.Type, error) {
-		if err := c.Arity(arity, arity, strings.Repeat(", number", arity)[2:]); err != nil {
-			return 0, err
+	build := func() function {
+		return &custom[S]{step: step, hasSlice: hasSlice, args: make([]float64, arity), results: make([]float64, max(len(results), 1))}
+	}
+	giving := func(result int) term.Function {
+		return func(c *term.Call) (_ column.Type, err error) {
+			c.Name = name
+			if err := c.Arity(arity, arity, strings.Repeat(", number", arity)[2:]); err != nil {
+				return 0, err
+			}
+			c.Data = definition{build: build, state: term.Spell(name, c.Args...), result: result}
+			c.Args, err = reduce.Doubles(c, 0, arity)
+			return column.Double, err
 		}
-		args, err := reduce.Doubles(c, 0, arity)
-		if err != nil {
-			return 0, err
-		}
-		return define(c, column.Double, func() function { return &custom[S]{step: step, hasSlice: hasSlice} }, args...)
-	}, nil
+	}
+	if results == nil {
+		return map[string]term.Function{name: giving(0)}, nil
+	}
+	functions := map[string]term.Function{}
+	for i, result := range results {
+		functions[name+"."+result] = giving(i)
+	}
+	return functions, nil
 }
 
 type custom[S any] struct {
 	slots[S]
-	step     func(*S, []float64) (float64, bool)
-	hasSlice bool
-	args     []float64
+	step          func(state *S, args, results []float64) bool
+	hasSlice      bool
+	args, results []float64
+	outs          []output
+}
+
+// An output is a column that takes one of a function's results.
+type output struct {
+	values []float64
+	result int
 }
 
 func (f *custom[S]) run(s *Steps, c *call) {
-	out, valid := reduce.Begin[float64](c.results[0], len(s.Keys)), c.Valid(len(c.Args))
-	f.args = grow.Scratch(f.args, len(c.Args))
-	for i := range out {
+	valid := c.Valid(len(c.Args))
+	f.outs = f.outs[:0]
+	for k, r := range c.results {
+		f.outs = append(f.outs, output{reduce.Begin[float64](r, len(s.Keys)), c.steps[k].Term.Data.(definition).result})
+	}
+	for i := range s.Keys {
 		state, ok := f.next(s, i), reduce.IsSet(valid, i)
 		if ok {
 			if f.hasSlice && s.From[i] != s.To[i] {
@@ -55,10 +76,14 @@ func (f *custom[S]) run(s *Steps, c *call) {
 			for a, arg := range c.Args {
 				f.args[a] = arg.Doubles()[i]
 			}
-			out[i], ok = f.step(state, f.args)
+			clear(f.results)
+			ok = f.step(state, f.args, f.results)
 		}
-		if !ok {
-			c.results[0].SetNull(i)
+		for k, out := range f.outs {
+			out.values[i] = f.results[out.result]
+			if !ok {
+				c.results[k].SetNull(i)
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@
 // key, and the slot holds positions in it. Stepping again overwrites the log from
 // there on. Either way, a result depends only on the rows that lead up to it.
 //
-// To add a function, write a [term.Function] that ends in define, usually of a
-// recurrence, and list it in [Functions]. Statistics, such as msum, are in package stat.
+// To add a function that others make up, write its formula in indicators.go. Otherwise write
+// a [term.Function] that ends in define, usually of a recurrence, and list it in [Functions].
+// Statistics, such as msum, are in package stat.
 package running

@@ -26,6 +26,11 @@ func Functions() map[string]term.Function {
 		"wilder":        wilder,
 		"ewmMean":       ewmMean,
 		"rsi":           rsi,
+		"ewm":           ewm,
+		"ewmStd":        ewmStd,
+		"tewm":          tewm,
+		"latch":         latch,
+		"since":         since,
 	}
 }
 
@@ -49,6 +54,9 @@ type definition struct {
 	build func() function
 	// fusion, if its output is set, says how a fused window gives the same result.
 	fusion fusion
+	// state, if it is set, names a state that several calls share. Each gives one of its results.
+	state  string
+	result int
 }
 
 // define completes a checked call: args are the terms that the function reads.
@@ -57,7 +65,8 @@ func define(c *term.Call, result column.Type, build func() function, args ...*te
 	return result, nil
 }
 
-// A call is a function with its arguments and its results. Only a fused window has several.
+// A call is a function with its arguments and its results. A fused window has several,
+// and so may a user's function.
 type call struct {
 	function function
 	reduce.Rows

@@ -1,6 +1,7 @@
 package running
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir/weir/column"
@@ -26,11 +27,14 @@ type Machine struct {
 	program    *term.Program
 	terms      []*term.Term // the calls, in the order of term.Calls
 	appendOnly bool
+	prefix     string // of the names that it saves by
 
 	functions   []function
 	byTerm      map[*term.Term]function
 	stages      [][]*call
 	keys, slots int
+
+	periods *periods // nil unless the state is reset
 
 	steps   *Steps
 	compute func(int, []*term.Step) error
@@ -51,12 +55,19 @@ func (m *Machine) build(history func(*term.Term) string) {
 		history string
 	}
 	m.functions, m.byTerm, m.stages, m.keys, m.slots = nil, map[*term.Term]function{}, nil, 0, 0
-	windows := map[group][]*fused{}
+	windows, shared := map[group][]*fused{}, map[string]function{}
 	for _, t := range m.terms {
 		d := t.Data.(definition)
+		if f := shared[d.state]; f != nil {
+			m.byTerm[t] = f
+			continue
+		}
 		if !m.appendOnly || d.fusion.output == notFused || !tuning.FastPaths() {
 			m.byTerm[t] = d.build()
 			m.functions = append(m.functions, m.byTerm[t])
+			if d.state != "" {
+				shared[d.state] = m.byTerm[t]
+			}
 			continue
 		}
 		g := group{t.Args[0], history(t)}
@@ -87,13 +98,24 @@ func (m *Machine) callsOf(steps []*term.Step) (calls []*call) {
 	return calls
 }
 
-// Program returns the program that computes everything between the calls.
-func (m *Machine) Program() *term.Program { return m.program }
+// Programs returns the programs that compute everything between the calls.
+func (m *Machine) Programs() []*term.Program {
+	if m.periods == nil {
+		return []*term.Program{m.program}
+	}
+	return append(m.periods.starts.Programs(), m.program)
+}
 
 // Run takes a step for each row of columns, and returns the outputs, which are
 // borrowed until the next Run.
 func (m *Machine) Run(steps *Steps, columns []*column.Vector) ([]*column.Vector, error) {
 	m.steps = steps
+	if m.periods != nil {
+		if err := m.routePeriods(columns); err != nil {
+			return nil, err
+		}
+		defer m.freePeriods()
+	}
 	return m.program.Run(len(steps.Keys), columns, m.compute)
 }
 
@@ -113,6 +135,14 @@ func (m *Machine) runStage(stage int, _ []*term.Step) error {
 
 // Grow makes room for keys and slots below the given numbers. New slots are empty.
 func (m *Machine) Grow(keys, slots int) {
+	if m.periods != nil {
+		m.periods.grow(keys, slots)
+		return
+	}
+	m.grow(keys, slots)
+}
+
+func (m *Machine) grow(keys, slots int) {
 	if keys <= m.keys && slots <= m.slots {
 		return
 	}
@@ -124,6 +154,15 @@ func (m *Machine) Grow(keys, slots int) {
 
 // Forget frees what is kept for a key, and empties a slot.
 func (m *Machine) Forget(key, slot int32) {
+	if m.periods != nil {
+		m.periods.starts.Forget(key, slot)
+		m.Release([]int32{slot})
+		return
+	}
+	m.forget(key, slot)
+}
+
+func (m *Machine) forget(key, slot int32) {
 	for _, f := range m.functions {
 		f.forget(key, slot)
 	}
@@ -132,28 +171,40 @@ func (m *Machine) Forget(key, slot int32) {
 // Snapshot adds, for each row of t, the state of a key as of one of its slots. Each
 // call's goes by its spelling.
 func (m *Machine) Snapshot(t *snapshot.Table, keys, slots []int32) {
+	if m.periods != nil {
+		m.periods.starts.Snapshot(t, keys, slots)
+		keys, slots = m.placePeriods(slots)
+	}
 	for _, call := range m.terms {
-		m.byTerm[call].save(t, call.Spelling(), keys, slots)
+		m.byTerm[call].save(t, m.stateName(call), keys, slots)
 	}
 }
 
 // Restore reads that into a machine that has taken no step. A call that was not saved starts empty.
 func (m *Machine) Restore(t *snapshot.Table, keys, slots []int32) {
 	keyRoom, slotRoom := m.keys, m.slots
-	m.build(func(call *term.Term) string { return t.Digest(call.Spelling()) })
-	m.Grow(keyRoom, slotRoom)
+	m.build(func(call *term.Term) string { return t.Digest(m.stateName(call)) })
+	m.grow(keyRoom, slotRoom)
+	if m.periods != nil {
+		m.periods.starts.Restore(t, keys, slots)
+		keys, slots = m.placePeriods(slots)
+	}
 	restored := map[function]bool{}
 	for _, call := range m.terms {
 		if f := m.byTerm[call]; !restored[f] {
 			restored[f] = true
-			f.save(t, call.Spelling(), keys, slots)
+			f.save(t, m.stateName(call), keys, slots)
 		}
 	}
 }
 
+func (m *Machine) stateName(call *term.Term) string {
+	return m.prefix + cmp.Or(call.Data.(definition).state, call.Spelling())
+}
+
 // Size returns the bytes that the state takes.
 func (m *Machine) Size() int {
-	size := 0
+	size := m.periods.size()
 	for _, f := range m.functions {
 		size += f.size()
 	}

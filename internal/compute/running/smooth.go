@@ -40,21 +40,34 @@ func wilder(c *term.Call) (column.Type, error) {
 	return smoothing(c, func(n int64) func() function { return exponential(n, 1/float64(n)) })
 }
 
+// wilderEarly is how Wilder smooths directional movement: it starts from the sum of only
+// n - 1 values, over n, and moves from there by the nth.
+func wilderEarly(c *term.Call) (column.Type, error) {
+	return smoothing(c, func(n int64) func() function {
+		return func() function { return &average{n: n, alpha: 1 / float64(n), early: true} }
+	})
+}
+
 func rsi(c *term.Call) (column.Type, error) { return smoothing(c, strength) }
 
 func smoothing(c *term.Call, over func(n int64) func() function) (column.Type, error) {
-	if err := c.Arity(2, 2, "x, n"); err != nil {
-		return 0, err
-	}
-	x, err := c.AsDouble(0)
-	if err != nil {
-		return 0, err
-	}
-	n, err := c.Integer(1, 1, MaxRows)
+	x, n, err := seriesAndPeriod(c)
 	if err != nil {
 		return 0, err
 	}
 	return define(c, column.Double, over(n), x)
+}
+
+// seriesAndPeriod checks a call with the parameters x and n.
+func seriesAndPeriod(c *term.Call) (x *term.Term, n int64, err error) {
+	if err := c.Arity(2, 2, "x, n"); err != nil {
+		return nil, 0, err
+	}
+	if x, err = c.AsDouble(0); err != nil {
+		return nil, 0, err
+	}
+	n, err = c.Integer(1, 1, MaxRows)
+	return x, n, err
 }
 
 // average is a recurrence written out, since a call per row would double its cost.
@@ -62,6 +75,7 @@ type average struct {
 	slots[smoothed]
 	n     int64
 	alpha float64
+	early bool
 }
 
 func exponential(n int64, alpha float64) func() function {
@@ -79,6 +93,9 @@ func (f *average) run(s *Steps, c *call) {
 		}
 		state := f.next(s, i)
 		if reduce.IsSet(valid, i) {
+			if f.early && state.Seen == f.n-1 {
+				state.add(0, f.n, f.alpha)
+			}
 			state.add(xs[i], f.n, f.alpha)
 		}
 		out[i] = state.Value
@@ -119,33 +136,4 @@ func strength(n int64) func() function {
 		both := s.Gain.Value + s.Loss.Value
 		return 100 * (s.Gain.Value / both), s.Gain.Seen == n && both != 0
 	})
-}
-
-func ewmMean(c *term.Call) (column.Type, error) {
-	if err := c.Arity(2, 2, "x, alpha"); err != nil {
-		return 0, err
-	}
-	x, err := c.AsDouble(0)
-	if err != nil {
-		return 0, err
-	}
-	alpha, err := c.Number(1)
-	if err != nil {
-		return 0, err
-	}
-	if !(alpha > 0 && alpha <= 1) {
-		return 0, c.Errorf(1, "ewmMean needs an alpha above 0 and at most 1, not %v (for a span of n rows, write 2 / (n + 1))", alpha)
-	}
-	type state struct {
-		Mean   cell[float64]
-		Weight float64
-	}
-	return define(c, column.Double, recur(reduce.Values[float64], func(s *state, x float64, ok bool) (float64, bool) {
-		s.Weight = float64(s.Weight * (1 - alpha))
-		if ok {
-			s.Weight++
-			s.Mean = cell[float64]{toward(s.Mean.X, x, 1/s.Weight), true}
-		}
-		return s.Mean.X, s.Mean.OK
-	}), x)
 }

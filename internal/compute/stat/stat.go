@@ -93,6 +93,7 @@ func Aggregates() map[string]term.Function {
 // Running returns every state function by name: the statistics under each frame, and the others.
 func Running() map[string]term.Function {
 	functions := running.Functions()
+	functions["mrank"] = movingRank
 	for name, s := range statistics() {
 		for prefix, frameOf := range running.Frames() {
 			functions[prefix+name] = func(c *term.Call) (column.Type, error) {

@@ -44,6 +44,7 @@ func builtins() map[string]builtin {
 		"is true": isTrue,
 
 		"abs":      abs,
+		"sign":     sign,
 		"div":      div,
 		"sqrt":     realFunction(math.Sqrt),
 		"log":      realFunction(log),
@@ -78,6 +79,7 @@ func builtins() map[string]builtin {
 		"weekday":    timePart(isoWeekday),
 		"week":       timePart(isoWeek),
 		"yearDay":    timePart(time.Time.YearDay),
+		"timeOfDay":  timeOfDay,
 		"truncate":   truncateTime,
 		"duration":   durationLiteral,
 

@@ -39,6 +39,9 @@ func (c *Call) makeComparable() error {
 		return nil
 	}
 	c.readDurations()
+	if err := c.readTimesOfDay(); err != nil {
+		return err
+	}
 	if _, ok := commonType(c.Args); !ok {
 		return fmt.Errorf("cannot compare %s with %s: convert one with double, long, string or timestamp", c.Args[0].Type, c.Args[1].Type)
 	}

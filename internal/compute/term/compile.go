@@ -20,10 +20,14 @@ type compiler struct {
 	depth     int
 	aggregate string             // the one whose arguments are being compiled
 	done      map[ast.Node]*Term // the parser uses the middle of a < b < c twice
+
+	view         view
+	locals       map[string]*Term // parameters, and names from let
+	inDefinition bool
 }
 
 func newCompiler(g *Graph, source string) *compiler {
-	return &compiler{Graph: g, source: source, done: map[ast.Node]*Term{}}
+	return &compiler{Graph: g, source: source, done: map[ast.Node]*Term{}, view: g.view, locals: map[string]*Term{}}
 }
 
 func (c *compiler) compile(node ast.Node) (*Term, error) {
@@ -32,6 +36,11 @@ func (c *compiler) compile(node ast.Node) (*Term, error) {
 	}
 	if c.depth == maxDepth {
 		return nil, c.errorAt(node, fmt.Errorf("the expression is nested more than %d deep", maxDepth))
+	}
+	if c.inDefinition {
+		if c.expanded++; c.expanded > maxExpansion {
+			return nil, c.errorAt(node, fmt.Errorf("written out, the definitions have more than %d parts", maxExpansion))
+		}
 	}
 	c.depth++
 	t, err := c.translate(node)
@@ -53,7 +62,9 @@ func (c *compiler) translate(node ast.Node) (*Term, error) {
 	case *ast.StringNode:
 		return c.text(n.Value), nil
 	case *ast.IdentifierNode:
-		return c.resolve(n, n.Value)
+		return c.identifier(n)
+	case *ast.VariableDeclaratorNode:
+		return c.let(n)
 	case *ast.UnaryNode:
 		return c.operator(n, n.Operator, n.Node)
 	case *ast.BinaryNode:
@@ -64,10 +75,39 @@ func (c *compiler) translate(node ast.Node) (*Term, error) {
 		if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
 			return c.function(n, callee.Value)
 		}
+	case *ast.MemberNode:
+		call, isCall := n.Node.(*ast.CallNode)
+		if result, ok := n.Property.(*ast.StringNode); ok && isCall {
+			if callee, ok := call.Callee.(*ast.IdentifierNode); ok {
+				return c.function(call, callee.Value+"."+result.Value)
+			}
+		}
 	case *ast.ArrayNode:
 		return nil, c.errorAt(n, errors.New("a list can only follow in"))
 	}
 	return nil, c.errorAt(node, fmt.Errorf("this syntax is not supported%s", c.awkwardNameHint(c.source)))
+}
+
+func (c *compiler) identifier(n *ast.IdentifierNode) (*Term, error) {
+	switch local := c.locals[n.Value]; {
+	case local == nil:
+		return c.resolve(n, n.Value)
+	case local.perGroup && c.aggregate != "":
+		return nil, c.errorAt(n, c.perGroupError(n.Value))
+	default:
+		return local, nil
+	}
+}
+
+func (c *compiler) let(n *ast.VariableDeclaratorNode) (*Term, error) {
+	value, err := c.compile(n.Value)
+	if err != nil {
+		return nil, err
+	}
+	outer := c.locals[n.Name]
+	defer func() { c.locals[n.Name] = outer }()
+	c.locals[n.Name] = value
+	return c.compile(n.Expr)
 }
 
 func (c *compiler) binary(n *ast.BinaryNode) (*Term, error) {
@@ -89,8 +129,12 @@ func (c *compiler) operator(node ast.Node, name string, operands ...ast.Node) (*
 }
 
 func (c *compiler) function(n *ast.CallNode, name string) (*Term, error) {
+	entries := c.visible(name, c.view)
+	at := slices.IndexFunc(entries, func(e *entry) bool { return e.accepts(len(n.Arguments)) })
 	switch {
-	case c.scope.Functions[name] != nil:
+	case at >= 0 && entries[at].function == nil:
+		return c.apply(n, n.Arguments, func(args []*Term) (*Term, error) { return c.expand(entries[at], name, args) })
+	case at >= 0:
 		if c.aggregate != "" {
 			return nil, c.errorAt(n, fmt.Errorf("the aggregate %s cannot be inside the aggregate %s: compute it in an earlier step", name, c.aggregate))
 		}
@@ -98,7 +142,7 @@ func (c *compiler) function(n *ast.CallNode, name string) (*Term, error) {
 			c.aggregate = name
 			defer func() { c.aggregate = "" }()
 		}
-		return c.apply(n, n.Arguments, func(args []*Term) (*Term, error) { return c.applyEngine(name, args) })
+		return c.apply(n, n.Arguments, func(args []*Term) (*Term, error) { return c.Call(entries[at].termName, entries[at].function, args...) })
 	case name == "col":
 		if len(n.Arguments) == 1 {
 			if quoted, ok := n.Arguments[0].(*ast.StringNode); ok {
@@ -108,6 +152,8 @@ func (c *compiler) function(n *ast.CallNode, name string) (*Term, error) {
 		return nil, c.errorAt(n, errors.New(`col needs one name in quotes, as in col("Last Price")`))
 	case c.builtins[name] != nil:
 		return c.operator(n, name, n.Arguments...)
+	case entries != nil:
+		return nil, c.errorAt(n, fmt.Errorf("wrong number of arguments (%d): write %s", len(n.Arguments), strings.TrimSpace(entries[0].Head)))
 	}
 	return nil, c.errorAt(n, c.unknownFunction(name))
 }
@@ -149,7 +195,7 @@ func (c *compiler) lookUp(name string) (*Term, error) {
 	case perRow && input != nil:
 		return input, nil
 	case perRow && (group != nil || earlier != nil && earlier.perGroup):
-		return nil, fmt.Errorf("%q has one value for the whole group, so it cannot be inside the aggregate %s", name, c.aggregate)
+		return nil, c.perGroupError(name)
 	case group != nil:
 		return group, nil
 	case earlier != nil:
@@ -164,10 +210,23 @@ func (c *compiler) lookUp(name string) (*Term, error) {
 		}
 	}
 	known = append(known, slices.Sorted(maps.Keys(c.named))...)
+	for _, local := range slices.Sorted(maps.Keys(c.locals)) {
+		if c.locals[local] != nil {
+			known = append(known, local)
+		}
+	}
 	return nil, fmt.Errorf("%w%s", suggest.Missing("column", name, known), c.awkwardNameHint(c.source))
 }
 
+func (c *compiler) perGroupError(name string) error {
+	return fmt.Errorf("%q has one value for the whole group, so it cannot be inside the aggregate %s", name, c.aggregate)
+}
+
 func (c *compiler) unknownFunction(name string) error {
+	if err := c.resultError(name); err != nil {
+		return err
+	}
+	name, _, _ = strings.Cut(name, ".")
 	if instead, ok := map[string]string{"min": "least", "max": "greatest"}[name]; ok {
 		return fmt.Errorf("no function %q here (to choose among values in one row, use %s)", name, instead)
 	}
@@ -177,7 +236,7 @@ func (c *compiler) unknownFunction(name string) error {
 			return fmt.Errorf("no function %q (did you mean %q?)", name, instead)
 		}
 	}
-	known := slices.Sorted(maps.Keys(c.scope.Functions))
+	known, _ := c.functionNames(c.view)
 	for _, builtin := range slices.Sorted(maps.Keys(c.builtins)) {
 		if _, isOperator := operator.Binary[builtin]; IsIdentifier(builtin) && !isOperator && builtin != "not" {
 			known = append(known, builtin)

@@ -6,6 +6,9 @@
 // its own functions through [Scope.Functions]; the graph checks such a call and
 // leaves computing it to the engine. A [Program] computes some terms from others.
 //
+// A [Library] adds functions later, also ones that are written in the language. A call
+// of such a [Definition] is replaced by its body, so nothing after the compiler knows of it.
+//
 // With no engine functions, or with ones that give a row for each row:
 //
 //	g := NewGraph(Scope{Columns: fields, Functions: functions})

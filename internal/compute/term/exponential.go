@@ -15,6 +15,13 @@ const (
 
 func exp(x float64) float64 { return expOfSum(x, 0) }
 
+// Halved returns 0.5 to the power of times, exactly so for a whole number.
+func Halved(times float64) float64 {
+	const beyondRange = 1100
+	whole := math.Floor(min(times, beyondRange))
+	return math.Ldexp(exp(float64((whole-times)*math.Ln2)), -int(whole))
+}
+
 func log(x float64) float64 {
 	if !isPositiveFinite(x) {
 		return math.Log(x)

@@ -35,6 +35,7 @@ type frame struct {
 
 	mask    column.Bitmap
 	text    []byte
+	clock   clock
 	symbols codemap.Cache[*column.Dictionary]
 }
 

@@ -32,11 +32,18 @@ type Graph struct {
 	named        map[string]*Term
 	known        map[string]*Term // by function name and arguments, or by constant value
 	size         int
+
+	entries  map[string][]*entry // by name, the latest last
+	view     view                // of all of them
+	expanded int                 // nodes that have been compiled in definitions
 }
 
 // NewGraph returns a graph that holds only the scope's columns.
 func NewGraph(scope Scope) *Graph {
-	g := &Graph{scope: scope, builtins: builtins(), named: map[string]*Term{}, known: map[string]*Term{}}
+	g := &Graph{scope: scope, builtins: builtins(), named: map[string]*Term{}, known: map[string]*Term{}, entries: map[string][]*entry{}}
+	for name, function := range scope.Functions {
+		g.enter(name, &entry{function: function, termName: name})
+	}
 	for i, f := range scope.Columns {
 		g.columns = append(g.columns, g.add(&Term{Type: f.Type, Name: f.Name, kind: inputColumn, position: i}))
 	}
@@ -115,10 +122,6 @@ func (g *Graph) Apply(name string, args ...*Term) (*Term, error) {
 		t.spellAs(name, args)
 		return t, err
 	})
-}
-
-func (g *Graph) applyEngine(name string, args []*Term) (*Term, error) {
-	return g.Call(name, g.scope.Functions[name], args...)
 }
 
 // Call returns the term for an engine's function of other terms. The function

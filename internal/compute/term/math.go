@@ -35,6 +35,25 @@ func abs(c *Call) (*Term, error) {
 	}, c.Args...)
 }
 
+func sign(c *Call) (*Term, error) {
+	if err := c.unary(column.Double, column.Long); err != nil {
+		return nil, err
+	}
+	if c.Args[0].Type == column.Long {
+		return c.strict(column.Long, func(f *frame) { signs(f.out.FillLongs(f.rows), f.args[0].Longs()) }, c.Args...)
+	}
+	return c.strict(column.Double, func(f *frame) { signs(f.out.FillDoubles(f.rows), f.args[0].Doubles()) }, c.Args...)
+}
+
+func signs[T int64 | float64](out, xs []T) {
+	for i, x := range xs[:len(out)] {
+		out[i] = T(oneIf(x > 0) - oneIf(x < 0))
+		if math.IsNaN(float64(x)) {
+			out[i] = x
+		}
+	}
+}
+
 func power(c *Call) (*Term, error) {
 	if err := c.Arity(2, 2, "x, y"); err != nil {
 		return nil, err

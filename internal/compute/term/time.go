@@ -68,13 +68,7 @@ func subtractTime(c *Call) (*Term, error) {
 
 func timePart(part func(time.Time) int) builtin {
 	return func(c *Call) (*Term, error) {
-		if err := c.Arity(1, 2, "time[, zone]"); err != nil {
-			return nil, err
-		}
-		if err := c.Want(0, column.Timestamp); err != nil {
-			return nil, err
-		}
-		zone, err := c.zone(1)
+		zone, err := c.timeAndZone()
 		if err != nil {
 			return nil, err
 		}
@@ -85,6 +79,17 @@ func timePart(part func(time.Time) int) builtin {
 			}
 		}, c.Args[0])
 	}
+}
+
+// timeAndZone checks that the arguments are a time and perhaps a zone, and returns the zone.
+func (c *Call) timeAndZone() (*time.Location, error) {
+	if err := c.Arity(1, 2, "time[, zone]"); err != nil {
+		return nil, err
+	}
+	if err := c.Want(0, column.Timestamp); err != nil {
+		return nil, err
+	}
+	return c.zone(1)
 }
 
 // zone returns the zone that argument i names, or UTC if there is no such argument.
@@ -108,29 +113,6 @@ func isoWeekday(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
 func isoWeek(t time.Time) int {
 	_, week := t.ISOWeek()
 	return week
-}
-
-func truncateTime(c *Call) (*Term, error) {
-	if err := c.Arity(2, 2, `time, "1h"`); err != nil {
-		return nil, err
-	}
-	if err := c.Want(0, column.Timestamp); err != nil {
-		return nil, err
-	}
-	step, err := c.Duration(1)
-	if err != nil {
-		return nil, err
-	}
-	return c.strict(column.Timestamp, func(f *frame) {
-		nanos := f.args[0].Longs()
-		f.fillLongs(func(i int) (int64, bool) {
-			past := nanos[i] % int64(step)
-			if past < 0 {
-				past += int64(step)
-			}
-			return nanos[i] - past, nanos[i]-past <= nanos[i]
-		})
-	}, c.Args[0])
 }
 
 func timestamp(c *Call) (*Term, error) {
