@@ -3,20 +3,14 @@ package parquetio_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/apache/arrow/go/v17/parquet"
-	"github.com/apache/arrow/go/v17/parquet/file"
-	"github.com/apache/arrow/go/v17/parquet/pqarrow"
-	"github.com/apache/arrow/go/v17/parquet/schema"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -95,84 +89,38 @@ func TestRoundTrip(t *testing.T) {
 
 func TestStatisticsOutliveBorrowedBatches(t *testing.T) {
 	data, _ := writeSample(t, 3000)
-	r, err := file.NewParquetReader(bytes.NewReader(data))
+	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)))
 	require.NoError(t, err)
-	note, err := r.MetaData().RowGroup(0).ColumnChunk(1)
-	require.NoError(t, err)
-	stats, err := note.Statistics()
-	require.NoError(t, err)
-	assert.Equal(t, []string{"0", "999"}, []string{string(stats.EncodeMin()), string(stats.EncodeMax())})
+	stats := file.Metadata().RowGroups[0].Columns[1].MetaData.Statistics
+	assert.Equal(t, []string{"0", "999"}, []string{string(stats.MinValue), string(stats.MaxValue)})
 }
 
-func TestDeltaEncodingRowGroupsAndNestedNeighbours(t *testing.T) {
-	fields := arrow.NewSchema([]arrow.Field{
-		{Name: "pair", Type: arrow.StructOf(arrow.Field{Name: "a", Type: arrow.PrimitiveTypes.Int8}, arrow.Field{Name: "b", Type: arrow.PrimitiveTypes.Int8})},
-		{Name: "Id", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
-	}, nil)
-	b := array.NewRecordBuilder(memory.DefaultAllocator, fields)
-	want := bytes.NewBufferString("id\n")
-	for i := range int64(12_000) {
-		b.Field(0).AppendEmptyValue()
-		if i%5 == 0 {
-			b.Field(1).AppendNull()
-			fmt.Fprintln(want, `""`)
-		} else {
-			b.Field(1).(*array.Int64Builder).Append(i * i)
-			fmt.Fprintln(want, i*i)
-		}
-	}
-	var data bytes.Buffer
-	properties := parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithEncodingFor("Id", parquet.Encodings.DeltaBinaryPacked))
-	require.NoError(t, pqarrow.WriteTable(array.NewTableFromRecords(fields, []arrow.Record{b.NewRecord()}), &data, 9000, properties, pqarrow.DefaultWriterProps()))
-
-	got, err := readAsCSV(bytes.NewReader(data.Bytes()), "id LONG")
+func TestCompressionAndTimeUnit(t *testing.T) {
+	b, err := table.FromSlices(table.MustSchema("time TIMESTAMP"), []time.Time{time.Unix(0, -1), time.Unix(0, 1999)})
 	require.NoError(t, err)
-	require.Equal(t, want.String(), got)
-	_, err = readAsCSV(bytes.NewReader(data.Bytes()), "pair STRING")
-	require.ErrorContains(t, err, `column "pair"`)
-	_, err = readAsCSV(bytes.NewReader(data.Bytes()), "idd LONG")
-	require.ErrorContains(t, err, `did you mean "Id"`)
+	var out bytes.Buffer
+	w, err := parquetio.NewWriterWith(&out, b.Schema(), tableio.WriteOptions{Compression: tableio.Zstd, TimeUnit: tableio.EpochMicros})
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(w.Append(b), w.Finish()))
+
+	file, err := parquet.OpenFile(bytes.NewReader(out.Bytes()), int64(out.Len()))
+	require.NoError(t, err)
+	assert.Equal(t, format.Zstd, file.Metadata().RowGroups[0].Columns[0].MetaData.Codec)
+	assert.Contains(t, file.Schema().String(), "unit=MICROS")
+	got, err := readAsCSV(&out, "")
+	require.NoError(t, err)
+	assert.Equal(t, "time\n1969-12-31T23:59:59.999999Z\n1970-01-01T00:00:00.000001Z\n", got)
+
+	_, err = parquetio.NewWriterWith(&out, b.Schema(), tableio.WriteOptions{TimeUnit: tableio.EpochSeconds})
+	assert.ErrorContains(t, err, "ns, us or ms")
 }
 
-func TestInt96OutOfRangeIsNotWrappedAround(t *testing.T) {
-	node := func(name string) schema.Node { return schema.NewInt96Node(name, parquet.Repetitions.Required, -1) }
-	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{node("near"), node("far")}, -1)
-	require.NoError(t, err)
+func TestRowsOutliveAnUnreadableStoredSchema(t *testing.T) {
 	var data bytes.Buffer
-	w := file.NewParquetWriter(&data, root)
-	group := w.AppendRowGroup()
-	for _, julianDay := range []uint32{2440587, 5373484} {
-		c, err := group.NextColumn()
-		require.NoError(t, err)
-		_, err = c.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{5, 0, julianDay})}, nil, nil)
-		require.NoError(t, err)
-	}
-	require.NoError(t, w.Close())
-
-	got, err := readAsCSV(bytes.NewReader(data.Bytes()), "near TIMESTAMP")
-	require.NoError(t, err)
-	assert.Equal(t, "near\n1969-12-31T00:00:00.000000005Z\n", got)
-	_, err = readAsCSV(bytes.NewReader(data.Bytes()), "far TIMESTAMP")
-	assert.ErrorContains(t, err, `column "far": a time on day 2932896 from 1970 is outside the range`)
-}
-
-func TestUUIDsAreSpelledOutDespiteAnUnreadableStoredSchema(t *testing.T) {
-	id, err := schema.NewPrimitiveNodeLogical("id", parquet.Repetitions.Optional, schema.UUIDLogicalType{}, parquet.Types.FixedLenByteArray, 16, -1)
-	require.NoError(t, err)
-	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{id}, -1)
-	require.NoError(t, err)
-	var data bytes.Buffer
-	w := file.NewParquetWriter(&data, root)
-	require.NoError(t, w.AppendKeyValueMetadata("ARROW:schema", "AAAA"))
-	c, err := w.AppendRowGroup().NextColumn()
-	require.NoError(t, err)
-	_, err = c.(*file.FixedLenByteArrayColumnChunkWriter).WriteBatch([]parquet.FixedLenByteArray{[]byte("\xff123456789abcdef")}, []int16{0, 1}, nil)
-	require.NoError(t, err)
-	require.NoError(t, w.Close())
-
+	require.NoError(t, parquet.Write(&data, []struct{ N int64 }{{7}}, parquet.KeyValueMetadata("ARROW:schema", "AAAA")))
 	got, err := readAsCSV(&data, "")
 	require.NoError(t, err)
-	assert.Equal(t, "id\n\"\"\nff313233-3435-3637-3839-616263646566\n", got)
+	assert.Equal(t, "N\n7\n", got)
 }
 
 func TestDamageIsAnErrorNotACrash(t *testing.T) {

@@ -1,98 +1,102 @@
 package parquetio
 
 import (
-	"bytes"
-	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/apache/arrow/go/v17/parquet/file"
-	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir/weir/internal/encoding/safeipc"
 )
 
 const (
-	// arrowSchemaKey is where writers keep the Arrow schema, in base64.
-	arrowSchemaKey = "ARROW:schema"
-	recordRows     = 4096
+	damaged    = "damaged Parquet data"
+	recordRows = 4096
 )
 
-// source is an array.RecordReader over some columns of a file. pqarrow's own
-// starts goroutines, in which a panic on damaged data would end the process.
+// source is an array.RecordReader over some columns of a file.
+//
+// It reads pages itself, with parquet-go's metadata and encodings, so that it can check
+// each length before memory is allocated for it, and keep a dictionary's codes.
 type source struct {
-	file          *file.Reader
-	arrow         *pqarrow.FileReader
-	closers       []io.Closer
-	schema        *arrow.Schema
-	wasDictionary map[string]bool
-	storedErr     error // why the stored schema is not used: it may have types from a later Arrow
-	positions     []int // in the file, of schema's fields
+	in        *io.SectionReader
+	closers   []io.Closer
+	groups    []format.RowGroup
+	root      node
+	schema    *arrow.Schema
+	storedErr error // why the stored Arrow schema is not used
 
+	workers int
+	stop    chan struct{}
+	running sync.WaitGroup
+
+	columns []*columnReader
 	group   int   // the next row group
 	left    int64 // rows in the current one
-	columns []chunk
 	record  arrow.Record
 	err     error
 }
 
 func (s *source) start(in *io.SectionReader) (err error) {
-	defer recoverAs("damaged or unsupported Parquet data", &err)
-	if s.file, err = file.NewParquetReader(in); err != nil {
-		return fmt.Errorf("it is not Parquet, or is cut short or damaged: %w", err)
+	defer safeipc.Recover(damaged, &err)
+	footer, err := readFooter(in)
+	if err != nil {
+		return fmt.Errorf("it is not Parquet, or is cut short or damaged: %s", err.Error())
 	}
-	// pqarrow must not see the stored schema: it would trust the lengths in it,
-	// and copy a whole dictionary for every record.
-	var metadata arrow.Metadata
-	s.wasDictionary = map[string]bool{}
-	if text := s.file.MetaData().KeyValueMetadata().FindValue(arrowSchemaKey); text != nil {
-		var stored *arrow.Schema
-		if stored, s.storedErr = decodeSchema(*text); s.storedErr == nil {
-			metadata = stored.Metadata()
-			for _, f := range stored.Fields() {
-				s.wasDictionary[f.Name] = f.Type.ID() == arrow.DICTIONARY
-			}
-		}
-	}
-	s.file.MetaData().FileMetaData.KeyValueMetadata = nil
-
-	if s.arrow, err = pqarrow.NewFileReader(s.file, pqarrow.ArrowReadProperties{BatchSize: recordRows}, memory.DefaultAllocator); err != nil {
+	s.in, s.groups = in, footer.RowGroups
+	tree := schemaTree{elements: footer.Schema}
+	if s.root, err = tree.next(0, 0); err != nil {
 		return err
 	}
-	fields := make([]arrow.Field, len(s.arrow.Manifest.Fields))
-	for i, f := range s.arrow.Manifest.Fields {
-		if fields[i] = *f.Field; isUUID(s.file, f) {
-			fields[i].Type = arrow.BinaryTypes.String
+	var rows int64
+	for _, group := range s.groups {
+		if group.NumRows < 0 || len(group.Columns) != tree.leaves {
+			return errors.New(damaged + ": a row group does not fit the schema")
 		}
+		rows += group.NumRows
 	}
-	s.schema = arrow.NewSchema(fields, &metadata)
+	if rows < footer.NumRows {
+		return fmt.Errorf("%s: its row groups have %d of its %d rows", damaged, rows, footer.NumRows)
+	}
+	var stored *arrow.Schema
+	stored, s.storedErr = storedSchema(footer.KeyValueMetadata)
+	s.schema = s.root.schema(stored)
 	return nil
 }
 
-func decodeSchema(text string) (*arrow.Schema, error) {
-	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-	if err != nil {
+func readFooter(in *io.SectionReader) (*format.FileMetaData, error) {
+	var tail [8]byte
+	if _, err := in.ReadAt(tail[:], in.Size()-int64(len(tail))); err != nil {
+		return nil, errors.New("it is too short")
+	}
+	size := int64(binary.LittleEndian.Uint32(tail[:]))
+	switch magic := string(tail[4:]); {
+	case magic == "PARE":
+		return nil, errors.New("it is encrypted")
+	case magic != "PAR1" || size > in.Size()-int64(len(tail)):
+		return nil, errors.New("it does not end with a footer")
+	}
+	data := make([]byte, size)
+	if _, err := in.ReadAt(data, in.Size()-int64(len(tail))-size); err != nil {
 		return nil, err
 	}
-	if !bytes.HasPrefix(message, []byte(safeipc.StreamMagic)) { // as writers before Arrow 0.15 left it
-		message = append([]byte(safeipc.StreamMagic), message...)
-	}
-	stream, err := safeipc.NewStream(bytes.NewReader(message), 0)
-	if err != nil {
-		return nil, err
-	}
-	return stream.Schema(), nil
+	footer, _, err := new(format.FooterDecoder).Decode(data)
+	return footer, err
 }
 
-// recoverAs is deferred, to turn a panic in Arrow's code into an error.
-func recoverAs(what string, err *error) {
-	if p := recover(); p != nil {
-		*err = fmt.Errorf("%s: %v", what, p)
+// SelectPaths is called by tableio, with the fields that it wants as the records' columns.
+func (s *source) SelectPaths(paths [][]int) {
+	for _, path := range paths {
+		n := &s.root
+		for _, at := range path {
+			n = &n.children[at]
+		}
+		s.columns = append(s.columns, &columnReader{node: n})
 	}
 }
 
@@ -103,6 +107,8 @@ func (s *source) Record() arrow.Record  { return s.record }
 func (s *source) Err() error            { return s.err }
 
 func (s *source) Close() (err error) {
+	close(s.stop)
+	s.running.Wait()
 	for _, c := range s.closers {
 		err = errors.Join(err, c.Close())
 	}
@@ -114,47 +120,51 @@ func (s *source) Next() bool {
 	return s.record != nil
 }
 
-func (s *source) next() (_ arrow.Record, err error) {
-	defer recoverAs("damaged Parquet data", &err)
-	for s.left == 0 {
-		if s.group == s.file.NumRowGroups() {
+func (s *source) next() (arrow.Record, error) {
+	if s.group == 0 {
+		s.openColumns()
+	}
+	for ; s.left == 0; s.group++ {
+		if s.group == len(s.groups) {
 			return nil, nil
 		}
-		if err := s.startGroup(); err != nil {
-			return nil, err
-		}
+		s.left = s.groups[s.group].NumRows
 	}
 	rows := min(s.left, recordRows)
 	s.left -= rows
 	arrays := make([]arrow.Array, len(s.columns))
 	for i, c := range s.columns {
-		if arrays[i], err = c.read(rows); err != nil {
-			return nil, s.columnError(i, err)
-		}
-	}
-	return array.NewRecord(s.schema, arrays, rows), nil
-}
-
-func (s *source) startGroup() error {
-	if s.left = s.file.RowGroup(s.group).NumRows(); s.left < 0 {
-		return errors.New("damaged Parquet data: a row group has a negative number of rows")
-	}
-	s.columns = s.columns[:0]
-	for i, at := range s.positions {
-		if s.left == 0 {
-			break
-		}
-		c, err := openChunk(s.arrow, s.group, at)
+		data, err := c.read(int(rows))
 		if err != nil {
-			return s.columnError(i, err)
+			return nil, fmt.Errorf("column %q: %s", c.field.Name, err.Error()) // an EOF must not pass for the end of the file
 		}
-		s.columns = append(s.columns, c)
+		arrays[i] = array.MakeFromData(data)
 	}
-	s.group++
-	return nil
+	return columnsOnly{columns: arrays, rows: rows}, nil
 }
 
-// columnError does not wrap err: an EOF in it must not pass for the end of the file.
-func (s *source) columnError(i int, err error) error {
-	return fmt.Errorf("column %q: %s", s.schema.Field(i).Name, err.Error())
+// columnsOnly is as much of a record as tableio reads. It has no schema, since a
+// column's type changes as it does or does not use a dictionary.
+type columnsOnly struct {
+	arrow.Record
+	columns []arrow.Array
+	rows    int64
+}
+
+func (r columnsOnly) NumRows() int64           { return r.rows }
+func (r columnsOnly) Column(i int) arrow.Array { return r.columns[i] }
+
+// openColumns has each column's pages read as they are needed or, with several
+// workers, ahead of that.
+func (s *source) openColumns() {
+	turns := make(chan struct{}, max(s.workers, 1))
+	for _, c := range s.columns {
+		pages := &pageReader{in: s.in, groups: s.groups, node: c.node}
+		if s.workers > 1 && len(s.groups) > 0 {
+			c.nextPage = pages.readAhead(&s.running, turns, s.stop)
+			continue
+		}
+		p := new(page)
+		c.nextPage = func() (*page, error) { return p, pages.read(p) }
+	}
 }

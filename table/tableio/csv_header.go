@@ -17,19 +17,19 @@ const headRows = 100
 
 // headRow is one of the first rows of a file, split at some delimiter.
 type headRow struct {
-	cells []string
-	line  int
-	end   int // in the sample
+	cells      []string
+	line       int
+	start, end int // in the sample
 }
 
 // layout is one way to read the start of a CSV file.
 type layout struct {
-	delimiter byte
-	rows      []headRow // none is blank
-	header    int       // in rows; with NoHeader, the first row of data
-	matched   int       // declared columns that the header has
-	fitting   int       // rows, from the header on, that are as wide as it
-	fault     error     // in the first row, which is then left out
+	textscan.Dialect
+	rows    []headRow // none is blank
+	header  int       // in rows; with NoHeader, the first row of data
+	matched int       // declared columns that the header has
+	fitting int       // rows, from the header on, that are as wide as it
+	fault   error     // in the first row, which is then left out
 }
 
 // findLayout tries each delimiter, and takes the one whose header has most of
@@ -46,8 +46,8 @@ func findLayout(s *settings, in sample) (layout, error) {
 			}
 		}
 	}
-	if s.delimiter != 0 {
-		delimiters = []byte{s.delimiter}
+	if s.dialect.Delimiter != 0 {
+		delimiters = []byte{s.dialect.Delimiter}
 	}
 	for ; line < s.HeaderLine; line++ {
 		end, err := textscan.LineEnd(in.text, start, in.whole)
@@ -59,10 +59,15 @@ func findLayout(s *settings, in sample) (layout, error) {
 		}
 	}
 
+	if s.HeaderLine > 0 && s.Comment != "" && bytes.HasPrefix(in.text[start:], []byte(s.Comment)) {
+		start += len(s.Comment) // a header that is written as a comment
+	}
+
 	var best layout
 	fault := errEmpty
 	for _, delimiter := range delimiters {
-		l := layout{delimiter: delimiter}
+		l := layout{Dialect: s.dialect}
+		l.Delimiter = delimiter
 		if err := l.split(in, start, line); err != nil {
 			return layout{}, err
 		}
@@ -96,8 +101,8 @@ func findLayout(s *settings, in sample) (layout, error) {
 }
 
 func (l *layout) split(in sample, at, line int) error {
-	scanner := textscan.CSV{Delimiter: l.delimiter}
-	for at < len(in.text) && len(l.rows) < headRows {
+	scanner := textscan.CSV{Dialect: l.Dialect}
+	for faults := 0; at < len(in.text) && len(l.rows) < headRows && faults < headRows; {
 		n, err := scanner.Scan(in.text[at:], in.whole)
 		if errors.Is(err, textscan.ErrIncomplete) || errors.Is(err, textscan.ErrTooWide) && len(l.rows) > 0 {
 			break
@@ -105,10 +110,13 @@ func (l *layout) split(in sample, at, line int) error {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
 		switch {
-		case err != nil && l.rows == nil && l.fault == nil:
-			l.fault = fmt.Errorf("line %d: %w", line, err)
-		case err == nil && !scanner.Blank():
-			row := headRow{cells: make([]string, len(scanner.Cells)), line: line, end: at + n}
+		case err != nil:
+			if l.rows == nil && faults == 0 {
+				l.fault = fmt.Errorf("line %d: %w", line, err)
+			}
+			faults++
+		case !scanner.Blank():
+			row := headRow{cells: make([]string, len(scanner.Cells)), line: line, start: at, end: at + n}
 			for i, c := range scanner.Cells {
 				row.cells[i] = string(textscan.Trim(c.Text))
 			}
@@ -131,11 +139,11 @@ func (l *layout) score(s *settings) []int {
 	}
 	// Splitting a few rows of a one-column file is no sign of a delimiter.
 	fitting := l.fitting
-	if !splits || 2*fitting <= len(l.rows) && l.header > 0 && l.delimiter != usual {
+	if !splits || 2*fitting <= len(l.rows) && l.header > 0 && l.Delimiter != usual {
 		fitting = 0
 	}
 	score := []int{l.matched, fitting, 0}
-	if fitting == 0 && l.delimiter == usual {
+	if fitting == 0 && l.Delimiter == usual {
 		score[2] = 1
 	}
 	return score
@@ -149,7 +157,7 @@ func (l *layout) chooseHeader(s *settings) {
 	}
 	header := l.rows[l.header]
 	for _, row := range l.rows[l.header:] {
-		if header.fits(row) {
+		if header.fits(s, row) {
 			l.fitting++
 		}
 	}
@@ -157,7 +165,7 @@ func (l *layout) chooseHeader(s *settings) {
 
 // matchHeader takes the first of the rows that name most of the declared columns.
 func (l *layout) matchHeader(s *settings) {
-	wanted := s.Schema.Names()
+	wanted := s.plan(s.Schema.Names()).cells
 	for i, name := range wanted {
 		wanted[i] = colname.Fold(name)
 	}
@@ -188,7 +196,7 @@ func (l *layout) guessHeader(s *settings) {
 	for i, row := range l.rows {
 		fitting := 0
 		for _, below := range l.rows[i:] {
-			if row.fits(below) {
+			if row.fits(s, below) {
 				fitting++
 			}
 		}
@@ -268,15 +276,18 @@ func (r headRow) hasGaps(below headRow) bool {
 }
 
 // fits reports whether below can be a row of the table that r heads.
-func (r headRow) fits(below headRow) bool {
-	return len(below.cells) >= r.width() && (len(below.cells) <= len(r.cells) || below.width() <= r.width())
+func (r headRow) fits(s *settings, below headRow) bool {
+	return len(below.cells) >= r.width() && (s.ExtraCells != "" || len(below.cells) <= len(r.cells) || below.width() <= r.width())
 }
 
 // values counts the cells that are not words.
 func (r headRow) values(s *settings) int {
-	n := 0
+	return r.count(s, kindCode, kindNumber, kindTime, kindBool)
+}
+
+func (r headRow) count(s *settings, kinds ...kind) (n int) {
 	for _, c := range r.cells {
-		if newSurvey(s, 0).classify([]byte(c)) > kindText {
+		if slices.Contains(kinds, newSurvey(s, 0).classify([]byte(c))) {
 			n++
 		}
 	}
@@ -307,7 +318,7 @@ func (l *layout) names(s *settings) ([]string, error) {
 	if s.NoHeader {
 		return make([]string, len(header.cells)), nil
 	}
-	if s.Schema != nil && l.matched == s.Schema.Len() {
+	if s.Schema != nil && l.matched == len(s.plan(s.Schema.Names()).cells) {
 		return header.cells, nil
 	}
 	if l.fault != nil && l.matched == 0 {

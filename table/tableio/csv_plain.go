@@ -1,125 +1,155 @@
 package tableio
 
 import (
+	"slices"
+
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
-// This file is the fast path. It reads a row in one pass, and where it can, it
-// finds the end of a number or a time by parsing it. It takes only rows that
-// csvSyntax.row would read the same way, and leaves it everything else: escaped
-// quotes, line breaks in cells, spaces around them, odd widths and all errors.
-
-func (c *csvSyntax) plainRows(b []byte, limit int) int {
-	taken := 0
-	for c.count < limit {
-		n := c.plainRow(b[taken:])
-		if n == 0 {
-			break
-		}
-		c.commit()
-		taken += n
-	}
-	return taken
+// plainCSV is the fast path. It reads a row in one pass, and where it can, it finds
+// the end of a number or a time by parsing it. It takes only rows that csvSyntax.row
+// would read the same way, and leaves it everything else: escaped quotes, line breaks
+// in cells, spaces around them, odd widths and all errors.
+type plainCSV struct {
+	columns []plainColumn // by position in the row; nil if the fast path is off
+	stops   [256]bool
 }
 
-// plainRow sets the fields from the row at the front of b and returns its
-// length, or 0 if it is not plain or not whole.
-func (c *csvSyntax) plainRow(b []byte) int {
-	delimiter, at, filled := c.scanner.Delimiter, 0, false
-	for i, f := range c.columns {
-		if at >= len(b) {
-			return 0
-		}
-		rest := b[at:]
-		n := 0
-		if f != nil {
-			switch f.typ {
-			case column.Double:
-				if f.numbers.Mark != delimiter {
-					f.double, n = cell.ScanFloat(rest, f.numbers.Mark)
-				}
-			case column.Long:
-				f.long, n = cell.ScanInt(rest)
-			case column.Timestamp:
-				if delimiter != ' ' && delimiter != ':' {
-					f.long, n = f.times.Scan(rest)
-				}
-			}
-		}
-		if n > 0 && n < len(rest) && c.stops[rest[n]] {
-			f.null = false
-		} else if n = c.plainCell(f, rest); n < 0 {
-			return 0
-		}
-		filled = filled || n > 0
-		if last := i == len(c.columns)-1; last == (rest[n] == delimiter) {
-			return 0
-		}
-		at += n + 1
+type plainColumn struct {
+	*field // nil if the cell is ignored
+	// scan is the type whose commonest spelling is looked for, or 0. It is not where a
+	// delimiter could pass for a part of that, or a word for null could have it.
+	scan    column.Type
+	unnamed bool // it must be empty
+}
+
+func (c *csvSyntax) preparePlain(width int) {
+	s, delimiter := c.settings, c.scanner.Delimiter
+	if c.scanner.Runs || s.ClockChange == ClockInOrder {
+		return
 	}
-	if !filled {
+	columns := make([]plainColumn, width)
+	for i, parts := range c.parts {
+		if len(parts) > 1 || columns[parts[0]].field != nil {
+			return
+		}
+		f := &c.fields[i]
+		columns[parts[0]] = plainColumn{field: f, scan: f.typ}
+		if f.typ == column.Timestamp && (delimiter == ' ' || delimiter == ':') || slices.ContainsFunc(s.Nulls, startsAsNumber) {
+			columns[parts[0]].scan = 0
+		}
+	}
+	for _, at := range c.unnamed {
+		columns[at].unnamed = true
+	}
+	c.plain.columns = columns
+	c.plain.stops[delimiter], c.plain.stops['\n'], c.plain.stops['\r'] = true, true, true
+}
+
+func startsAsNumber(word string) bool { return cell.NumberLen([]byte(word)) > 0 }
+
+func (c *csvSyntax) plainRow(b []byte) int {
+	columns := c.plain.columns
+	if len(columns) == 0 || c.scanner.Comment != "" && c.scanner.IsComment(b) {
+		return 0
+	}
+	delimiter, row, at, filled := c.scanner.Delimiter, c.count, 0, false
+	for i := range columns {
+		if uint(at) >= uint(len(b)) {
+			return 0
+		}
+		col, rest, quote := &columns[i], b[at:], 0
+		if rest[0] == '"' && !c.scanner.NoQuotes {
+			rest, quote = rest[1:], 1
+		}
+		f, n := col.field, 0
+		switch col.scan {
+		case column.Double:
+			if mark := f.numbers.Mark; mark != delimiter || quote == 1 {
+				f.doubles[row], n = cell.ScanFloat(rest, mark)
+			}
+		case column.Long:
+			f.longs[row], n = cell.ScanInt(rest)
+		case column.Timestamp:
+			f.longs[row], n = f.times.Scan(rest)
+		}
+		var next byte // after the cell
+		if end := n + quote; n > 0 && end < len(rest) && (quote == 0 || rest[n] == '"') {
+			next = rest[end]
+		}
+		switch {
+		case c.plain.stops[next]:
+			f.null[row], filled = false, true
+			at += n + 2*quote + 1
+		case f == nil && !col.unnamed && b[at] > '"': // so neither a quote nor a space before one
+			end, _ := textscan.Find(b, at, delimiter)
+			if end == len(b) {
+				return 0
+			}
+			at = end + 1
+		default:
+			end := c.plainCell(col, b, at)
+			if end < 0 {
+				return 0
+			}
+			filled, at = filled || end > at, end+1
+		}
+		if last := i == len(columns)-1; last == (b[at-1] == delimiter) {
+			return 0
+		}
+	}
+	if !filled { // it may be an empty row
 		return 0
 	}
 	if b[at-1] == '\r' && at < len(b) && b[at] == '\n' {
 		at++
 	}
+	c.commit()
 	return at
 }
 
-// plainCell sets f, unless it is nil, from the cell at the front of b. It
-// returns the index of the delimiter or line end that follows, or -1.
-func (c *csvSyntax) plainCell(f *field, b []byte) int {
+// plainCell sets a column from the cell at b[at], in any spelling. It returns the index of
+// the delimiter or line end that follows, or -1 if the cell is not plain.
+func (c *csvSyntax) plainCell(col *plainColumn, b []byte, at int) (end int) {
 	var text []byte
-	var n int
-	var bits byte // of all bytes, to tell ASCII
-	if b[0] == '"' {
-		for n = 1; n < len(b) && b[n] != '"' && b[n] != '\n' && b[n] != '\r'; n++ {
-			bits |= b[n]
-		}
-		if n == 1 || n+1 >= len(b) || b[n] != '"' || !c.stops[b[n+1]] {
+	var ascii bool
+	if b[at] == '"' && !c.scanner.NoQuotes {
+		end, ascii = textscan.Find(b, at+1, '"')
+		if end == at+1 || end+1 >= len(b) || b[end] != '"' || !c.plain.stops[b[end+1]] {
 			return -1
 		}
-		text, n = b[1:n], n+1
+		text, end = b[at+1:end], end+1
 	} else {
-		for ; n < len(b) && !c.stops[b[n]]; n++ {
-			bits |= b[n]
-		}
-		if text = b[:n]; n == len(b) || n > 0 && hasSpaceAround(text, bits) {
+		end, ascii = textscan.Find(b, at, c.scanner.Delimiter)
+		text = b[at:end]
+		if end == len(b) || end > at && hasSpaceAround(text, ascii) {
 			return -1
 		}
 	}
+	f := col.field
 	switch {
+	case f == nil && col.unnamed && end > at:
+		return -1
 	case f == nil:
-		if c.inferred && n > 0 {
-			return -1
-		}
-		return n
-	case n == 0:
-		f.null = true
-	case f.typ.IsText() && bits < 0x80:
-		f.null, f.text = false, text
-	case !parseWithoutLearning(f, text):
+		return end
+	case end == at:
+		f.setNull(c.count)
+	case ascii && f.typ.IsText() && len(c.settings.Nulls) == 0:
+		f.setText(c.count, text)
+		return end
+	case !c.setWithoutLearning(f, textscan.Cell{Text: text, Kind: textscan.Quoted}):
 		return -1
 	}
-	if f.null && f.typ == column.Timestamp {
+	if f.typ == column.Timestamp && f.null[c.count] {
 		return -1 // it may be a row of totals
 	}
-	return n
+	return end
 }
 
-// parseWithoutLearning refuses a cell that would settle its column's decimal mark
-// or date order, since the row may yet turn out to be misaligned.
-func parseWithoutLearning(f *field, text []byte) bool {
-	mark, order := f.numbers.Mark, f.times.Order
-	ok := f.parse(text) == nil && f.numbers.Mark == mark && f.times.Order == order
-	f.numbers.Mark, f.times.Order = mark, order
-	return ok
-}
-
-func hasSpaceAround(text []byte, bits byte) bool {
-	if bits < 0x80 {
+func hasSpaceAround(text []byte, ascii bool) bool {
+	if ascii {
 		return text[0] <= ' ' || text[len(text)-1] <= ' '
 	}
 	return len(textscan.Trim(text)) != len(text)

@@ -15,6 +15,9 @@ var ErrParquet = errors.New("this is Parquet, which needs package parquetio")
 var (
 	errNotUTF8 = errors.New("is not UTF-8; set encoding to the one it was saved in, such as windows-1252")
 	errEmpty   = errors.New("it is empty")
+
+	errRowsNeedJSON = errors.New("rows is for JSON")
+	errNilReader    = errors.New("the reader is nil")
 )
 
 // RowError describes a row that cannot be read.

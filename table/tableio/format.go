@@ -20,14 +20,21 @@ const (
 	ArrowFile   Format = "arrow"   // Arrow IPC with an index at the end, also called Feather
 	ArrowStream Format = "arrows"  // Arrow IPC to be read in order
 	Parquet     Format = "parquet" // needs package parquetio
+	// Debezium is read only: change events as JSON. The rows get a status column, which is the
+	// declared schema's if that has one, and else a last one named status, or status_2 if that is taken.
+	Debezium Format = "debezium"
 )
 
 const formatNames = "csv, tsv, jsonl, arrow, arrows or parquet"
 
 // FormatOf returns the format that a path's extension names, or "" if it names
-// none. It looks past a final .gz.
+// none. It looks past a final .gz or .zst.
 func FormatOf(path string) Format {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")) {
+	path = strings.ToLower(path)
+	if compressionOf(path) != "" {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	switch filepath.Ext(path) {
 	case ".csv":
 		return CSV
 	case ".tsv", ".tab":
@@ -46,10 +53,10 @@ func FormatOf(path string) Format {
 
 func (f Format) validate() error {
 	switch f {
-	case "", CSV, TSV, JSONLines, ArrowFile, ArrowStream, Parquet:
+	case "", CSV, TSV, JSONLines, ArrowFile, ArrowStream, Parquet, Debezium:
 		return nil
 	}
-	return fmt.Errorf("format is %q; it must be %s", f, formatNames)
+	return fmt.Errorf("format is %q; it must be %s, or debezium for a change feed", f, formatNames)
 }
 
 func (f Format) isText() bool { return f == CSV || f == TSV || f == JSONLines }

@@ -16,10 +16,17 @@ import (
 // slowOnly turns the fast path off.
 type slowOnly struct{ syntax }
 
-func (slowOnly) plainRows([]byte, int) int { return 0 }
+func (slowOnly) plainRow([]byte) int { return 0 }
 
-// transcript returns the rows, rejections and error of an input.
-func transcript(text string, options Options, slow bool) (out []string) {
+func slowly(_ *Reader, source *textReader) {
+	if json, ok := source.syntax.(*jsonSyntax); ok {
+		json.shape.off = true
+	}
+	source.syntax = slowOnly{source.syntax}
+}
+
+// transcript returns the rows, rejections and error of an input. Unless it is nil, adjust changes how text is read.
+func transcript(text string, options Options, adjust func(*Reader, *textReader)) (out []string) {
 	var rejected []string
 	options.OnBadRow = func(bad *RowError) error {
 		rejected = append(rejected, bad.Error(), bad.Text)
@@ -29,8 +36,9 @@ func transcript(text string, options Options, slow bool) (out []string) {
 	if err != nil {
 		return []string{err.Error()}
 	}
-	if source, ok := r.source.(*textReader); ok && slow {
-		source.syntax = slowOnly{source.syntax}
+	defer r.Close() //nolint:errcheck // it is only read
+	if source, ok := r.source.(*textReader); ok && adjust != nil {
+		adjust(r, source)
 	}
 	const enough = 10_000 // a few bytes of Arrow can hold billions of nulls
 	for err == nil && len(out) < enough {
@@ -64,7 +72,7 @@ func FuzzFastPathAgreesWithSlow(f *testing.F) {
 
 func requireSameOnBothPaths(t *testing.T, text string) {
 	for _, schema := range []*table.Schema{nil, table.MustSchema("s SYMBOL, t TIMESTAMP, x DOUBLE, n LONG, b BOOL"), table.MustSchema("x DOUBLE")} {
-		require.Equal(t, transcript(text, Options{Schema: schema}, true), transcript(text, Options{Schema: schema}, false), "%q", text)
+		require.Equal(t, transcript(text, Options{Schema: schema}, slowly), transcript(text, Options{Schema: schema}, nil), "%q", text)
 	}
 }
 
@@ -95,7 +103,7 @@ func FuzzScannerAgreesWithEncodingCSV(f *testing.F) {
 		if err != nil || strings.Contains(text, "\r") || len(text) > textscan.MaxCells {
 			return
 		}
-		scanner := textscan.CSV{Delimiter: ','}
+		scanner := textscan.CSV{Dialect: textscan.Dialect{Delimiter: ','}}
 		for b := []byte(text); len(b) > 0; {
 			n, err := scanner.Scan(b, true)
 			require.NoError(t, err)

@@ -48,9 +48,10 @@ type survey struct {
 	point, comma markCounts
 	fractional   bool // there is an exponent, a NaN or an infinity
 
-	amounts  int // texts such as $10.5
-	longest  int
-	distinct map[string]struct{}
+	orderless int // declared times that start with the year, or are numbers
+	amounts   int // texts such as $10.5
+	longest   int
+	distinct  map[string]struct{}
 }
 
 type example struct {
@@ -66,12 +67,16 @@ type markCounts struct {
 }
 
 func newSurvey(s *settings, declared column.Type) *survey {
-	return &survey{settings: s, declared: declared, times: s.times}
+	return &survey{settings: s, declared: declared, times: s.times, probe: cell.Numbers{Currency: declared != 0}}
 }
 
 // add takes a cell that might be of any type.
 func (v *survey) add(text []byte, line int) {
-	switch text = textscan.Trim(text); v.declared {
+	text = textscan.Trim(text)
+	if v.settings.isNull(text) {
+		return
+	}
+	switch v.declared {
 	case 0:
 		if v.counts[kindText] > surelyText {
 			v.count(kindText, text, line)
@@ -82,7 +87,33 @@ func (v *survey) add(text []byte, line int) {
 		v.number(text)
 	case column.Timestamp:
 		v.isTime(text)
+		if cell.NumberLen(text[:min(len(text), 4)]) == 4 && !bytes.ContainsAny(text[:4], ".-") {
+			v.orderless++
+		}
 	}
+}
+
+// enoughRows is how often a survey of declared columns checks whether it can stop.
+const enoughRows = 1000
+
+// settled reports whether the rest of the sample can be left unread: every declared
+// column's date order is known or not needed, and so is the decimal mark.
+func settled(s *settings, surveys []*survey, mayHaveCommas bool) bool {
+	const plenty = 100
+	var point, comma, numbers int
+	for _, v := range surveys {
+		switch v.declared {
+		case 0:
+			return false
+		case column.Timestamp:
+			if v.times.Order == "" && s.TimeFormat == "" && v.orderless < plenty {
+				return false
+			}
+		case column.Double, column.Long:
+			point, comma, numbers = point+v.point.proof, comma+v.comma.proof, numbers+1
+		}
+	}
+	return s.mark != 0 || numbers == 0 || comma == 0 && (point >= plenty || !mayHaveCommas) || point == 0 && comma >= plenty
 }
 
 func (v *survey) count(k kind, text []byte, line int) {
@@ -103,7 +134,7 @@ func (v *survey) count(k kind, text []byte, line int) {
 
 func (v *survey) classify(text []byte) kind {
 	switch {
-	case cell.IsNull(text) || isSpreadsheetError(text):
+	case cell.IsNull(text) || isSpreadsheetError(text) || v.settings.isNull(text):
 		return kindNull
 	case cell.IsNaN(text):
 		v.fractional = true
@@ -249,7 +280,7 @@ func (v *survey) verdict(name string, mark byte) column.Type {
 }
 
 // newSurveyedRows returns a builder for the declared or the surveyed schema, with
-// each field's conventions set. A column that does not show its own takes those
+// each surveyed field's conventions set. A column that does not show its own takes those
 // that the others agree on. With preferPoint, 1.234 is one and a bit unless the
 // file has decimal commas.
 func newSurveyedRows(s *settings, names []string, surveys []*survey, preferPoint bool) (*rowBuilder, error) {
@@ -276,12 +307,15 @@ func newSurveyedRows(s *settings, names []string, surveys []*survey, preferPoint
 			columns[i] = table.Field{Name: names[i], Type: v.verdict(names[i], marks[i])}
 		}
 	}
-	schema := s.Schema
+	schema, err := s.Schema, error(nil)
 	if schema == nil {
-		var err error
-		if schema, err = table.NewSchema(columns...); err != nil {
-			return nil, err
-		}
+		schema, err = table.NewSchema(columns...)
+	}
+	if err == nil {
+		schema, err = s.withStatus(schema)
+	}
+	if err != nil {
+		return nil, err
 	}
 	rows := newRowBuilder(s, schema)
 	for i, v := range surveys {

@@ -1,166 +1,147 @@
 package tableio
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"slices"
+	"strings"
 
-	"github.com/weir/weir/internal/encoding/colname"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
-// jsonFrame finds the objects in JSON Lines, or in arrays of objects.
-type jsonFrame struct {
-	textscan.JSON
-	inArray bool
-}
-
-// next takes an object, or what lies between two, from the front of b.
-func (j *jsonFrame) next(b []byte, atEOF bool) (n int, isObject bool, err error) {
-	if n = textscan.JSONSpaces(b); n > 0 {
-		return n, false, nil
-	}
-	switch {
-	case len(b) == 0 && atEOF && j.inArray:
-		return 0, false, errors.New("invalid JSON: the array is cut short")
-	case len(b) == 0:
-		return 0, false, nothingLeft(atEOF)
-	case b[0] == ',':
-		return 1, false, nil
-	case b[0] == ']' && j.inArray:
-		j.inArray = false
-		return 1, false, nil
-	case b[0] == '[' && !j.inArray:
-		if !atEOF && 1+textscan.JSONSpaces(b[1:]) == len(b) {
-			return 0, false, textscan.ErrIncomplete
-		}
-		if j.inArray = looksLikeJSON(b); j.inArray {
-			return 1, false, nil
-		}
-	}
-	// In an array, the next line need not be the next row, so a fault ends the input.
-	if n, err = j.Scan(b, atEOF); err != nil && n > 0 && !j.inArray {
-		err = &RowError{Reason: err.Error()}
-	}
-	return n, err == nil, err
-}
-
-func looksLikeJSON(b []byte) bool {
-	b = b[textscan.JSONSpaces(b):]
-	if rest, isArray := bytes.CutPrefix(b, []byte("[")); isArray {
-		rest = rest[textscan.JSONSpaces(rest):]
-		return len(rest) == 0 || rest[0] == '{' || rest[0] == ']'
-	}
-	return len(b) > 0 && b[0] == '{'
-}
-
-// jsonKeys finds the column of a key. A key in another letter case serves if the
-// exact one is absent, but never a single letter: feeds use both t and T.
-type jsonKeys struct {
-	known  map[string]jsonKey // the columns' names, and other keys that have been seen
-	folded map[string]int
-	recent []jsonKey // by position in the last object, whose order usually repeats
-}
-
-type jsonKey struct {
-	name   string
-	column int // -1 if there is none
-	exact  bool
-}
-
-func newJSONKeys(names []string) *jsonKeys {
-	k := &jsonKeys{known: map[string]jsonKey{}, folded: map[string]int{}}
-	for i, name := range names {
-		if k.add(name, i); utf8.RuneCountInString(name) > 1 {
-			k.folded[colname.Fold(name)] = i
-		}
-	}
-	return k
-}
-
-func (k *jsonKeys) add(name string, column int) {
-	k.known[name], k.recent = jsonKey{name, column, true}, k.recent[:0]
-}
-
-func (k *jsonKeys) find(position int, key []byte) jsonKey {
-	if position < len(k.recent) && k.recent[position].name == string(key) {
-		return k.recent[position]
-	}
-	found, ok := k.known[string(key)]
-	if !ok {
-		found.name = string(key)
-		if found.column, ok = k.folded[colname.Fold(found.name)]; !ok {
-			found.column = -1
-		}
-		// A feed may make up keys without end.
-		const mostKept, longestKept = 2 * textscan.MaxCells, 128
-		if len(k.known) < mostKept && len(key) <= longestKept {
-			k.known[found.name] = found
-		}
-	}
-	if position <= len(k.recent) {
-		k.recent = append(k.recent[:position], found)
-	}
-	return found
-}
-
-// jsonSyntax reads objects as rows.
+// jsonSyntax reads JSON rows.
 type jsonSyntax struct {
 	*rowBuilder
-	jsonFrame
-	settings  *settings
-	keys      *jsonKeys
-	members   []int // of each column in the current object, or -1
-	toldOfKey bool
+	frame *jsonFrame
+	in    *feed.Buffer // nil if the text is all in memory
+	// mayLackAll allows a row with none of the columns, since a missing path is null.
+	mayLackAll bool
+	shape      jsonShape
 }
 
-func newJSONSyntax(s *settings, rows *rowBuilder) *jsonSyntax {
-	return &jsonSyntax{rowBuilder: rows, settings: s, keys: newJSONKeys(rows.target.Names()), members: make([]int, len(rows.fields))}
+func newJSONSyntax(rows *rowBuilder, in *feed.Buffer) *jsonSyntax {
+	s := rows.settings
+	j := &jsonSyntax{rowBuilder: rows, frame: newJSONFrame(s, s.plan(rows.target.Names())), in: in, mayLackAll: s.Flatten}
+	for _, from := range s.From {
+		j.mayLackAll = j.mayLackAll || slices.ContainsFunc(from, isPath)
+	}
+	if j.frame.changes != nil {
+		j.frame.changes.bind(rows.target.Types(), rows.target.StatusIndex())
+	}
+	j.prepareShape()
+	return j
 }
 
-func (j *jsonSyntax) plainRows([]byte, int) int { return 0 }
+func isPath(name string) bool { return strings.Contains(name, ".") }
+
+func (j *jsonSyntax) fork() syntax { return newJSONSyntax(j.rowBuilder.fork(), nil) }
+
+func (j *jsonSyntax) plainRow([]byte) int { return 0 }
+
+func (j *jsonSyntax) lineRow(line []byte) bool {
+	line = line[textscan.JSONSpaces(line):]
+	if len(line) == 0 || line[0] != '{' && (line[0] != '[' || opensList(line)) {
+		return false
+	}
+	before := j.count
+	n, err := j.row(line, false)
+	if j.learned {
+		j.shape.end = "" // it may hide a key that has not been told of
+	}
+	return err == nil && n == len(line) && j.count > before
+}
 
 func (j *jsonSyntax) row(b []byte, atEOF bool) (int, error) {
-	n, isObject, err := j.next(b, atEOF)
-	if !isObject || n > maxRowBytes {
+	if j.frame.rows.incomplete {
+		return 0, j.lookAhead()
+	}
+	startsRow := !j.shape.off && (j.frame.message == nil || j.frame.rows.open)
+	if startsRow {
+		if n := j.shapedRow(b[:min(len(b), maxRowBytes)]); n > 0 {
+			j.commit()
+			return n + separatorLen(b[n:]), nil
+		}
+	}
+	n, got, err := j.frame.next(b, atEOF)
+	if err == nil && got == itemEmpty {
+		j.skipped++
+	}
+	if err != nil || got != itemRow || n > maxRowBytes {
 		return n, err
 	}
-	if !j.match() && len(j.Keys) > 0 {
-		return n, &RowError{Reason: fmt.Sprintf("the object has none of the columns, such as %q", j.fields[0].name)}
-	}
-	for i, member := range j.members {
-		f := &j.fields[i]
-		if f.null = member < 0 || j.Cells[member].Kind == textscan.Null; f.null {
-			continue
-		}
-		value := j.Cells[member]
-		if value.Kind == textscan.Bare {
-			err = f.parseWithPoint(value.Text)
-		} else {
-			err = f.parse(value.Text)
-		}
-		if err != nil {
-			return n, j.badCell(f, value.Text, err)
-		}
+	if err := j.setCells(); err != nil {
+		return n, err
 	}
 	j.commit()
-	return n, nil
+	if startsRow {
+		j.learnShape(b[:n])
+	}
+	return n + separatorLen(b[n:]), nil
 }
 
-// match sets j.members, and reports whether the object has any column.
-func (j *jsonSyntax) match() (found bool) {
-	for i := range j.members {
-		j.members[i] = -1
+// separatorLen returns the length of a comma and a line end, or either, at the front of b.
+func separatorLen(b []byte) (n int) {
+	if len(b) > 0 && b[0] == '\n' {
+		return 1
 	}
-	for member, name := range j.Keys {
-		switch key := j.keys.find(member, name); {
-		case key.column >= 0 && (key.exact || j.members[key.column] < 0):
-			j.members[key.column], found = member, true
-		case key.column < 0 && j.inferred && !j.toldOfKey:
-			j.toldOfKey = true
-			j.settings.note("key %s is ignored, as is any other that is not in the first rows; declare the columns to read it", quote(name))
+	for _, c := range []byte{',', '\r', '\n'} {
+		if n < len(b) && b[n] == c {
+			n++
 		}
 	}
-	return found
+	return n
+}
+
+func (j *jsonSyntax) setCells() error {
+	frame := j.frame
+	if frame.stray != nil && j.inferred && !j.toldOfKey {
+		j.toldOfKey, j.learned = true, true
+		j.settings.note("key %s is ignored, as is any other that is not in the first rows; declare the columns to read it", quote(frame.stray))
+	}
+	if !j.mayLackAll && len(frame.row.Members) > 0 && slices.Min(frame.costs[:len(frame.plan.cells)]) == absent {
+		return &RowError{Reason: fmt.Sprintf("the object has none of the columns, such as %q", frame.plan.cells[0])}
+	}
+	for i, parts := range frame.plan.parts {
+		f, value := &j.fields[i], &frame.cells[parts[0]]
+		if len(parts) > 1 || frame.changes != nil {
+			value = frame.value(i, &j.joined)
+		}
+		if err := j.setCell(f, *value); err != nil {
+			return j.badCell(f, value.Text, err)
+		}
+	}
+	return nil
+}
+
+// lookAhead reads to the end of a large message, for the cells that come after its
+// rows, and then puts the rows back by way of a temporary file.
+func (j *jsonSyntax) lookAhead() error {
+	spool, err := feed.NewSpool()
+	if err != nil {
+		return err
+	}
+	passed := bufio.NewWriter(spool)
+	for err == nil && j.frame.rows.open {
+		b := j.in.Bytes()
+		var n int
+		n, _, err = j.frame.next(b, j.in.AtEOF())
+		if _, bad := errors.AsType[*RowError](err); bad || err == nil {
+			_, err = passed.Write(b[:n])
+			j.in.Consume(n)
+		} else if errors.Is(err, textscan.ErrIncomplete) {
+			err = errRowTooLong
+			if patience := feed.Forever; len(b) <= maxRowBytes && j.in.Fill(&patience) {
+				err = nil
+			} else if len(b) <= maxRowBytes {
+				err = inputError(j.in)
+			}
+		}
+	}
+	j.frame.rows.open, j.frame.rows.incomplete = true, false
+	if err := errors.Join(err, passed.Flush()); err != nil {
+		return errors.Join(fmt.Errorf("further on in this message: %w", err), spool.Close())
+	}
+	return j.in.Unread(spool)
 }

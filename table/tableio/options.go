@@ -1,14 +1,6 @@
 package tableio
 
 import (
-	"errors"
-	"fmt"
-	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/table"
 )
@@ -47,11 +39,24 @@ const (
 // zone skipped it or showed it twice.
 type ClockChange string
 
-// The two instants. By default, such a time is a bad cell.
+// The choices. By default, such a time is a bad cell.
 const (
 	ClockEarlier ClockChange = "earlier"
 	ClockLater   ClockChange = "later"
+	ClockInOrder ClockChange = cell.InOrder // for a repeated time, the one that the rows before it lead up to
 )
+
+// Quote says how CSV cells are quoted.
+type Quote string
+
+// QuoteNone makes a quote text like any other. By default, " quotes a cell.
+const QuoteNone Quote = "none"
+
+// ExtraCells says what becomes of CSV cells beyond the header's last.
+type ExtraCells string
+
+// ExtraCellsIgnore leaves them out. By default, they make a bad row.
+const ExtraCellsIgnore ExtraCells = "ignore"
 
 // Options say how to read. The zero value works out the format, the layout and
 // the column types from the input, and stops at the first bad row.
@@ -59,25 +64,50 @@ type Options struct {
 	// Schema declares the columns. They are found by name, whatever the letter
 	// case and spacing, and other columns are ignored. If nil, it is inferred.
 	Schema *table.Schema
+	// From says where declared columns are, if not under their own names. Each is at
+	// another name, or at a path such as "data.b.0.0" into JSON objects and arrays or
+	// Arrow and Parquet structs. The cells at several are joined with a space.
+	From map[string][]string
 	// Name is what errors call the input. Open defaults it to the path.
 	Name string
 	// Format defaults to what the path's extension or the first bytes say.
 	Format Format
 	// BatchRows is the most rows in a batch: by default 4096.
 	BatchRows int
+	// Workers, if over 1, is how many goroutines decode a file ahead of Read, until
+	// it ends or Close is called. The batches and errors are the same for any number.
+	Workers int
+
+	// Rows is the path of an array in each JSON message, whose elements are the rows.
+	// Paths then start at the element or, after "$.", at the message.
+	Rows string
+	// Flatten infers a column "a.b" for each field b of an object or a struct a.
+	Flatten bool
+	// Continued says that the input follows another of the same feed, so that it is no
+	// error if none of its JSON objects has one of the declared keys.
+	Continued bool
 
 	// Encoding names the character set of text with no byte-order mark, such as
 	// "windows-1252" or "shift_jis". The default is UTF-8.
 	Encoding string
-	// Delimiter is the character between CSV cells, or "tab". By default it is
-	// whichever of comma, semicolon, tab and | fits the file.
+	// Delimiter is the character between CSV cells, "tab", or "spaces" for any run of
+	// spaces and tabs. By default it is whichever of comma, semicolon, tab and | fits.
 	Delimiter string
+	// Quote says how CSV cells are quoted.
+	Quote Quote
+	// Comment starts the lines that are skipped.
+	Comment string
+	// ExtraCells settles rows that are longer than the header.
+	ExtraCells ExtraCells
 	// HeaderLine is the line of the CSV header, counted from 1. By default it is
 	// looked for, below any title.
 	HeaderLine int
-	// NoHeader says that a CSV file starts with its data. Declared columns are
-	// then taken in order, and inferred ones are named column1, column2 and so on.
+	// NoHeader says that a CSV file starts with its data, or that JSON rows are arrays.
+	// The cells are named column1, column2 and so on. A declared column with no From
+	// takes the cell after the last one that was taken.
 	NoHeader bool
+	// Nulls are words that mean null in any column, beside the usual ones.
+	Nulls []string
 	// Decimal is the decimal mark.
 	Decimal Decimal
 
@@ -94,7 +124,7 @@ type Options struct {
 	// ClockChange settles times that Zone skipped or repeated.
 	ClockChange ClockChange
 
-	// OnBadRow, if set, is called from Read with each row that cannot be read,
+	// OnBadRow, if set, is called from Read or Decode with each row that cannot be read,
 	// and reading goes on unless it returns an error.
 	OnBadRow func(*RowError) error
 	// OnNote, if set, is told of choices that the user may want to check, such
@@ -107,100 +137,4 @@ type Options struct {
 func (o Options) Validate() error {
 	_, err := newSettings(o)
 	return err
-}
-
-// settings are Options that have been checked.
-type settings struct {
-	Options
-	encoding  encoding.Encoding
-	delimiter byte // 0 to find it
-	mark      byte // 0 to find it
-	times     cell.Times
-}
-
-func newSettings(o Options) (*settings, error) {
-	s := &settings{Options: o}
-	var encodingErr, delimiterErr, markErr, timesErr, countErr error
-	s.encoding, encodingErr = findEncoding(o.Encoding)
-	s.delimiter, delimiterErr = parseDelimiter(o.Delimiter)
-	s.times, timesErr = cell.NewTimes(cell.TimeSettings{
-		Zone: o.Zone, TimeFormat: o.TimeFormat, Epoch: string(o.Epoch),
-		DateOrder: string(o.DateOrder), ClockChange: string(o.ClockChange),
-	})
-	switch o.Decimal {
-	case "":
-	case DecimalPoint, ".":
-		s.mark = '.'
-	case DecimalComma, ",":
-		s.mark = ','
-	default:
-		markErr = fmt.Errorf("decimal is %q; it must be point or comma", o.Decimal)
-	}
-	switch {
-	case o.BatchRows < 0:
-		countErr = fmt.Errorf("batchRows is %d; it must be at least 1", o.BatchRows)
-	case o.HeaderLine < 0:
-		countErr = fmt.Errorf("headerLine is %d; lines count from 1", o.HeaderLine)
-	case o.HeaderLine > 0 && o.NoHeader:
-		countErr = errors.New("headerLine and noHeader cannot both be set")
-	}
-	return s, errors.Join(o.Format.validate(), encodingErr, delimiterErr, markErr, timesErr, countErr)
-}
-
-func findEncoding(name string) (encoding.Encoding, error) {
-	if name == "" {
-		name = "utf-8"
-	}
-	found, err := htmlindex.Get(name)
-	if err != nil {
-		return nil, fmt.Errorf("encoding %q is not known; give a name such as utf-8, utf-16le, windows-1252, shift_jis or gbk", name)
-	}
-	if found == unicode.UTF8 {
-		return encoding.Nop, nil // its decoder would replace the bad bytes that must be reported
-	}
-	return found, nil
-}
-
-func parseDelimiter(text string) (byte, error) {
-	const allowed = ",;\t| :~^!#$%&*/=@\\\x01\x1f"
-	switch {
-	case text == "":
-		return 0, nil
-	case text == "tab" || text == `\t`:
-		return '\t', nil
-	case len(text) == 1 && strings.IndexByte(allowed, text[0]) >= 0:
-		return text[0], nil
-	}
-	return 0, fmt.Errorf(`delimiter is %q; it must be "tab" or one character such as "," or ";" or "|"`, text)
-}
-
-// batchRows keeps the default batch of a very wide table to a few million cells.
-func (s *settings) batchRows(columns int) int {
-	if s.BatchRows > 0 {
-		return s.BatchRows
-	}
-	return min(4096, 1<<22/columns)
-}
-
-func (s *settings) note(format string, args ...any) {
-	if s.OnNote != nil {
-		s.OnNote(withName(s.Name, fmt.Sprintf(format, args...)))
-	}
-}
-
-// reject gives a bad row to OnBadRow, and returns an error if reading must stop.
-func (s *settings) reject(bad *RowError) error {
-	bad.Name = s.Name
-	if s.OnBadRow == nil {
-		return bad
-	}
-	return s.OnBadRow(bad)
-}
-
-// describe puts the input's name before an error that does not have it.
-func (s *settings) describe(err error) error {
-	if _, named := errors.AsType[*RowError](err); named || s.Name == "" {
-		return err
-	}
-	return fmt.Errorf("%s: %w", s.Name, err)
 }

@@ -2,12 +2,11 @@ package tableio
 
 import (
 	"bufio"
-	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/weir/weir/internal/encoding/feed"
@@ -22,6 +21,7 @@ type Reader struct {
 	settings *settings
 	source   source
 	err      error
+	judged   bool // the unit of its times has been checked
 
 	closed    chan struct{}
 	closeOnce sync.Once
@@ -33,9 +33,10 @@ type source interface {
 	schema() *table.Schema
 	// read returns the rows up to an error together with that error.
 	read() (table.Batch, error)
+	skippedLines() int
 }
 
-// Open opens a file, which may be gzipped.
+// Open opens a file, which may be compressed with gzip or zstd.
 func Open(path string, options Options) (*Reader, error) {
 	if options.Name == "" {
 		options.Name = path
@@ -51,7 +52,7 @@ func Open(path string, options Options) (*Reader, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	r.closers = append(r.closers, file)
+	r.closers = slices.Insert(r.closers, 0, io.Closer(file))
 	return r, nil
 }
 
@@ -65,13 +66,16 @@ func ReadFile(path string, options Options) (*table.Table, error) {
 	return t, errors.Join(err, r.Close())
 }
 
-// NewReader reads from in, which may be gzipped, and which it does not close.
+// NewReader reads from in, which may be compressed with gzip or zstd, and which it does not close.
 // It reads as far as it must to know the schema.
 //
 // If in is a pipe, a batch ends when the input pauses, so that rows come out as
 // they arrive. Text is then read ahead by a goroutine, which ends with the input,
 // or after Close as soon as its call to in.Read returns.
 func NewReader(in io.Reader, options Options) (*Reader, error) {
+	if feed.IsNil(in) {
+		return nil, errNilReader
+	}
 	return newReader(options, func(r *Reader) (source, error) { return r.open(in) })
 }
 
@@ -80,6 +84,7 @@ func newReader(options Options, open func(*Reader) (source, error)) (*Reader, er
 	if err != nil {
 		return nil, s.describe(err)
 	}
+	s.noteSettings()
 	r := &Reader{settings: s, closed: make(chan struct{})}
 	if r.source, err = open(r); err != nil {
 		return nil, errors.Join(s.describe(err), r.Close())
@@ -93,12 +98,12 @@ func (r *Reader) open(in io.Reader) (source, error) {
 		return nil, err
 	}
 	seeker, _ := in.(io.Seeker)
-	if startsWith(buffered, "\x1f\x8b") {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, fmt.Errorf("damaged gzip data: %w", err)
-		}
-		buffered, seeker = bufio.NewReader(unzipped), nil
+	unpacked, err := decompress(buffered)
+	if err != nil {
+		return nil, err
+	}
+	if unpacked != nil {
+		buffered, seeker = bufio.NewReader(unpacked), nil
 	}
 	format, err := binaryFormat(buffered)
 	switch declared := r.settings.Format; {
@@ -109,7 +114,7 @@ func (r *Reader) open(in io.Reader) (source, error) {
 	case format == "" && (declared == ArrowFile || declared == ArrowStream):
 		return nil, errors.New("it does not start as Arrow IPC does; set format if it is something else")
 	case format == "":
-		return openText(r.settings, buffered, mayPause, r.closed)
+		return r.openText(buffered, mayPause)
 	}
 
 	var records *safeipc.Reader
@@ -126,7 +131,7 @@ func (r *Reader) open(in io.Reader) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newRecords(r.settings, records.Schema(), records.Read)
+	return newRecords(r.settings, records.Schema(), records.Read, nil)
 }
 
 func (r *Reader) openArrowFile(in io.Reader) (*safeipc.Reader, error) {
@@ -157,18 +162,24 @@ func (r *Reader) Read() (table.Batch, error) {
 			r.err = r.settings.describe(r.err)
 		}
 		if b.Len() > 0 {
+			r.judged = r.judged || r.settings.checkEpoch(b)
 			return b, nil
 		}
 	}
 	return table.Batch{}, r.err
 }
 
+// Skipped returns how many lines have been left out so far that are neither rows nor
+// empty: titles, comments, repeated headers, notes below the table, and JSON messages
+// that hold no row. It must not be called during a Read.
+func (r *Reader) Skipped() int { return r.source.skippedLines() }
+
 // Close frees the reader. It may be called from another goroutine, to end a
 // Read that is waiting for text from a pipe.
 func (r *Reader) Close() (err error) {
 	r.closeOnce.Do(func() {
 		close(r.closed)
-		for _, c := range r.closers {
+		for _, c := range slices.Backward(r.closers) {
 			err = errors.Join(err, c.Close())
 		}
 	})

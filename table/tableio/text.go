@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -19,6 +20,7 @@ import (
 const (
 	maxRowBytes   = 16 << 20
 	maxBatchBytes = 32 << 20 // of input, after which a batch ends early
+	maxBatchText  = 1 << 30
 	sampleBytes   = 8 << 20
 
 	// How long a pipe may keep the sample, and then each batch, waiting for more.
@@ -30,28 +32,55 @@ var errRowTooLong = fmt.Errorf("the row is longer than the limit of %d MiB; is a
 
 // syntax is what differs between CSV and JSON once the columns are known.
 type syntax interface {
-	// plainRows commits as many rows as it can read fast from the front of b,
-	// each on one line, until the batch has limit. It returns their length.
-	plainRows(b []byte, limit int) int
+	builder() *rowBuilder
 	// row takes a row, or something to skip, from the front of b, and commits it
 	// if it is good. A *RowError spoils that row only.
 	row(b []byte, atEOF bool) (n int, err error)
+	// plainRow commits the line at the front of b if it is a row that can be read fast,
+	// and teaches nothing. It returns the line's length, or else 0.
+	plainRow(b []byte) int
+	// lineRow commits a line that is one good row whatever comes before it, and reports whether it did.
+	lineRow(line []byte) bool
+	// fork returns a syntax with a builder of its own.
+	fork() syntax
 }
 
 // textReader is the source for CSV and JSON.
 type textReader struct {
 	*rowBuilder
-	settings *settings
-	syntax   syntax
-	in       *feed.Buffer
-	line     int  // that the buffer starts on
-	afterCR  bool // so an LF that comes next is the same line end
+	syntax  syntax
+	in      *feed.Buffer
+	ahead   *ahead // or nil
+	offset  int64  // of the buffer, in what ahead reads
+	line    int    // that the buffer starts on
+	afterCR bool   // so an LF that comes next is the same line end
 }
 
-func openText(s *settings, in io.Reader, mayPause bool, stop <-chan struct{}) (source, error) {
+func (r *Reader) openText(in io.Reader, mayPause bool) (source, error) {
+	s := r.settings
 	decoded := transform.NewReader(bufio.NewReaderSize(in, 64<<10), unicode.BOMOverride(s.encoding.NewDecoder()))
-	t := &textReader{settings: s, in: feed.New(decoded, mayPause, stop), line: 1}
+	t := &textReader{in: feed.New(decoded, mayPause, r.closed), line: 1}
+	r.closers = append(r.closers, t.in)
+	if err := t.open(s); err != nil {
+		return nil, err
+	}
+	// Under these two settings, what a line means depends on those before it.
+	independent := s.Rows == "" && s.ClockChange != ClockInOrder
+	if s.Workers > 1 && independent && !mayPause && len(t.in.Bytes()) > blockBytes && (t.in.Err() == nil || t.in.AtEOF()) {
+		r.readAhead(t, decoded, blockBytes)
+	}
+	return t, nil
+}
 
+// readAhead has the rest of t's buffer, and then of its input, decoded on other goroutines.
+func (r *Reader) readAhead(t *textReader, rest io.Reader, size int) {
+	workers := min(r.settings.Workers, max(2, runtime.GOMAXPROCS(0)))
+	t.ahead = startAhead(io.MultiReader(bytes.NewReader(t.in.Bytes()), rest), t.syntax, workers, size, r.closed)
+	t.in, t.offset = feed.New(t.ahead, false, r.closed), 0
+	r.closers = append(r.closers, t.ahead)
+}
+
+func (t *textReader) open(s *settings) error {
 	// The sample is what a file has in its first sampleBytes, and what a pipe
 	// gives promptly, or else as much as it takes to know the columns.
 	for patience := feed.Forever; t.in.Fill(&patience) && len(t.in.Bytes()) < sampleBytes; {
@@ -64,20 +93,20 @@ func openText(s *settings, in io.Reader, mayPause bool, stop <-chan struct{}) (s
 			sample.text, sample.whole = sample.text[:size], false
 		}
 		var err error
-		if s.Format == JSONLines || s.Format == "" && looksLikeJSON(sample.text) {
-			err = t.openJSON(sample)
+		if s.Format == JSONLines || s.Format == Debezium || s.Format == "" && (s.Rows != "" || looksLikeJSON(sample.text)) {
+			err = t.openJSON(s, sample)
 		} else {
-			err = t.openCSV(sample)
+			err = t.openCSV(s, sample)
 		}
 		if !errors.Is(err, textscan.ErrIncomplete) {
-			return t, err
+			return err
 		}
 		if len(sample.text) > maxRowBytes {
-			return nil, errRowTooLong
+			return errRowTooLong
 		}
 		if size = 2 * maxRowBytes; len(sample.text) == len(t.in.Bytes()) {
 			if patience := feed.Forever; !t.in.Fill(&patience) {
-				return nil, t.inputError()
+				return inputError(t.in)
 			}
 		}
 	}
@@ -92,21 +121,21 @@ type sample struct {
 func (t *textReader) read() (table.Batch, error) {
 	t.reset()
 	limit, patience := t.settings.batchRows(len(t.fields)), batchPatience
-	for taken := 0; t.count < limit && taken < maxBatchBytes; {
+	for taken := 0; t.count < limit && taken < maxBatchBytes && t.textSize() < maxBatchText; {
 		b := t.in.Bytes()
 		if t.afterCR && len(b) > 0 && b[0] == '\n' {
 			t.consume(1, 0)
 			continue
 		}
 		before := t.count
-		if n := t.syntax.plainRows(b[:min(len(b), maxRowBytes)], limit); n > 0 {
+		if n := t.quickRows(b[:min(len(b), maxRowBytes)], limit, maxBatchBytes-taken); n > 0 {
 			t.consume(n, t.count-before)
 			taken += n
 			continue
 		}
 
 		n, err := t.syntax.row(b, t.in.AtEOF())
-		incomplete := errors.Is(err, textscan.ErrIncomplete)
+		incomplete := err != nil && errors.Is(err, textscan.ErrIncomplete)
 		if n > maxRowBytes || incomplete && len(b) > maxRowBytes {
 			return t.batch(fmt.Errorf("line %d: %w", t.line, errRowTooLong))
 		}
@@ -115,16 +144,13 @@ func (t *textReader) read() (table.Batch, error) {
 				patience = feed.Forever
 			}
 			if !t.in.Fill(&patience) {
-				return t.batch(t.inputError())
+				return t.batch(inputError(t.in))
 			}
 			patience = min(patience, batchPatience)
 			continue
 		}
-		if bad, ok := errors.AsType[*RowError](err); ok {
-			bad.Line, bad.Text = t.line, string(bytes.TrimRight(b[:n], "\r\n"))
-			err = t.settings.reject(bad)
-		} else if err != nil && !errors.Is(err, io.EOF) {
-			err = fmt.Errorf("line %d: %w", t.line, err)
+		if err != nil && !errors.Is(err, io.EOF) {
+			err = t.settings.rejectAt(err, t.line, b[:n])
 		}
 		if err != nil {
 			return t.batch(err)
@@ -135,20 +161,39 @@ func (t *textReader) read() (table.Batch, error) {
 	return t.batch(nil)
 }
 
+// quickRows commits rows of one line each from the front of b, until the batch has
+// limit or they have taken budget bytes. It returns their length.
+func (t *textReader) quickRows(b []byte, limit, budget int) (taken int) {
+	if t.ahead != nil {
+		if n := t.ahead.take(t.rowBuilder, t.offset, limit-t.count, budget, len(b)); n > 0 {
+			return n
+		}
+		limit = t.count + 1
+	}
+	for t.count < limit && taken < budget {
+		n := t.syntax.plainRow(b[taken:])
+		if n == 0 {
+			break
+		}
+		taken += n
+	}
+	return taken
+}
+
 func (t *textReader) consume(n, lines int) {
 	t.afterCR = n > 0 && t.in.Bytes()[n-1] == '\r'
 	t.in.Consume(n)
-	t.line += lines
+	t.line, t.offset = t.line+lines, t.offset+int64(n)
 }
 
 // inputError says why no more bytes will come, or is nil if the input only paused.
-func (t *textReader) inputError() error {
-	switch err := t.in.Err(); {
+func inputError(in *feed.Buffer) error {
+	switch err := in.Err(); {
 	case err == nil:
 		return nil
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("it is cut short: %w", err)
-	case t.in.AtEOF():
+	case in.AtEOF():
 		return errEmpty
 	default:
 		return err

@@ -2,7 +2,6 @@ package tableio
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"math"
@@ -19,20 +18,22 @@ import (
 // textEncoder writes CSV, TSV or JSON Lines.
 type textEncoder struct {
 	out       io.Writer
-	zip       *gzip.Writer // out, if compressing
+	zip       io.WriteCloser // out, if compressing
 	pending   []byte
 	appendRow func(dst []byte, columns []*column.Vector, row int) []byte
 }
 
-func newTextEncoder(w io.Writer, schema *table.Schema, o WriteOptions) *textEncoder {
+func newTextEncoder(w io.Writer, schema *table.Schema, o WriteOptions) (_ *textEncoder, err error) {
 	e := &textEncoder{out: w}
-	if o.Gzip {
-		e.zip = gzip.NewWriter(w)
+	if e.zip, err = o.Compression.writer(w); err != nil {
+		return nil, err
+	}
+	if e.zip != nil {
 		e.out = e.zip
 	}
 	if o.Format == JSONLines {
 		e.appendRow = newJSONRows(schema).appendRow
-		return e
+		return e, nil
 	}
 	rows := csvRows{delimiter: ',', guard: !o.NoFormulaGuard, status: schema.StatusIndex()}
 	if o.Format == TSV {
@@ -43,7 +44,7 @@ func newTextEncoder(w io.Writer, schema *table.Schema, o WriteOptions) *textEnco
 	}
 	e.pending[len(e.pending)-1] = '\n'
 	e.appendRow = rows.appendRow
-	return e
+	return e, nil
 }
 
 func (e *textEncoder) Encode(b table.Batch) error {

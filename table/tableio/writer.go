@@ -1,11 +1,12 @@
 package tableio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/internal/encoding/output"
 	"github.com/weir/weir/table"
 )
@@ -16,6 +17,12 @@ type WriteOptions struct {
 	Format Format
 	// Gzip compresses a text format. A path that ends in .gz turns it on.
 	Gzip bool
+	// Compression is of a text format, which a path that ends in .gz or .zst sets, or of
+	// Parquet's pages, for which the default is Snappy.
+	Compression Compression
+	// TimeUnit is that of Parquet's times: "ns", the default, or "us" or "ms". Spark
+	// reads no nanoseconds. A time that is finer than the unit is rounded down.
+	TimeUnit Epoch
 	// NoFormulaGuard writes CSV and TSV text as it is. By default, text that a
 	// spreadsheet would run as a formula gets an apostrophe before it.
 	NoFormulaGuard bool
@@ -31,7 +38,7 @@ func Create(path string, schema *table.Schema, options WriteOptions) (*Writer, e
 			return nil, fmt.Errorf("%s: the extension names no format; use %s", path, formatNames)
 		}
 	}
-	options.Gzip = options.Gzip || strings.HasSuffix(strings.ToLower(path), ".gz")
+	options.Compression = cmp.Or(compressionOf(path), options.Compression)
 	open, err := options.opener(schema)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -45,6 +52,9 @@ func Create(path string, schema *table.Schema, options WriteOptions) (*Writer, e
 
 // WriteFile writes rows to a file, whole or not at all.
 func WriteFile(path string, rows table.Rows, options WriteOptions) error {
+	if feed.IsNil(rows) {
+		return output.ErrNilRows
+	}
 	w, err := Create(path, rows.Schema(), options)
 	if err != nil {
 		return err
@@ -53,7 +63,7 @@ func WriteFile(path string, rows table.Rows, options WriteOptions) error {
 }
 
 // NewWriter writes to w, which it does not close. Each batch has reached w when
-// Append returns, except in the [ArrowFile] format and with Gzip.
+// Append returns, except in the [ArrowFile] format and with compression.
 func NewWriter(w io.Writer, schema *table.Schema, options WriteOptions) (*Writer, error) {
 	open, err := options.opener(schema)
 	if err != nil {
@@ -70,13 +80,18 @@ func (o WriteOptions) opener(schema *table.Schema) (output.Opener, error) {
 	if o.Format == "" {
 		o.Format = CSV
 	}
+	if o.Gzip {
+		o.Compression = cmp.Or(o.Compression, Gzip)
+	}
 	switch err := o.Format.validate(); {
 	case err != nil:
 		return nil, err
+	case o.Format == Debezium:
+		return nil, errors.New("the format debezium is only read")
 	case o.Format.isText():
-		return func(w io.Writer) (output.Encoder, error) { return newTextEncoder(w, schema, o), nil }, nil
-	case o.Gzip:
-		return nil, errors.New("gzip is for csv, tsv and jsonl only")
+		return func(w io.Writer) (output.Encoder, error) { return newTextEncoder(w, schema, o) }, nil
+	case o.Format != Parquet && o.Compression != "" && o.Compression != Uncompressed:
+		return nil, fmt.Errorf("%s is for csv, tsv, jsonl and parquet only", o.Compression)
 	case o.Format == ArrowStream:
 		return func(w io.Writer) (output.Encoder, error) { return newStreamEncoder(w, schema), nil }, nil
 	case o.Format == ArrowFile:

@@ -31,8 +31,8 @@ func NewImporter(t column.Type) *Importer {
 // or released, so a panic is reported as malformed input.
 func (im *Importer) Import(data arrow.ArrayData) (v *column.Vector, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			v, err = nil, fmt.Errorf("the Arrow array is malformed or was released: %v", cause)
+		if recover() != nil {
+			v, err = nil, errors.New("the Arrow array is malformed or was released")
 		}
 	}()
 	if data.DataType().ID() == arrow.NULL {

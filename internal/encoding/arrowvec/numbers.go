@@ -81,7 +81,7 @@ func (im *Importer) decodeTimes(data arrow.ArrayData, t arrow.DataType, valid co
 	}
 	nanos, limit := b.FillLongs(len(values)), math.MaxInt64/int64(unit)
 	for i, x := range values {
-		if (x > limit || x < -limit) && (valid == nil || valid.Get(i)) {
+		if uint64(x+limit) > uint64(2*limit) && (valid == nil || valid.Get(i)) {
 			return nil, fmt.Errorf("row %d: %s value %d is outside the range of a TIMESTAMP (1678 to 2262)", i, t, x)
 		}
 		nanos[i] = x * int64(unit)
@@ -146,4 +146,17 @@ func decimal128ToDouble(x decimal128.Num, scale int32) float64 {
 func decimalToDouble(digits *big.Int, scale int32) float64 {
 	x, _ := strconv.ParseFloat(fmt.Sprintf("%ve%d", digits, -scale), 64) // out of range gives Inf
 	return x
+}
+
+// Widen returns little-endian whole numbers of from bytes each as ones of to bytes.
+func Widen(values []byte, from, to int, signed bool) []byte {
+	wide := make([]byte, len(values)/from*to)
+	for i := range len(values) / from {
+		value := wide[i*to:][:to]
+		copy(value, values[i*from:][:from])
+		for k := from; k < to && signed && value[from-1] >= 0x80; k++ {
+			value[k] = 0xff
+		}
+	}
+	return wide
 }

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 	"time"
@@ -19,4 +20,31 @@ func AppendFloat(dst []byte, v float64) []byte {
 // trailing zeros in the fraction.
 func AppendTime(dst []byte, nanos int64) []byte {
 	return time.Unix(0, nanos).UTC().AppendFormat(dst, time.RFC3339Nano)
+}
+
+// AppendDecimal appends a whole number, given as its digits, divided by 10^scale.
+func AppendDecimal(dst, digits []byte, scale int) []byte {
+	const widest = 100
+	if scale < -widest || scale > widest {
+		return strconv.AppendInt(append(append(dst, digits...), 'e'), -int64(scale), 10)
+	}
+	digits, negative := bytes.CutPrefix(digits, []byte("-"))
+	if negative {
+		dst = append(dst, '-')
+	}
+	whole := len(digits) - scale
+	if whole <= 0 {
+		dst = append(dst, '0')
+	}
+	for i := min(whole, 0); i < max(whole, len(digits)); i++ {
+		if i == whole {
+			dst = append(dst, '.')
+		}
+		if 0 <= i && i < len(digits) {
+			dst = append(dst, digits[i])
+		} else {
+			dst = append(dst, '0')
+		}
+	}
+	return dst
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -43,14 +44,21 @@ type Numbers struct {
 	// PreferPoint reads 1.234 with a decimal point while Mark is not known,
 	// where it would otherwise be ambiguous.
 	PreferPoint bool
+	// Currency allows a currency sign before or after the number.
+	Currency bool
 
-	plain []byte
+	plain, signless []byte
 }
 
 // Float reads a trimmed cell as a DOUBLE.
 func (p *Numbers) Float(b []byte) (float64, error) {
 	if v, n := ScanFloat(b, p.Mark); n == len(b) && n > 0 {
 		return v, nil
+	}
+	if p.Mark == '.' {
+		if v, n := ScanScientific(b); n == len(b) && n > 0 {
+			return v, nil
+		}
 	}
 	if v, ok := notFinite(b); ok {
 		return v, nil
@@ -99,6 +107,9 @@ func notFinite(b []byte) (float64, bool) {
 
 // normalize leaves b in p.plain, spelled as strconv reads it.
 func (p *Numbers) normalize(b []byte) error {
+	if p.Currency {
+		b = p.withoutCurrency(b)
+	}
 	if p.Mark != 0 && p.rewrite(b, p.Mark) {
 		return nil
 	}
@@ -121,6 +132,27 @@ func (p *Numbers) normalize(b []byte) error {
 	}
 	p.rewrite(b, p.Mark)
 	return nil
+}
+
+// withoutCurrency drops one sign such as €, $ or US$ that stands outside the digits,
+// with the spaces around it.
+func (p *Numbers) withoutCurrency(b []byte) []byte {
+	at := bytes.IndexFunc(b, func(r rune) bool { return r == '$' || r >= utf8.RuneSelf && unicode.Is(unicode.Sc, r) })
+	if at < 0 {
+		return b
+	}
+	_, size := utf8.DecodeRune(b[at:])
+	before, after := b[:at], bytes.TrimSpace(b[at+size:])
+	for range len("US") {
+		if last := len(before) - 1; last >= 0 && 'A' <= before[last] && before[last] <= 'Z' {
+			before = before[:last]
+		}
+	}
+	if bytes.ContainsFunc(before, unicode.IsDigit) && bytes.ContainsFunc(after, unicode.IsDigit) {
+		return b
+	}
+	p.signless = append(append(p.signless[:0], bytes.TrimSpace(before)...), after...)
+	return p.signless
 }
 
 // rewrite is normalize for one decimal mark. It reports whether b is a number

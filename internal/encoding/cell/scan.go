@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strconv"
 )
 
 // maxDigits is how many decimal digits always fit in a uint64.
@@ -17,6 +18,11 @@ var powersOfTen = [maxDigits + 1]uint64{
 // ScanInt reads an optional minus and digits from the front of b. It returns
 // how many bytes it took, or 0 if there is no such number or it does not fit.
 func ScanInt(b []byte) (v int64, n int) {
+	if len(b) >= 8 { // a short one, without a call
+		if u, n := leadingDigits(binary.LittleEndian.Uint64(b)); 0 < n && n < 8 {
+			return int64(eightDigits(u)), int(n)
+		}
+	}
 	start := 0
 	if len(b) > 0 && b[0] == '-' {
 		start = 1
@@ -65,6 +71,58 @@ func ScanFloat(b []byte, mark byte) (v float64, n int) {
 	return v, n
 }
 
+// ScanScientific reads a number with a decimal point that [ScanFloat] leaves, or stops
+// in: one with an exponent, or with any number of digits.
+func ScanScientific(b []byte) (v float64, n int) {
+	n = NumberLen(b)
+	if n == 0 {
+		return 0, 0
+	}
+	v, err := strconv.ParseFloat(string(b[:n]), 64)
+	if err != nil {
+		return 0, 0
+	}
+	return v, n
+}
+
+// NumberLen returns the length of the number at the front of b, spelled as in JSON
+// but for leading zeros and a bare point at its end, or 0 if there is none.
+func NumberLen(b []byte) int {
+	start := 0
+	if len(b) > 0 && b[0] == '-' {
+		start = 1
+	}
+	n := skipDigits(b, start)
+	if n == start {
+		return 0
+	}
+	if n < len(b) && b[n] == '.' {
+		n = skipDigits(b, n+1)
+	}
+	if n+1 < len(b) && b[n]|0x20 == 'e' {
+		start = n + 1
+		if b[start] == '+' || b[start] == '-' {
+			start++
+		}
+		if end := skipDigits(b, start); end > start {
+			return end
+		}
+	}
+	return n
+}
+
+func skipDigits(b []byte, i int) int {
+	for ; i+8 <= len(b); i += 8 {
+		if others := nonDigits(binary.LittleEndian.Uint64(b[i:]) ^ 0x3030303030303030); others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
+	for i < len(b) && isDigit(b[i]) {
+		i++
+	}
+	return i
+}
+
 // divide returns x/y correctly rounded. It takes a quotient of at least 62 bits
 // and sets the lowest one if there is a remainder, so that converting to
 // float64 rounds as it would with every bit known.
@@ -88,19 +146,29 @@ func scanDigits(b []byte, i int, u uint64) (uint64, int) {
 }
 
 // scanManyDigits is scanDigits for runs that are long or vary in length. It
-// takes up to eight at a step, with no branch on how many there are.
+// takes eight at a step, with no branch on how many there are.
 func scanManyDigits(b []byte, i int, u uint64) (uint64, int) {
-	for i+8 <= len(b) {
-		word := binary.LittleEndian.Uint64(b[i:]) ^ 0x3030303030303030
-		others := nonDigits(word)
-		if others == 0 {
-			u, i = u*1e8+eightDigits(word), i+8
-			continue
+	if rest := b[i:]; len(rest) >= 16 {
+		first, n := leadingDigits(binary.LittleEndian.Uint64(rest))
+		u = u*powersOfTen[n&15] + eightDigits(first)
+		if n < 8 {
+			return u, i + int(n)
 		}
-		n := uint(bits.TrailingZeros64(others)) / 8 & 7
-		return u*powersOfTen[n] + eightDigits(word<<8<<(56-8*n)), i + int(n)
+		second, n := leadingDigits(binary.LittleEndian.Uint64(rest[8:]))
+		u, i = u*powersOfTen[n&15]+eightDigits(second), i+8+int(n)
+		if n < 8 {
+			return u, i
+		}
 	}
 	return scanDigits(b, i, u)
+}
+
+// leadingDigits returns how many of eight characters are digits before one is not, and
+// those digits as eightDigits takes them.
+func leadingDigits(text uint64) (digits uint64, n uint) {
+	digits = text ^ 0x3030303030303030
+	n = uint(bits.TrailingZeros64(nonDigits(digits))) / 8
+	return digits << (64 - 8*n), n
 }
 
 // eightDigits joins neighbouring digits, then pairs, then fours.
@@ -118,19 +186,25 @@ func nonDigits(word uint64) uint64 {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
+const dateLen, clockEnd = len("2006-01-02"), len("2006-01-02T15:04:05")
+
 // Scan reads a time such as 2026-01-15T04:00:00.25Z from the front of b, as
 // nanoseconds since the epoch. The T may be a space, the zone an offset or
-// absent, and the date may stand alone. It returns how many bytes it took, or 0
-// to leave the cell to [Times.Parse].
+// absent, and the date may stand alone. With an epoch, it also reads a number. It
+// returns how many bytes it took, or 0 to leave the cell to [Times.Parse].
 func (p *Times) Scan(b []byte) (nanos int64, n int) {
-	const dateLen, clockEnd = len("2006-01-02"), len("2006-01-02T15:04:05")
-	if len(b) < dateLen || p.layout.text != "" || p.clockChange == InOrder {
+	switch {
+	case len(b) < dateLen || p.neverScan:
 		return 0, 0
+	case b[4] != '-':
+		return p.ScanEpoch(b)
 	}
-	if [dateLen]byte(b) != p.lastDate || b[4] != '-' {
-		if !p.scanDate(b) {
-			return 0, 0
-		}
+	return p.scanISO(b)
+}
+
+func (p *Times) scanISO(b []byte) (nanos int64, n int) {
+	if [dateLen]byte(b) != p.lastDate && !p.scanDate(b) {
+		return 0, 0
 	}
 	seconds, fraction, n := p.lastMidnight, uint64(0), dateLen
 
@@ -147,7 +221,7 @@ func (p *Times) Scan(b []byte) (nanos int64, n int) {
 		seconds += int64(hour*3600 + minute*60 + second)
 
 		if n = clockEnd; n < len(b) && b[n] == '.' {
-			fraction, n = scanDigits(b, clockEnd+1, 0)
+			fraction, n = scanManyDigits(b, clockEnd+1, 0)
 			digits := n - clockEnd - 1
 			if digits == 0 || digits > 9 {
 				return 0, 0
@@ -157,8 +231,8 @@ func (p *Times) Scan(b []byte) (nanos int64, n int) {
 		if n < len(b) && b[n] == 'Z' {
 			return seconds*1e9 + int64(fraction), n + 1
 		}
-		if offset, ok := scanOffset(b[n:]); ok {
-			return (seconds-offset)*1e9 + int64(fraction), n + len("+07:00")
+		if offset, size := scanOffset(b[n:]); size > 0 {
+			return (seconds-offset)*1e9 + int64(fraction), n + size
 		}
 	}
 	if p.zone != nil {
@@ -168,6 +242,27 @@ func (p *Times) Scan(b []byte) (nanos int64, n int) {
 		}
 	}
 	return seconds*1e9 + int64(fraction), n
+}
+
+// ScanEpoch is Scan for only a count of units since 1970, with no more decimals than nanoseconds have.
+func (p *Times) ScanEpoch(b []byte) (nanos int64, n int) {
+	count, n := scanManyDigits(b, 0, 0)
+	if p.unit == 0 || p.neverScan || n == 0 || n > maxDigits {
+		return 0, 0
+	}
+	over, count := bits.Mul64(count, p.unit)
+	if over != 0 || count > math.MaxInt64-p.unit {
+		return 0, 0
+	}
+	if n == len(b) || b[n] != '.' {
+		return int64(count), n
+	}
+	fraction, end := scanManyDigits(b, n+1, 0)
+	decimals := end - n - 1
+	if decimals > 9 || powersOfTen[decimals] > p.unit {
+		return 0, 0
+	}
+	return int64(count + fraction*(p.unit/powersOfTen[decimals])), end
 }
 
 // scanDate makes the date at the front of b the last one seen. It refuses years
@@ -186,16 +281,33 @@ func (p *Times) scanDate(b []byte) bool {
 	return ok
 }
 
-// scanOffset reads +hh:mm or -hh:mm, as seconds.
-func scanOffset(b []byte) (int64, bool) {
-	if len(b) < 6 || b[0] != '+' && b[0] != '-' || b[3] != ':' ||
-		!isDigit(b[1]) || !isDigit(b[2]) || b[4]-'0' > 5 || !isDigit(b[5]) {
-		return 0, false
+// scanOffset reads +hh:mm, +hhmm or +hh, or the same with a minus, as seconds. It
+// returns how many bytes it took, or 0.
+func scanOffset(b []byte) (offset int64, n int) {
+	twoDigits := func(at int, limit int64) (int64, bool) {
+		if at+2 > len(b) || !isDigit(b[at]) || !isDigit(b[at+1]) {
+			return 0, false
+		}
+		v := int64(b[at]-'0')*10 + int64(b[at+1]-'0')
+		return v, v < limit
 	}
-	hours, minutes := int64(b[1]-'0')*10+int64(b[2]-'0'), int64(b[4]-'0')*10+int64(b[5]-'0')
-	offset := hours*3600 + minutes*60
+	hours, ok := twoDigits(1, 24)
+	if !ok || b[0] != '+' && b[0] != '-' {
+		return 0, 0
+	}
+	offset, n = hours*3600, len("+07")
+	if n < len(b) && (b[n] == ':' || isDigit(b[n])) {
+		if b[n] == ':' {
+			n++
+		}
+		minutes, ok := twoDigits(n, 60)
+		if !ok {
+			return 0, 0
+		}
+		offset, n = offset+minutes*60, n+2
+	}
 	if b[0] == '-' {
 		offset = -offset
 	}
-	return offset, hours < 24
+	return offset, n
 }

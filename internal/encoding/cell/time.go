@@ -48,6 +48,8 @@ type Times struct {
 	layout      layout
 	epoch       string
 	clockChange string
+	unit        uint64 // nanoseconds in one of epoch, or 0
+	neverScan   bool
 
 	lastDate     [10]byte
 	lastMidnight int64
@@ -58,6 +60,8 @@ type Times struct {
 // NewTimes checks the settings.
 func NewTimes(s TimeSettings) (Times, error) {
 	p := Times{Order: s.DateOrder, format: s.TimeFormat, epoch: s.Epoch, clockChange: s.ClockChange}
+	p.unit = map[string]uint64{"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1}[s.Epoch]
+	p.neverScan = s.TimeFormat != "" || s.ClockChange == InOrder // whose times must each be read just once
 	var zoneErr, layoutErr error
 	p.zone, zoneErr = parseZone(s.Zone)
 	p.layout, layoutErr = toLayout(s.TimeFormat)
@@ -153,6 +157,9 @@ func (p *Times) resolve(s spelling) (int64, error) {
 func isLeapMinute(minute, offset int) bool { return ((minute-offset/60)%60+60)%60 == 59 }
 
 func (p *Times) parseEpoch(b []byte) (int64, error) {
+	if nanos, n := p.ScanEpoch(b); n == len(b) && n > 0 {
+		return nanos, nil
+	}
 	var number Numbers
 	if !number.rewrite(b, '.') || strings.ContainsRune(string(b), ',') {
 		if !number.rewrite(b, ',') {

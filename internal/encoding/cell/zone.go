@@ -34,7 +34,7 @@ func parseZone(name string) (*time.Location, error) {
 	if name == "" || name == "UTC" {
 		return nil, nil
 	}
-	if offset, ok := scanOffset([]byte(name)); ok && len(name) == len("+07:00") {
+	if offset, n := scanOffset([]byte(name)); n == len(name) {
 		return time.FixedZone(name, int(offset)), nil
 	}
 	zone, err := LoadZone(name)

@@ -4,10 +4,13 @@ package feed
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
+	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +23,12 @@ const (
 
 // Forever is the patience that never runs out.
 const Forever = time.Duration(1<<63 - 1)
+
+// IsNil reports whether a reader, a writer or a table is nil, or a nil pointer.
+func IsNil(x any) bool {
+	v := reflect.ValueOf(x)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
 
 // MayPause reports whether reading r can wait on another program. Files on
 // disk and bytes in memory cannot.
@@ -41,6 +50,10 @@ type Buffer struct {
 	start  int
 	step   int   // how much the last Fill asked for
 	err    error // io.EOF at the end
+
+	// Only after Unread: bytes that come before the source's next, and its error.
+	again    atomic.Pointer[Spool]
+	laterErr error
 
 	// Only for an input that may pause, which a goroutine reads ahead.
 	full, empty chan []byte
@@ -84,13 +97,15 @@ func (b *Buffer) Fill(patience *time.Duration) bool {
 	held := len(b.data)
 	b.step = min(max(4*b.step, firstRead), readSize)
 	want := held + max(held, b.step)
-	if b.full == nil {
-		b.data = slices.Grow(b.data, want-held)
-		for len(b.data) < want && b.err == nil {
-			var n int
-			n, b.err = b.source.Read(b.data[len(b.data):want])
-			b.data = b.data[:len(b.data)+n]
+	if again := b.again.Load(); again != nil {
+		b.data, b.err = ReadUpTo(again, b.data, want)
+		if b.AtEOF() {
+			b.err = cmp.Or(b.Close(), b.laterErr)
 		}
+		return true
+	}
+	if b.full == nil {
+		b.data, b.err = ReadUpTo(b.source, b.data, want)
 		return true
 	}
 	if !b.receive(patience) {
@@ -103,6 +118,40 @@ func (b *Buffer) Fill(patience *time.Duration) bool {
 		}
 	}
 	return true
+}
+
+// ReadUpTo appends from r until data has size bytes or r gives an error, such as io.EOF.
+func ReadUpTo(r io.Reader, data []byte, size int) (_ []byte, err error) {
+	data = slices.Grow(data, size-len(data))
+	for len(data) < size && err == nil {
+		var n int
+		n, err = r.Read(data[len(data):size])
+		data = data[:len(data)+n]
+	}
+	return data, err
+}
+
+// Unread puts what was written to a spool back before Bytes, and takes the spool over.
+func (b *Buffer) Unread(spool *Spool) error {
+	rest := io.Reader(bytes.NewReader(b.Bytes()))
+	if again := b.again.Load(); again != nil {
+		rest = io.MultiReader(rest, again)
+	} else {
+		b.laterErr = b.err
+	}
+	_, copyErr := io.Copy(spool, rest)
+	_, seekErr := spool.Seek(0, io.SeekStart)
+	b.data, b.start, b.err = b.data[:0], 0, errors.Join(copyErr, seekErr, b.Close())
+	b.again.Store(spool)
+	return b.err
+}
+
+// Close frees the spool of Unread. It may be called from another goroutine.
+func (b *Buffer) Close() error {
+	if again := b.again.Swap(nil); again != nil {
+		return again.Close()
+	}
+	return nil
 }
 
 func (b *Buffer) receive(patience *time.Duration) bool {

@@ -7,10 +7,15 @@ import (
 	"io"
 
 	"github.com/weir/weir/internal/encoding/atomicfile"
+	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table"
 )
 
+// ErrNilRows is for a function that writes a whole file.
+var ErrNilRows = errors.New("the rows are nil")
+
 var (
+	errNilWriter  = errors.New("the writer is nil")
 	errNoSchema   = errors.New("a writer needs a schema")
 	errDone       = errors.New("the writer is finished or closed")
 	errUnfinished = errors.New("the writer was closed before Finish, so its output is discarded")
@@ -42,6 +47,9 @@ type Writer struct {
 func New(w io.Writer, schema *table.Schema, open Opener) (*Writer, error) {
 	if schema == nil {
 		return nil, errNoSchema
+	}
+	if feed.IsNil(w) {
+		return nil, errNilWriter
 	}
 	encoder, err := open(w)
 	return &Writer{binder: table.NewBinder(schema), encoder: encoder}, err

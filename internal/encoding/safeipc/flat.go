@@ -9,7 +9,7 @@ import (
 const (
 	messageKind, messageHeader, messageBodyLength = 1, 2, 3
 	schemaFields, schemaMetadata                  = 1, 2
-	fieldName, fieldType                          = 0, 3
+	fieldName, fieldTypeKind, fieldType           = 0, 2, 3
 	fieldChildren, fieldMetadata                  = 5, 6
 	batchBuffers, batchCompression, batchVariadic = 2, 3, 4
 	dictionaryData                                = 1
@@ -97,8 +97,8 @@ func (w *schemaWalk) fields(parent flat, slot, depth int) {
 		w.metadata(field, fieldMetadata)
 		w.fields(field, fieldChildren, depth+1)
 		// Two types hold a vector: a timestamp its zone, and a union its ids.
-		const typeKind, kindTimestamp, kindUnion = 2, 10, 14
-		if pos := field.slot(typeKind); pos != 0 && (field.buf[pos] == kindTimestamp || field.buf[pos] == kindUnion) {
+		const kindTimestamp, kindUnion = 10, 14
+		if pos := field.slot(fieldTypeKind); pos != 0 && (field.buf[pos] == kindTimestamp || field.buf[pos] == kindUnion) {
 			w.vector(field.table(fieldType), 1, 1)
 		}
 	}
@@ -152,4 +152,12 @@ func checkMessage(meta []byte) (bodyLen int64, compressed bool) {
 		buffers -= int(n)
 	}
 	return bodyLen, header.slot(batchCompression) != 0
+}
+
+// schemaOf returns the schema of a message that has been checked, which is absent if that is of another kind.
+func schemaOf(meta []byte) flat {
+	if message := root(meta); meta[message.slot(messageKind)] == kindSchema {
+		return message.table(messageHeader)
+	}
+	return flat{}
 }

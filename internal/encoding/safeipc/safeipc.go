@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
@@ -58,8 +59,27 @@ func describe(err *error) {
 		*err = fmt.Errorf("%v", p)
 	}
 	if *err != nil && *err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
-		*err = fmt.Errorf("damaged or unsupported Arrow data: %v", *err) //nolint:errorlint // so a wrapped one must not pass for it
+		*err = Damaged("damaged or unsupported Arrow data", *err)
 	}
+}
+
+// Recover is deferred, to turn a panic on damaged data into an error.
+func Recover(what string, err *error) {
+	if p := recover(); p != nil {
+		*err = Damaged(what, p)
+	}
+}
+
+// Damaged words the cause of damage, without the text of a Go panic, which Arrow also
+// passes on in its errors. It wraps nothing, so that no EOF passes for a clean end.
+func Damaged(what string, cause any) error {
+	text := fmt.Sprint(cause)
+	for _, sign := range []string{"runtime error", "interface conversion", "unknown error", "index out of range", "reflect"} {
+		if strings.Contains(text, sign) {
+			text = "its lengths and offsets do not fit together"
+		}
+	}
+	return fmt.Errorf("%s: %s", what, text)
 }
 
 // NewStream reads the stream format, in which no record may take more than
@@ -71,7 +91,7 @@ func NewStream(r io.Reader, limit int64) (_ *Reader, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{stream.Schema(), func() (arrow.Record, error) {
+	return newReader(stream.Schema(), messages.standIns, func() (arrow.Record, error) {
 		messages.budget.left = 0
 		if stream.Next() {
 			return stream.Record(), nil
@@ -80,7 +100,7 @@ func NewStream(r io.Reader, limit int64) (_ *Reader, err error) {
 			return nil, err
 		}
 		return nil, io.EOF
-	}}, nil
+	}), nil
 }
 
 // messages is an ipc.MessageReader whose buffers grow only as bytes arrive.
@@ -88,6 +108,7 @@ type messages struct {
 	r          io.Reader
 	budget     *budget
 	meta, body bytes.Buffer
+	standIns   []standIn
 }
 
 func (m *messages) Retain()  {}
@@ -114,6 +135,9 @@ func (m *messages) Message() (*ipc.Message, error) {
 		return nil, err
 	}
 	bodyLen, compressed := checkMessage(m.meta.Bytes())
+	if schema := schemaOf(m.meta.Bytes()); schema.pos != 0 {
+		m.standIns = replaceUnknown(schema, schemaFields)
+	}
 	m.budget.allow(bodyLen, compressed)
 	if err := m.read(&m.body, bodyLen); err != nil {
 		return nil, err
@@ -145,6 +169,7 @@ func NewFile(r *io.SectionReader, limit int64) (_ *Reader, err error) {
 	footerLen := int64(binary.LittleEndian.Uint32(tail))
 	footer := root(readAt(r, tailAt-footerLen, footerLen))
 	checkSchema(footer.table(footerSchema))
+	standIns := replaceUnknown(footer.table(footerSchema), schemaFields)
 
 	budget := &budget{limit: limit}
 	const blockSize = 24
@@ -161,13 +186,13 @@ func NewFile(r *io.SectionReader, limit int64) (_ *Reader, err error) {
 	for i := range count {
 		admit(start + i*blockSize)
 	}
-	file, err := ipc.NewFileReader(r, ipc.WithAllocator(budget))
+	file, err := ipc.NewFileReader(io.NewSectionReader(withFooter{r, footer.buf, tailAt - footerLen}, 0, r.Size()), ipc.WithAllocator(budget))
 	if err != nil {
 		return nil, err
 	}
 	start, count = footer.vector(footerBatch, blockSize)
 	done := 0
-	return &Reader{file.Schema(), func() (arrow.Record, error) {
+	return newReader(file.Schema(), standIns, func() (arrow.Record, error) {
 		if done == count {
 			return nil, io.EOF
 		}
@@ -175,7 +200,22 @@ func NewFile(r *io.SectionReader, limit int64) (_ *Reader, err error) {
 		admit(start + done*blockSize)
 		done++
 		return file.Read()
-	}}, nil
+	}), nil
+}
+
+// withFooter is a file whose footer has been changed.
+type withFooter struct {
+	file   io.ReaderAt
+	footer []byte
+	at     int64
+}
+
+func (f withFooter) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.ReadAt(p, offset)
+	if offset >= f.at && offset < f.at+int64(len(f.footer)) {
+		copy(p[:n], f.footer[offset-f.at:])
+	}
+	return n, err
 }
 
 func readAt(r *io.SectionReader, offset, n int64) []byte {

@@ -40,9 +40,12 @@ var layers = map[string]int{
 
 // confined lists heavy dependencies, and the only public packages that may bring them in.
 var confined = map[string][]string{
-	"github.com/apache/arrow/go/v17/parquet":       {"table/parquetio", "pipeline", "service"},
-	"github.com/apache/arrow/go/v17/arrow/flight":  {"table/parquetio", "pipeline", "service"},
-	"github.com/apache/arrow/go/v17/arrow/compute": {"table/parquetio", "pipeline", "service"},
+	"github.com/apache/arrow/go/v17/parquet":       nil,
+	"github.com/apache/arrow/go/v17/arrow/flight":  nil,
+	"github.com/apache/arrow/go/v17/arrow/compute": nil,
+	"github.com/apache/arrow-go/v18":               {"table/arrow18"},
+	"github.com/parquet-go":                        {"table/parquetio", "pipeline", "service"},
+	"google.golang.org/grpc":                       nil,
 	"github.com/apache/arrow/go/v17/arrow/cdata":   nil,
 	"github.com/nats-io/nats.go":                   {"cluster", "service"},
 	"github.com/nats-io/nats-server":               {"service"},

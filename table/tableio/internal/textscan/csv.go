@@ -4,8 +4,10 @@ package textscan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	"github.com/weir/weir/table"
 )
@@ -32,6 +34,7 @@ const (
 	Quoted             // CSV in quotes; a JSON string
 	Null               // JSON only
 	Nested             // a JSON object or array
+	Open               // the start of one, which goes on past the bytes given
 )
 
 // Cell is the text of one cell, without its quotes and escapes.
@@ -40,11 +43,24 @@ type Cell struct {
 	Kind Kind
 }
 
+// Dialect is how a CSV file is written.
+type Dialect struct {
+	Delimiter byte
+	Runs      bool   // any run of spaces and tabs is one delimiter, which is then a space
+	NoQuotes  bool   // a quote is text like any other
+	Comment   string // starts a line that has no cells
+}
+
+// IsComment reports whether the line at the front of b is a comment.
+func (d *Dialect) IsComment(b []byte) bool {
+	return d.Comment != "" && bytes.HasPrefix(b[d.skipSpaces(b, 0):], []byte(d.Comment))
+}
+
 // CSV scans rows as RFC 4180 has them. As well, a lone CR or LF ends a row,
 // spaces around a cell are dropped unless they are in its quotes, and a quote in
 // the middle of an unquoted cell is text.
 type CSV struct {
-	Delimiter byte
+	Dialect
 	// Cells holds the last row, until the next Scan or a change to its bytes.
 	Cells []Cell
 
@@ -56,14 +72,17 @@ type CSV struct {
 // fault began, so that one stray quote costs one row.
 func (s *CSV) Scan(b []byte, atEOF bool) (n int, err error) {
 	s.Cells, s.unescaped = s.Cells[:0], s.unescaped[:0]
+	if s.IsComment(b) {
+		return LineEnd(b, 0, atEOF)
+	}
 	for i := 0; ; i++ {
 		if len(s.Cells) == MaxCells {
 			return 0, ErrTooWide
 		}
 		start := s.skipSpaces(b, i)
-		if start < len(b) && b[start] == '"' {
+		if start < len(b) && b[start] == '"' && !s.NoQuotes {
 			if i, err = s.quoted(b, start+1, atEOF); err != nil {
-				return malformed(b, start, atEOF, err)
+				return Malformed(b, start, atEOF, err)
 			}
 		} else {
 			for i = start; i < len(b) && !s.endsCell(b[i]); {
@@ -71,8 +90,14 @@ func (s *CSV) Scan(b []byte, atEOF bool) (n int, err error) {
 			}
 			s.Cells = append(s.Cells, Cell{Trim(b[start:i]), Bare})
 		}
-		if i == len(b) || b[i] != s.Delimiter {
+		if s.Runs {
+			i = s.skipSpaces(b, i)
+		}
+		if i == len(b) || b[i] == '\n' || b[i] == '\r' {
 			return LineEnd(b, i, atEOF)
+		}
+		if s.Runs {
+			i-- // the next cell starts here
 		}
 	}
 }
@@ -93,7 +118,7 @@ func (s *CSV) quoted(b []byte, start int, atEOF bool) (int, error) {
 		end, escaped = end+2, true
 	}
 	next := s.skipSpaces(b, end+1)
-	if next < len(b) && !s.endsCell(b[next]) {
+	if next < len(b) && !s.endsCell(b[next]) && (!s.Runs || next == end+1) {
 		return 0, errAfterQuote
 	}
 	text := b[start:end]
@@ -111,10 +136,12 @@ func (s *CSV) quoted(b []byte, start int, atEOF bool) (int, error) {
 	return next, nil
 }
 
-func (s *CSV) endsCell(c byte) bool { return c == s.Delimiter || c == '\n' || c == '\r' }
+func (s *CSV) endsCell(c byte) bool {
+	return c == s.Delimiter || c <= '\r' && (c == '\n' || c == '\r' || c == '\t' && s.Runs)
+}
 
-func (s *CSV) skipSpaces(b []byte, i int) int {
-	for i < len(b) && (b[i] == ' ' || b[i] == '\t') && b[i] != s.Delimiter {
+func (d *Dialect) skipSpaces(b []byte, i int) int {
+	for i < len(b) && (b[i] == ' ' || b[i] == '\t') && (b[i] != d.Delimiter || d.Runs) {
 		i++
 	}
 	return i
@@ -130,8 +157,8 @@ func (s *CSV) Blank() bool {
 	return true
 }
 
-// malformed returns fault, with the end of the line that b[at] is on.
-func malformed(b []byte, at int, atEOF bool, fault error) (int, error) {
+// Malformed returns fault, with the end of the line that b[at] is on.
+func Malformed(b []byte, at int, atEOF bool, fault error) (int, error) {
 	if errors.Is(fault, ErrIncomplete) {
 		return 0, fault
 	}
@@ -145,14 +172,12 @@ func malformed(b []byte, at int, atEOF bool, fault error) (int, error) {
 // LineEnd returns the index after the line that b[at] is on. A CR that is the
 // last byte ends its line at once; the caller must allow for an LF to follow.
 func LineEnd(b []byte, at int, atEOF bool) (int, error) {
-	for i := at; i < len(b); i++ {
-		if b[i] == '\r' && i+1 < len(b) && b[i+1] == '\n' {
-			return i + 2, nil
-		} else if b[i] == '\n' || b[i] == '\r' {
-			return i + 1, nil
-		}
-	}
-	if !atEOF {
+	switch i, _ := Find(b, at, '\n'); {
+	case i+1 < len(b) && b[i] == '\r' && b[i+1] == '\n':
+		return i + 2, nil
+	case i < len(b):
+		return i + 1, nil
+	case !atEOF:
 		return 0, ErrIncomplete
 	}
 	return len(b), nil
@@ -169,3 +194,33 @@ func CountLines(b []byte) int {
 
 // Trim drops the spaces around b, no-break spaces among them.
 func Trim(b []byte) []byte { return bytes.TrimSpace(b) }
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x8080808080808080
+)
+
+// bytesEqual sets the top bit of the first byte of word that is c, and of none before it.
+func bytesEqual(word uint64, c byte) uint64 { return bytesBelow(word^(lowBits*uint64(c)), 1) }
+
+// bytesBelow is bytesEqual for a byte that is less than c.
+func bytesBelow(word uint64, c byte) uint64 { return (word - lowBits*uint64(c)) &^ word & highBits }
+
+// Find returns the index of the first byte from b[i] on that is c or a line end, or
+// else len(b), and whether all before it are ASCII.
+func Find(b []byte, i int, c byte) (at int, ascii bool) {
+	var seen uint64
+	for ; len(b)-i >= 8; i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		if hits := bytesEqual(word, c) | bytesBelow(word, '\r'+1); hits != 0 {
+			seen |= word & (hits&-hits - 1)
+			i += bits.TrailingZeros64(hits) / 8
+			break
+		}
+		seen |= word
+	}
+	for ; i < len(b) && b[i] != c && b[i] != '\n' && b[i] != '\r'; i++ {
+		seen |= uint64(b[i])
+	}
+	return i, seen&highBits == 0
+}
