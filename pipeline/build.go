@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/suggest"
+	"github.com/weir/weir/table/tableio"
 )
 
 // Build returns a new graph of the pipeline, ready for sinks and Start. It opens no
@@ -27,9 +29,7 @@ func (p *Pipeline) Build(config dag.Config) (*dag.Graph, error) {
 	}
 	g := dag.NewWith(config)
 	for _, s := range p.Sources {
-		if err := g.SourceWith(s.Name, s.Options.Schema, s.Config).Err(); err != nil {
-			r.addf(s.Line, "%w", err)
-		}
+		addSource(g, s, r)
 	}
 	for _, s := range steps {
 		addStep(g, s, r)
@@ -44,6 +44,21 @@ func (p *Pipeline) Build(config dag.Config) (*dag.Graph, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+func addSource(g *dag.Graph, s Source, r *report) {
+	schema, err := s.columns()
+	if err == nil {
+		_, err = sortKeys(s.SortBy, schema)
+	}
+	if err == nil && s.Options.Format == tableio.Debezium && len(s.Config.RowKey)+len(schema.Revision().RowKey) == 0 {
+		err = errors.New("the format debezium needs rowKey: the columns of the table's primary key")
+	}
+	if err != nil {
+		r.addf(s.Line, "%s: %w", s.Name, err)
+	} else if err := g.SourceWith(s.Name, schema, s.Config).Err(); err != nil {
+		r.addf(s.Line, "%w", err)
+	}
 }
 
 // addStep skips a step whose input could not be built: that error says more.

@@ -148,7 +148,7 @@ func (v value) decode(target reflect.Value) {
 	case *[]expr.Named:
 		*p = v.expressions()
 	case **table.Schema:
-		*p = v.schema()
+		*p, _ = v.columns()
 	case unmarshaler:
 		v.check(p.UnmarshalYAML(v.try))
 	case encoding.TextUnmarshaler:
@@ -291,20 +291,41 @@ func (v value) expressions() (list []expr.Named) {
 	return list
 }
 
-func (v value) schema() *table.Schema {
+// columns reads a map from names to types, each of which may come with where its cells are.
+func (v value) columns() (_ *table.Schema, from map[string][]string) {
 	var fields []table.Field
 	before := len(v.report.mistakes)
 	for _, entry := range v.entries("a map from names to types, such as {price: DOUBLE}") {
-		name, ok := entry.text("a type such as DOUBLE")
-		t, err := column.ParseType(name)
-		if ok && err != nil {
-			entry.failf("%w", err)
+		field, typed := table.Field{Name: entry.key}, false
+		readType := func(v value) {
+			name, ok := v.text("a type such as DOUBLE")
+			if t, err := column.ParseType(name); ok {
+				field.Type = t
+				v.check(err)
+			}
+			typed = true
 		}
-		fields = append(fields, table.Field{Name: entry.key, Type: t})
+		if entry.Kind != yaml.MappingNode {
+			readType(entry)
+		} else {
+			setters{"type": readType, "from": func(v value) {
+				if from == nil {
+					from = map[string][]string{}
+				}
+				from[field.Name] = v.names()
+			}}.read(entry)
+		}
+		if !typed {
+			entry.failf("it needs a type, as in {type: DOUBLE, from: data.price}")
+		}
+		fields = append(fields, field)
 	}
 	schema, err := table.NewSchema(fields...)
-	if err != nil && len(v.report.mistakes) == before {
+	if err == nil {
+		return schema, from
+	}
+	if len(v.report.mistakes) == before {
 		v.failf("%w", err)
 	}
-	return schema
+	return nil, nil
 }

@@ -46,11 +46,13 @@ func (r *report) addf(line int, format string, args ...any) {
 
 func (r *report) full() bool { return len(r.mistakes) >= maxErrors }
 
-func (r *report) err() error {
+func (r *report) err() error { return errors.Join(r.sorted()...) }
+
+func (r *report) sorted() []error {
 	slices.SortStableFunc(r.mistakes, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
 	errs := make([]error, len(r.mistakes))
 	for i, mistake := range r.mistakes {
 		errs[i] = mistake
 	}
-	return errors.Join(errs...)
+	return errs
 }

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/weir/weir/internal/encoding/feed"
 	"github.com/weir/weir/table"
-	"github.com/weir/weir/table/parquetio"
 	"github.com/weir/weir/table/tableio"
 )
 
@@ -37,15 +35,15 @@ type Input struct {
 
 	name     string
 	reader   table.Reader
+	files    *files // under reader, unless the source has an Origin
+	closers  []io.Closer
 	schema   *table.Schema // the reader's, but for the spelling of names
 	inferred bool
 	live     bool
-	file     *os.File
-	indexed  bool // the file is read by its index, not from start to end
 	stop     context.CancelCauseFunc
 }
 
-// Open opens the source's file, in any format, or its Origin. A Read that waits for
+// Open opens the source's files, in any format, or its Origin. A Read that waits for
 // a pipe returns when ctx ends.
 func (s Source) Open(ctx context.Context, config RunConfig) (*Input, error) {
 	if ctx == nil {
@@ -53,37 +51,111 @@ func (s Source) Open(ctx context.Context, config RunConfig) (*Input, error) {
 	}
 	in := &Input{name: s.Name, inferred: s.Options.Schema == nil}
 	ctx, in.stop = context.WithCancelCause(ctx)
+	if err := in.open(ctx, s, config); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s%w", s.prefix(), err), in.Close())
+	}
+	return in, nil
+}
+
+func (in *Input) open(ctx context.Context, s Source, config RunConfig) (err error) {
 	options := s.Options
-	options.BatchRows = cmp.Or(config.BatchRows, options.BatchRows)
+	options.BatchRows, options.Workers = cmp.Or(config.BatchRows, options.BatchRows), cmp.Or(options.Workers, config.Graph.Workers)
+	if options.Schema, err = s.columns(); err != nil {
+		return err
+	}
 	if config.OnNote != nil {
 		options.OnNote = func(note string) { config.OnNote(s.prefix() + note) }
 	}
 	if s.BadRows == BadRowsReject {
 		options.OnBadRow = in.rejectRow
 	}
-	var err error
 	switch opener, isOpener := s.Origin.(Opener); {
 	case s.File != "":
-		err = in.openFile(ctx, s.File, config.Stdin, options)
+		err = in.openFiles(ctx, s, config.Stdin, options)
 	case isOpener:
-		in.live = true
-		var reader table.Reader
-		if reader, err = opener.Open(ctx, options); err == nil {
-			in.reader = reader
-		}
+		err = in.openOrigin(ctx, opener, options)
 	case s.Origin != nil:
 		err = fmt.Errorf("a %s source cannot be read from start to end", s.Kind)
 	default:
 		err = errors.New("it has no file")
 	}
-	if err == nil && (in.reader == nil || in.reader.Schema() == nil) {
-		err = fmt.Errorf("its %T gave no reader, or one with no columns", s.Origin)
-	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s%w", s.prefix(), err), in.Close())
+		return err
 	}
 	in.schema = in.reader.Schema()
-	return in, nil
+	if name := s.Config.StatusColumn; options.Format == tableio.Debezium && name != "" && in.schema.StatusIndex() >= 0 {
+		if in.schema, err = withName(in.schema, in.schema.StatusIndex(), name); err != nil {
+			return fmt.Errorf("statusColumn: %w", err)
+		}
+	}
+	if len(s.SortBy) > 0 {
+		sorted, err := newSorted(ctx, in.reader, s.SortBy, config.Graph.MemoryBudget, options.BatchRows)
+		in.reader, in.live, in.closers = sorted, false, append(in.closers, sorted)
+		return err
+	}
+	return nil
+}
+
+func (in *Input) openOrigin(ctx context.Context, origin Opener, options tableio.Options) error {
+	reader, err := origin.Open(ctx, options)
+	if err != nil {
+		return err
+	}
+	if feed.IsNil(reader) {
+		return fmt.Errorf("its %T gave no reader", origin)
+	}
+	if closer, ok := reader.(io.Closer); ok {
+		in.closers = append(in.closers, closer)
+	}
+	if reader.Schema() == nil {
+		return fmt.Errorf("its %T gave a reader with no columns", origin)
+	}
+	in.reader, in.live = reader, true
+	return nil
+}
+
+func (in *Input) openFiles(ctx context.Context, s Source, stdin io.Reader, options tableio.Options) error {
+	paths, others, err := s.findFiles()
+	if err != nil {
+		return err
+	}
+	if options.OnNote != nil {
+		options.OnNote = fewNotes(options.OnNote)
+		if len(others) > 0 {
+			options.OnNote(fmt.Sprintf("files whose extensions name no format are left out: %d in all, such as %s", len(others), others[0]))
+		}
+		if first, second, found := misordered(paths); found {
+			options.OnNote(fmt.Sprintf("files are read in order of name, so %s comes before %s; set sortBy if that is wrong", first, second))
+		}
+	}
+	if in.files, err = openFiles(ctx, paths, stdin, options); err != nil {
+		return err
+	}
+	in.reader, in.live, in.closers = in.files, in.files.live, append(in.closers, in.files)
+	return nil
+}
+
+// fewNotes passes each note on once, and not too many, since thousands of files may each have one.
+func fewNotes(tell func(string)) func(string) {
+	const most = 50
+	told := map[string]bool{}
+	return func(note string) {
+		if len(told) >= most {
+			note = "further notes are left out"
+		}
+		if !told[note] {
+			told[note] = true
+			tell(note)
+		}
+	}
+}
+
+// columns returns the declared columns as they are read: a change feed's with a status column.
+func (s Source) columns() (*table.Schema, error) {
+	if s.Options.Schema == nil || s.Options.Format != tableio.Debezium {
+		return s.Options.Schema, nil
+	}
+	return feed.WithStatus(s.Options.Schema, s.Config.StatusColumn)
 }
 
 // prefix starts a message about the source.
@@ -107,46 +179,6 @@ func (in *Input) rejectRow(bad *tableio.RowError) error {
 	return in.Reject(bad.Error() + "; the row is: " + bad.Text)
 }
 
-func (in *Input) openFile(ctx context.Context, path string, bytes io.Reader, options tableio.Options) (err error) {
-	options.Name, options.Format = "standard input", cmp.Or(options.Format, tableio.FormatOf(path))
-	if path != standardInput {
-		if in.file, err = os.Open(path); err != nil {
-			return err
-		}
-		options.Name, bytes = path, in.file
-	} else if bytes == nil {
-		bytes = os.Stdin
-	}
-	in.live = feed.MayPause(bytes)
-	if in.live {
-		bytes = bufio.NewReader(interruptible(ctx, bytes))
-	}
-	reader, err := tableio.NewReader(bytes, options)
-	isParquet := errors.Is(err, tableio.ErrParquet)
-	in.indexed = isParquet || options.Format == tableio.ArrowFile
-	if isParquet {
-		if seeker, ok := bytes.(io.Seeker); ok {
-			_, _ = seeker.Seek(0, io.SeekStart) // a failure shows as a file that is not Parquet
-		}
-		reader, err = parquetio.NewReader(bytes, options)
-	}
-	if err == nil {
-		in.reader = reader
-	}
-	return err
-}
-
-// interruptible returns r's bytes until ctx ends, even if r is waiting then.
-func interruptible(ctx context.Context, r io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		_, err := io.Copy(writer, r)
-		writer.CloseWithError(err)
-	}()
-	return reader
-}
-
 // Name returns the source's name.
 func (in *Input) Name() string { return in.name }
 
@@ -162,7 +194,7 @@ func (in *Input) Live() bool { return in.live }
 // Read returns the next rows, borrowed until the next Read, or io.EOF.
 func (in *Input) Read() (table.Batch, error) {
 	b, err := in.reader.Read()
-	if err != nil || b.Schema() == in.schema || in.schema == in.reader.Schema() {
+	if err != nil || b.Schema() == in.schema || in.files == nil && in.schema == in.reader.Schema() {
 		return b, err
 	}
 	return table.NewBatch(in.schema, b.Columns()...)
@@ -171,25 +203,26 @@ func (in *Input) Read() (table.Batch, error) {
 // Progress returns about how many of the input's bytes have been read, or false
 // if that is not known, as for a pipe. It may be called during a Read.
 func (in *Input) Progress() (read, size int64, known bool) {
-	if in.file == nil || in.live || in.indexed {
+	if in.files == nil {
 		return 0, 0, false
 	}
-	info, err := in.file.Stat()
-	if err != nil {
-		return 0, 0, false
-	}
-	read, err = in.file.Seek(0, io.SeekCurrent)
-	return read, info.Size(), err == nil
+	return in.files.progress()
 }
 
-// Close frees the input.
+// Skipped returns the lines so far that were not rows, as [tableio.Reader.Skipped] does.
+func (in *Input) Skipped() int {
+	if in.files == nil {
+		return 0
+	}
+	return in.files.skippedLines()
+}
+
+// Close frees the input. To end a Read that is waiting, end the context of Open.
 func (in *Input) Close() (err error) {
 	in.stop(os.ErrClosed)
-	if closer, ok := in.reader.(io.Closer); ok {
-		err = closer.Close()
+	for _, c := range in.closers {
+		err = errors.Join(err, c.Close())
 	}
-	if in.file != nil {
-		err = errors.Join(err, in.file.Close())
-	}
+	in.closers = nil
 	return err
 }

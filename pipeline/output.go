@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/dag"
@@ -29,7 +30,7 @@ type Destination func(*table.Schema) (Writer, error)
 func File(path string, options tableio.WriteOptions) Destination {
 	return func(schema *table.Schema) (Writer, error) {
 		if cmp.Or(options.Format, tableio.FormatOf(path)) == tableio.Parquet {
-			return parquetio.Create(path, schema)
+			return parquetio.CreateWith(path, schema, options)
 		}
 		return tableio.Create(path, schema, options)
 	}
@@ -65,6 +66,9 @@ func (r *Runner) Write(name string, to Destination) error {
 	if to == nil {
 		return fmt.Errorf("%s: the destination is nil", name)
 	}
+	if r.done {
+		return errDone
+	}
 	out := &output{name: name, to: to}
 	if node, isState := strings.CutSuffix(name, ".state"); isState {
 		var err error
@@ -81,10 +85,14 @@ func (r *Runner) Write(name string, to Destination) error {
 		return err
 	}
 	r.outputs = append(r.outputs, out)
-	stream.Into(out.writer)
+	// Rows from a pipe are written at once, as they are with one worker.
+	overlaps := r.config.Graph.Workers > 1 && !slices.ContainsFunc(r.inputs, (*Input).Live)
 	if folder, ok := out.writer.(*keyedFolder); ok {
 		stream.EachFinal(folder.finalize)
+	} else if overlaps {
+		out.writer = writeBehind(out.writer, stream.Schema())
 	}
+	stream.Into(out.writer)
 	return nil
 }
 

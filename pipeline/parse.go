@@ -67,10 +67,20 @@ func (g Registry) parse(path string, text []byte) (*Pipeline, error) {
 func (s *Source) setters() setters {
 	keys := fieldsOf(reflect.ValueOf(&s.Options).Elem())
 	maps.Copy(keys, fieldsOf(reflect.ValueOf(&s.Config).Elem()))
-	keys["badRows"], keys["columns"] = setterOf(&s.BadRows), keys["schema"]
-	keys["file"] = func(v value) { setterOf(&s.File)(v.asPaths()) }
+	keys["badRows"], keys["sortBy"] = setterOf(&s.BadRows), setterOf(&s.SortBy)
+	keys["columns"] = func(v value) { s.Options.Schema, s.Options.From = v.columns() }
+	keys["file"] = func(v value) {
+		switch files := v.asPaths().names(); {
+		case len(files) > 1:
+			s.File, s.MoreFiles = files[0], files[1:]
+		case len(files) == 1:
+			s.File = files[0]
+		case v.Kind != yaml.MappingNode:
+			v.want("a path, or a list of them")
+		}
+	}
 	s.addLiveKeys(keys)
-	for _, notTheFiles := range []string{"schema", "name", "batchRows"} {
+	for _, notTheFiles := range []string{"schema", "from", "name", "batchRows", "workers", "continued"} {
 		delete(keys, notTheFiles)
 	}
 	return keys

@@ -28,8 +28,14 @@ type Pipeline struct {
 // Source describes a source, and how to read its rows.
 type Source struct {
 	Name string
-	// File is where the rows are. It is empty for a source that is fed otherwise.
+	// File is where the rows are: a file, a pattern or a folder, or "-" for standard
+	// input. It is empty for a source that is fed otherwise.
 	File string
+	// MoreFiles are read with File, all in order of name: see [Source.Paths].
+	MoreFiles []string
+	// SortBy names the columns by which the rows are sorted, stably, before the first
+	// is sent. A name may be followed by " desc".
+	SortBy []string
 	// Kind and Origin are, in place of a file, a key of [Registry.Sources] and its
 	// config. [Source.Open] reads an Origin that is an [Opener].
 	Kind   string

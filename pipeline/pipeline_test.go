@@ -172,7 +172,7 @@ func mistakes() []struct{ text, want string } {
 		{feed + "- name: s\n  timeseries: {size: 0s, metrics: {n: count()}}", "line 5: s: timeseries: size: it must be more than 0"},
 		{feed + "- {name: s, from: [feed, feed.state], lookup: {key: k}}", "line 4: s: from: a step cannot read feed.state: write feed,"},
 		{feed + "- filter: x > 0", "line 4: step: it needs a name"},
-		{feed + "- name: s", "line 4: s: it needs one of asof, changelog, dedup, filter,"},
+		{feed + "- name: s", "line 4: s: it needs one of asof, changelog,"},
 		{feed + "- name: s\n  filter: x > 0\n  select: x", "line 6: s: select: the step is already a filter"},
 		{feed + "- name: s\n  filter: x > 0\n  filter: x < 5", "line 6: s: filter: it is given twice; the first is on line 5"},
 		{feed + "- name: s\n  timeserie: {}", `line 5: s: unknown key "timeserie" (did you mean "timeseries"?)`},

@@ -11,9 +11,12 @@ import (
 	"github.com/weir/weir/table"
 )
 
+var errDone = errors.New("the pipeline has been run or closed; open it again")
+
 // RunConfig says how to open and run a pipeline. The zero value is ready to use.
 type RunConfig struct {
-	// Graph holds the settings of the graph.
+	// Graph holds the settings of the graph. With several Workers, files are also decoded
+	// and written on other goroutines. A SortBy holds at most half of the MemoryBudget.
 	Graph dag.Config
 	// BatchRows, if not 0, is how many rows are read at a time.
 	BatchRows int
@@ -145,7 +148,7 @@ func (r *Runner) Start() (*dag.Run, error) {
 // closed unfinished.
 func (r *Runner) Run() error {
 	if r.done {
-		return errors.New("the pipeline has been run or closed; open it again")
+		return errDone
 	}
 	r.done = true
 	defer r.closeOutputs()

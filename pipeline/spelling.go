@@ -58,12 +58,12 @@ func (s *speller) mend(err error) (renamed bool) {
 	if !ok {
 		return false
 	}
-	sources, isMerge := s.sourcesOf(failure.Node)
+	sources := s.pipeline.sourcesOf(failure.Node)
 	var wanted []string
 	why := fromPipeline
 	if missing, ok := errors.AsType[*suggest.MissingError](err); ok && missing.Kind == "column" {
 		wanted = append(wanted, missing.Name)
-	} else if isMerge {
+	} else if s.isMerge(failure.Node) {
 		wanted, why = s.commonNames(sources), fromMerge
 	}
 	for _, source := range sources {
@@ -74,29 +74,11 @@ func (s *speller) mend(err error) (renamed bool) {
 	return renamed
 }
 
-// sourcesOf returns the sources that feed a node, in the file's order.
-func (s *speller) sourcesOf(node string) (sources []*Source, isMerge bool) {
-	steps, feeds := map[string]Step{}, map[string]bool{}
-	for _, step := range s.pipeline.Steps {
-		steps[step.Name] = step
-	}
-	var visit func(name string)
-	visit = func(name string) {
-		if !feeds[name] {
-			feeds[name] = true
-			for _, from := range steps[name].From {
-				visit(nodeOf(from))
-			}
-		}
-	}
-	visit(node)
-	for i, source := range s.pipeline.Sources {
-		if feeds[source.Name] {
-			sources = append(sources, &s.pipeline.Sources[i])
-		}
-	}
-	_, isMerge = steps[node].Config.(merge.Config)
-	return sources, isMerge
+func (s *speller) isMerge(node string) bool {
+	return slices.ContainsFunc(s.pipeline.Steps, func(step Step) bool {
+		_, isMerge := step.Config.(merge.Config)
+		return isMerge && step.Name == node
+	})
 }
 
 // commonNames returns one spelling for each column of the sources: the first of

@@ -31,11 +31,18 @@ A source's file is opened only if its columns are not declared.`,
 			if err != nil {
 				return err
 			}
+			newConsole(cmd, true).showWarnings(p, g)
 			return printText(cmd, printable(describeNodes(p, g)))
 		},
 	}
 	addInFlag(cmd, &in)
 	return cmd
+}
+
+func (c *console) showWarnings(p *pipeline.Pipeline, g *dag.Graph) {
+	for _, warning := range p.Warnings(g) {
+		c.warnf("warning: %v", warning)
+	}
 }
 
 func describeNodes(p *pipeline.Pipeline, g *dag.Graph) string {

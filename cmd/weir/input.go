@@ -17,7 +17,7 @@ import (
 const standardStream = "-"
 
 func addInFlag(cmd *cobra.Command, in *[]string) {
-	cmd.Flags().StringArrayVar(in, "in", nil, "read `SOURCE=PATH` instead of the source's file; - is standard input")
+	cmd.Flags().StringArrayVar(in, "in", nil, "read `SOURCE=PATH` instead of the source's file: a file, a pattern, a folder, a list with commas, or - for standard input")
 }
 
 // loadPipeline loads a pipeline file, and applies the --in flags.
@@ -38,15 +38,24 @@ func loadPipeline(path string, in []string) (*pipeline.Pipeline, error) {
 		case at < 0:
 			return nil, fmt.Errorf("--in: %w", suggest.Missing("source", name, names))
 		case slices.Contains(given, name):
-			return nil, fmt.Errorf("--in: %s is given twice, and a source reads one file", name)
+			p.Sources[at].MoreFiles = append(p.Sources[at].MoreFiles, splitList(file)...)
 		default:
-			p.Sources[at].File, given = file, append(given, name)
+			files := splitList(file)
+			p.Sources[at].File, p.Sources[at].MoreFiles, given = files[0], files[1:], append(given, name)
 		}
 	}
 	if first := slices.IndexFunc(p.Sources, isStdin); first >= 0 && slices.ContainsFunc(p.Sources[first+1:], isStdin) {
 		return nil, errors.New("only one source can read standard input")
 	}
 	return p, nil
+}
+
+// splitList splits paths at commas, unless the whole names a file or matches one.
+func splitList(paths string) []string {
+	if found, err := (pipeline.Source{File: paths}).Paths(); err == nil && useOf("", found[0]).info != nil {
+		return []string{paths}
+	}
+	return strings.Split(paths, ",")
 }
 
 func isStdin(s pipeline.Source) bool { return s.File == standardStream }

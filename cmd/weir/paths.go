@@ -46,10 +46,14 @@ func (u use) clashes(other use) bool {
 func (j *job) checkPaths() error {
 	taken := []use{useOf("the pipeline file", j.pipeline.Path)}
 	for _, s := range j.pipeline.Sources {
-		if role := "the input of " + s.Name; isStdin(s) {
+		role := "the input of " + s.Name
+		if isStdin(s) {
 			taken = append(taken, useOfStream(role, j.stdin))
-		} else {
-			taken = append(taken, useOf(role, s.File))
+			continue
+		}
+		paths, _ := s.Paths() // opening the source reports a failure
+		for _, path := range paths {
+			taken = append(taken, useOf(role, path))
 		}
 	}
 	claim := func(u use) error {

@@ -19,11 +19,12 @@ import (
 const defaultBatchRows = 4096
 
 type runFlags struct {
-	in, out, startEmpty []string
-	print, format       string
-	save, load          string
-	batchRows, workers  int
-	memory              byteSize
+	in, out, startEmpty   []string
+	print, format         string
+	compression, timeUnit string
+	save, load            string
+	batchRows, workers    int
+	memory                byteSize
 
 	final, keepOpen, strict, noFormulaGuard, quiet bool
 }
@@ -55,6 +56,8 @@ func newRunCommand() *cobra.Command {
 	flags.StringVar(&f.print, "print", "", "print `NODE`, NODE.rejected, NODE.state or NODE.duplicates (default: the last step)")
 	flags.StringArrayVar(&f.out, "out", nil, "write `NODE=PATH` in the format of its extension; .png and .svg are plots")
 	flags.StringVar(&f.format, "format", "", "print as `FORMAT`: csv, tsv, jsonl, arrow, arrows, parquet or table (default: table on a terminal, else csv)")
+	flags.StringVar(&f.compression, "compression", "", "compress Parquet with `CODEC`: snappy, zstd, gzip or none (default snappy)")
+	flags.StringVar(&f.timeUnit, "time-unit", "", "write Parquet's times in `UNIT`: ns, ms, or us, which Spark needs (default ns)")
 	flags.BoolVar(&f.final, "final", false, "give the last version of each row, without the status column")
 	flags.BoolVar(&f.keepOpen, "keep-open", false, "do not end the input: open windows and held rows stay unsent")
 	flags.BoolVar(&f.strict, "strict", false, "fail if any row is rejected")
@@ -65,7 +68,7 @@ func newRunCommand() *cobra.Command {
 	flags.IntVar(&f.workers, "workers", 1, "threads")
 	flags.Var(&f.memory, "memory", "fail if the steps hold more than `SIZE`, such as 500MB or 2GiB")
 	flags.BoolVar(&f.noFormulaGuard, "no-formula-guard", false, "write CSV text that starts like a formula as it is")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress and no summary")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress, no summary and no warnings about the pipeline")
 	return cmd
 }
 
@@ -79,7 +82,7 @@ func (f *runFlags) validate() error {
 	case len(f.startEmpty) > 0 && f.load == "":
 		return errors.New("--start-empty needs --load")
 	}
-	return validateFormat(f.format)
+	return cmp.Or(validateFormat(f.format), oneOf("--compression", f.compression, "snappy", "zstd", "gzip", "none"), oneOf("--time-unit", f.timeUnit, "ns", "us", "ms"))
 }
 
 // job is one weir run.
@@ -109,6 +112,9 @@ func (j *job) execute(ctx context.Context) (err error) {
 	}
 	defer j.runner.Close()
 	j.graph = j.runner.Graph()
+	if !j.quiet {
+		j.console.showWarnings(j.pipeline, j.graph)
+	}
 	j.warnOfRejections()
 	for _, out := range j.outputs {
 		if err := j.runner.Write(out.name, j.destination(out)); err != nil {
@@ -129,7 +135,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 	hideProgress()
 	summary.warnOfNullCasts(j.console)
 	if !j.quiet && !errors.Is(err, errNobodyReads) {
-		summary.print(j.console)
+		summary.print(j.console, j.runner.Inputs())
 	}
 	if err == nil && j.strict {
 		err = summary.checkNoneRejected()

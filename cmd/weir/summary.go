@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/table"
 )
 
@@ -30,11 +32,37 @@ func (j *job) warnOfRejections() {
 			if !warned {
 				warned = true
 				reason := b.Columns()[b.Schema().Len()-1].Text(0)
-				j.console.warnf("%s rejected a row (see --print %s): %.300s", n.Name(), n.Rejected().Name(), reason)
+				j.console.warnf("%s rejected a row (see --print %s): %.300s%s", n.Name(), n.Rejected().Name(), reason, j.sortAdvice(n, reason))
 			}
 			return nil
 		})
 	}
+}
+
+// aboutOrder matches the reasons for which steps reject rows that come too late.
+var aboutOrder = regexp.MustCompile(`\b(late|backwards|sealed|older than|is before|behind)\b`)
+
+// sortAdvice names the setting that puts a file in order, if one that lacks it feeds a late row.
+func (j *job) sortAdvice(n *dag.Node, reason string) string {
+	if !aboutOrder.MatchString(reason) || n.Source() != nil && strings.Contains(reason, "the row is: ") {
+		return ""
+	}
+	feeds := map[string]bool{n.Name(): true}
+	for _, reader := range slices.Backward(j.graph.Nodes()) {
+		for _, stream := range reader.Inputs() {
+			feeds[nodeOf(stream.Name())] = feeds[nodeOf(stream.Name())] || feeds[reader.Name()]
+		}
+	}
+	var unsorted []string
+	for _, s := range j.pipeline.Sources {
+		if feeds[s.Name] && s.File != "" && !isStdin(s) && len(s.SortBy) == 0 {
+			unsorted = append(unsorted, s.Name)
+		}
+	}
+	if unsorted == nil {
+		return ""
+	}
+	return "; if a file is not in order of time, set sortBy on the source " + strings.Join(unsorted, " or ")
 }
 
 // summary counts what a run did, without what it loaded from a checkpoint.
@@ -51,11 +79,16 @@ func startSummary(g *dag.Graph) summary {
 	return s
 }
 
-func (s summary) print(c *console) {
+func (s summary) print(c *console, inputs []*pipeline.Input) {
 	schema := table.MustSchema("node STRING, in LONG, out LONG, rejected LONG, notes STRING")
 	lines, columns := table.New(schema), schema.Names()[:4]
 	for i, n := range s.nodes {
 		now, before := n.Stats(), s.before[i]
+		if at := slices.IndexFunc(inputs, func(in *pipeline.Input) bool { return in.Name() == n.Name() }); at >= 0 {
+			counts := map[string]int64{"skippedLines": int64(inputs[at].Skipped())}
+			maps.Copy(counts, now.Counts)
+			now.Counts = counts
+		}
 		notes := notesOn(now, before)
 		if notes != "" {
 			columns = schema.Names()

@@ -16,11 +16,22 @@ import (
 const alignedFormat = "table"
 
 func validateFormat(format string) error {
-	formats := []string{"csv", "tsv", "jsonl", "arrow", "arrows", "parquet", alignedFormat}
-	if format != "" && !slices.Contains(formats, format) {
-		return fmt.Errorf("--format is %q; it must be one of %s", format, strings.Join(formats, ", "))
+	return oneOf("--format", format, "csv", "tsv", "jsonl", "arrow", "arrows", "parquet", alignedFormat)
+}
+
+func oneOf(flag, value string, choices ...string) error {
+	if value != "" && !slices.Contains(choices, value) {
+		return fmt.Errorf("%s is %q; it must be one of %s", flag, value, strings.Join(choices, ", "))
 	}
 	return nil
+}
+
+func (f *runFlags) writeOptions(format tableio.Format) tableio.WriteOptions {
+	options := tableio.WriteOptions{Format: format, NoFormulaGuard: f.noFormulaGuard}
+	if format == tableio.Parquet {
+		options.Compression, options.TimeUnit = tableio.Compression(f.compression), tableio.Epoch(f.timeUnit)
+	}
+	return options
 }
 
 func (j *job) destination(out *output) pipeline.Destination {
@@ -38,7 +49,7 @@ func (j *job) destination(out *output) pipeline.Destination {
 		if j.format != alignedFormat {
 			format = cmp.Or(format, tableio.Format(j.format))
 		}
-		to = pipeline.File(out.path, tableio.WriteOptions{Format: format, NoFormulaGuard: j.noFormulaGuard})
+		to = pipeline.File(out.path, j.writeOptions(format))
 	}
 	if j.final {
 		return pipeline.Final(to)
@@ -52,7 +63,7 @@ func (j *job) newPrinter(schema *table.Schema) (pipeline.Writer, error) {
 	case j.format == alignedFormat, j.format == "" && j.console.outIsTerminal:
 		return newAligned(stdout, schema), nil
 	case tableio.Format(j.format) == tableio.Parquet:
-		return parquetio.NewWriter(stdout, schema)
+		return parquetio.NewWriterWith(stdout, schema, j.writeOptions(tableio.Parquet))
 	}
-	return tableio.NewWriter(stdout, schema, tableio.WriteOptions{Format: tableio.Format(j.format), NoFormulaGuard: j.noFormulaGuard})
+	return tableio.NewWriter(stdout, schema, j.writeOptions(tableio.Format(j.format)))
 }
