@@ -31,7 +31,7 @@ func (n *Node) apply(input int, e *event) (err error) {
 	if n.isOver() {
 		return nil
 	}
-	n.link.In, n.link.TagsWanted = e.tags, n.tagsWanted.Load()
+	n.link.In, n.link.TagsWanted, n.link.Unread = e.tags, n.tagsWanted.Load(), n.unread()
 	switch {
 	case e.signal != nil:
 		err = n.op.Signal(input, e.signal, &n.out)
@@ -41,13 +41,19 @@ func (n *Node) apply(input int, e *event) (err error) {
 	default:
 		n.in.Add(int64(e.rows.Len()))
 		n.idle[input] = false
-		err = n.op.Push(input, e.rows, &n.out)
+		if n.splitter != nil {
+			err = n.pushTimed(e.rows, e.tags)
+		} else {
+			err = n.op.Push(input, e.rows, &n.out)
+		}
 	}
 	if err != nil || e.signal == nil && !n.rejecting && n.full == nil && !n.wanted.Load() && n.graph.config.MemoryBudget == 0 {
 		return err
 	}
 	return n.conclude(input, e)
 }
+
+func (n *Node) unread() bool { return len(n.edges.all()) == 0 }
 
 func (n *Node) isOver() bool {
 	return n.dropped.Load() || n.ended[0] && !slices.Contains(n.ended, false)
@@ -160,6 +166,9 @@ type output struct {
 
 func (o *output) Emit(b table.Batch) error {
 	o.node.counters.out.Add(int64(b.Len()))
+	if s := o.node.splitter; s != nil && s.timing {
+		defer func(start time.Time) { s.downstream += time.Since(start) }(time.Now())
+	}
 	return o.node.emit(b, o.takeTags())
 }
 

@@ -103,7 +103,8 @@ var errNoSaver = errors.New("it cannot be part of a checkpoint: its operator is 
 
 func (n *Node) save() (*savedNode, error) {
 	saver, ok := n.op.(operator.Saver)
-	if !ok {
+	own, byColumn := n.op.(step.Snapshotter)
+	if !ok && !byColumn {
 		return nil, errNoSaver
 	}
 	s := &savedNode{
@@ -119,7 +120,7 @@ func (n *Node) save() (*savedNode, error) {
 	}
 	s.casts = casts.Data()
 	return s, guard(func() error {
-		if own, ok := saver.(step.Snapshotter); ok {
+		if byColumn {
 			state := own.Snapshot()
 			s.state = state.Chunks()
 			return state.Err()

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/dag/internal/shard"
 	"github.com/weir/weir/internal/state/reject"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/suggest"
@@ -28,6 +29,7 @@ type Node struct {
 	sides      map[string]*Stream
 	err        error
 	warnings   []string
+	byBatch    bool // see step.Link
 	run        *Run // nil until the graph is started
 
 	dropped atomic.Bool
@@ -41,6 +43,7 @@ type Node struct {
 
 	op        operator.Operator
 	link      *step.Link // the operator's, or else one that nothing reads
+	splitter  *splitter  // nil if the operator is always a single one
 	out       output
 	ended     []bool
 	idle      []bool
@@ -71,6 +74,7 @@ func (n *Node) build() error {
 		return err
 	}
 	n.host(op)
+	n.byBatch = n.link.ByBatch
 	n.ended, n.idle, n.warnings = make([]bool, len(names)), make([]bool, len(names)), n.link.Warnings
 	if _, ok := op.(operator.Buffering); ok {
 		n.full = make([]atomic.Bool, len(names))
@@ -93,6 +97,12 @@ func (n *Node) build() error {
 // host makes op the node's operator.
 func (n *Node) host(op operator.Operator) {
 	n.op, n.link = op, linkOf(op)
+	if n.splitter == nil {
+		n.splitter = n.newSplitter()
+	} else {
+		n.splitter.group, _ = op.(*shard.Group)
+		n.splitter.wanted = nil
+	}
 	if n.graph.config.MemoryBudget > 0 {
 		n.link.Reserve = n.reserve
 		for _, p := range n.link.Programs {

@@ -26,6 +26,7 @@ type Run struct {
 	pool      *forkjoin.Pool
 	muted     atomic.Bool
 	pending   pending
+	rehosting bool // some node wants to be split or joined
 
 	goroutines sync.WaitGroup
 	closing    sync.Once
@@ -168,7 +169,7 @@ func (r *Run) Close() {
 		for _, n := range r.graph.nodes.all() {
 			n.visit(func() {
 				n.measure()
-				n.op, n.link = nil, new(step.Link)
+				n.op, n.link, n.splitter = nil, new(step.Link), nil
 			})
 		}
 	})

@@ -215,6 +215,9 @@ func (s *Source) checkBuffers() error {
 
 // deliver is called during the caller's turn.
 func (s *Source) deliver(e *event) (err error) {
+	if s.run.rehosting {
+		s.run.rehostWanted()
+	}
 	switch rows, most := e.rows.Len(), s.mostRows(); {
 	case e.signal != nil || e.refusal != "":
 		err = s.apply(0, e)

@@ -38,6 +38,7 @@ type appender struct {
 func newAppender(p *plan) *appender {
 	a := &appender{passing: table.NewBuilder(p.output), runs: 1}
 	a.init(p)
+	a.Sharding = step.ShardBy(p.keyAt, p.stream, nil)
 	a.stored = slices.DeleteFunc(rowstate.Of(p.state).Data(), func(c int) bool { return slices.Contains(p.keyAt, c) })
 	a.newest = rows.New(rowstate.Pick(p.state.Types(), a.stored))
 	return a
@@ -111,6 +112,7 @@ func (a *appender) forget(key int32) {
 func (a *appender) endRun(b table.Batch, out operator.Output) error {
 	ids := a.runKeys
 	a.runKeys, a.runs = ids[:0], a.runs+1
+	a.CausedBy(a.run.Rows)
 	b, _, err := a.run.Take(b, nil)
 	if err != nil {
 		return err
@@ -131,6 +133,9 @@ func (a *appender) compute(ids []int32, b table.Batch, out operator.Output) erro
 	a.columns = append(append(a.columns[:0], b.Columns()...), results[:len(a.metrics)]...)
 	a.kept = rowstate.PickInto(a.kept, a.columns, a.stored)
 	a.newest.PutLast(ids, a.kept)
+	if a.filter != nil {
+		a.KeepCauses(results[len(a.metrics)].Bools())
+	}
 	for c := 0; a.filter != nil && c < len(a.columns); c++ {
 		passing := a.passing.Columns()[c]
 		passing.Reset()

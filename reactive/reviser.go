@@ -2,10 +2,12 @@ package reactive
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -33,18 +35,30 @@ func newReviser(p *plan) *reviser {
 	r := &reviser{history: newHistory(), held: rowstate.NewResolver(p.stream)}
 	r.init(p)
 	r.sender, r.namesakes = newSender(p), newNamesakes(p)
+	r.Sharding = step.ShardBy(rowstate.Pick(p.dataAt, p.keyAt), p.stream, r.claims)
 	return r
+}
+
+// ownTags returns a batch's tags, unless they are of another row key.
+func (r *reviser) ownTags(tags *rowstate.Tags) *rowstate.Tags {
+	if !r.sameKey {
+		return nil
+	}
+	return tags
+}
+
+// claims is [step.Sharding.Claims].
+func (r *reviser) claims(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
+	r.namesakes.begin(r, whole)
+	return r.held.HoldsAny(whole, r.ownTags(tags), rows) ||
+		r.namesakes.found != nil && slices.ContainsFunc(rows, func(i int32) bool { return r.namesakes.of(int(i)) != none })
 }
 
 func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	r.input = rowstate.PickInto(r.input, b.Columns(), r.dataAt)
 	keys := r.begin(b, r.input)
 	r.fitLines()
-	tags := r.In
-	if !r.sameKey {
-		tags = nil
-	}
-	r.held.Begin(b.Columns(), tags, r.Share)
+	r.held.Begin(b.Columns(), r.ownTags(r.In), r.Share)
 	r.number(r.input)
 	r.namesakes.begin(r, b.Columns())
 	var times *column.Vector
@@ -53,6 +67,9 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	}
 	for i, key := range keys {
 		reason, err := r.apply(i, key, times, out)
+		if r.Share != nil {
+			r.causes = grow.To(r.causes, len(r.notices), step.ByRow.At(r.arrivals.InWhole(i)))
+		}
 		if err == nil && len(r.steps.To) > len(keys)+maxRepeats {
 			err = r.flush(out)
 		}

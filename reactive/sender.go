@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/step/finals"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -20,6 +21,7 @@ type sender struct {
 	steps    running.Steps
 	stepData []int32 // the number of each step's data
 	notices  []notice
+	causes   []step.Cause // of the notices, in one of several copies
 	finals   []int32 // rows
 
 	reads     []int // the columns of the data that the machine needs
@@ -141,7 +143,7 @@ func (r *reviser) makeRoom() {
 func (r *reviser) judge(metrics []*column.Vector) {
 	sent, tags := &r.sent, &r.tags
 	sent.data, sent.versions, sent.flags, tags.Handles, tags.Places = sent.data[:0], sent.versions[:0], sent.flags[:0], tags.Handles[:0], tags.Places[:0]
-	for _, n := range r.notices {
+	for i, n := range r.notices {
 		flag, version, data := rowstate.Update, int32(empty), int32(none)
 		if n.step != none {
 			version, data = r.steps.To[n.step], r.stepData[n.step]
@@ -158,7 +160,11 @@ func (r *reviser) judge(metrics []*column.Vector) {
 		if r.TagsWanted {
 			tags.Handles, tags.Places = append(tags.Handles, n.row), append(tags.Places, r.rows[n.row].place)
 		}
+		if r.Share != nil {
+			r.Order.Causes = append(r.Order.Causes, r.causes[i])
+		}
 	}
+	r.causes = r.causes[:0]
 }
 
 func (r *reviser) sameMetrics(n notice, metrics []*column.Vector) bool {

@@ -60,7 +60,9 @@ func (t Trigger) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	a := &actor{action: t.Action, news: table.NewBuilder(p.output)}
 	a.act = func(ctx context.Context) error { return a.action(ctx, a.alerts) }
-	return &trigger{p.build(), a}, nil
+	e := p.build()
+	e.HostLink().Sharding = nil // the action is called in the order of the rows
+	return &trigger{e, a}, nil
 }
 
 func (t Trigger) compileAlert(g *term.Graph, p *plan) (*term.Term, error) {

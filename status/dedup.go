@@ -42,6 +42,7 @@ func (c Dedup) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if d.latest, err = newLatest(input, c.Key, c.Time, c.TTL); err != nil {
 		return nil, err
 	}
+	d.Sharding = &step.Sharding{Key: rowstate.Of(d.state).Key}
 	compared, _, err := input.FindAll(c.Compare)
 	if err != nil {
 		return nil, fmt.Errorf("compare: %w", err)
@@ -91,15 +92,17 @@ func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	}
 	d.duplicates += int64(len(d.repeated.Rows))
 
+	d.CausedBy(d.passed.Rows)
 	passed, _, err := d.passed.Take(b, nil)
 	if err != nil {
 		return err
 	}
-	repeated, _, err := d.repeated.Take(b, nil)
-	if err != nil {
+	if err := out.Emit(passed); err != nil {
 		return err
 	}
-	if err := out.Emit(passed); err != nil {
+	d.CausedBy(d.repeated.Rows)
+	repeated, _, err := d.repeated.Take(b, nil)
+	if err != nil {
 		return err
 	}
 	return out.Divert(Duplicates, repeated)

@@ -99,6 +99,7 @@ func (t *tagger) send(b table.Batch, from, to int, out operator.Output) error {
 		}
 	}
 	t.remember(t.accepted.Rows)
+	t.CausedBy(t.accepted.Rows)
 	rowstate.FillStatus(t.status, kept)
 	b, tags, err := t.accepted.Take(b, t.keys.Tags())
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 )
 
@@ -25,7 +26,7 @@ func (e *engine) catchUp(row int) {
 		if e.Share != nil {
 			at, _ = slices.BinarySearch(c.running[:row], next)
 		}
-		c.newest = c.running[at]
+		c.newest, e.output.cause = c.running[at], step.ByClock.At(at)
 		e.advance(false)
 	}
 	c.newest = c.running[row]
@@ -84,7 +85,13 @@ func (e *engine) advance(bySignal bool) {
 }
 
 func (e *engine) announce(column string, at int64) {
+	if e.Unread {
+		return
+	}
 	e.output.flush()
+	if e.Share != nil {
+		e.Order.Causes = append(e.Order.Causes, e.output.cause+step.ByWatermark)
+	}
 	if e.output.err == nil {
 		e.output.err = e.output.out.Signal(operator.Watermark{Column: column, At: at})
 	}

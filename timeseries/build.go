@@ -52,6 +52,7 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	e.followInput(inputs[0].Name)
 	e.publishHorizon()
+	e.Sharding, e.ByBatch = e.sharding(), e.config.Emit == EmitBatch
 	return e, nil
 }
 

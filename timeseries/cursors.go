@@ -4,6 +4,7 @@ import (
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/tuning"
 )
 
@@ -117,6 +118,7 @@ func (e *engine) sendByCursors(i int, limit int64) int {
 			break
 		}
 		set.Emit(e.panes.folded(c.slot))
+		e.output.cause = step.ByRow.At(e.input.InWhole(i))
 		e.output.add(c.pane, rowstate.Update)
 		e.output.flushIfFull()
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -50,7 +51,7 @@ type engine struct {
 func (e *engine) Schema() *table.Schema { return e.output.schema }
 
 func (e *engine) Signal(_ int, s operator.Signal, out operator.Output) error {
-	e.output.out = out
+	e.output.out, e.output.cause = out, step.ByClock
 	switch s := s.(type) {
 	case operator.Watermark:
 		if s.Column == e.config.Time && e.input.timeAt >= 0 && !e.config.endless() {
@@ -178,4 +179,18 @@ func (e *engine) Partition(by []string) ([]string, error) {
 		return by, err
 	}
 	return step.Within(by, "rowKey", e.input.stream.KeyNames())
+}
+
+// sharding returns how the step can be split by key, or nil if it cannot.
+func (e *engine) sharding() *step.Sharding {
+	// A copy's output waits in memory for the end of the batch, so a row must not cause much of it.
+	const mostWindows = 64
+	c := e.config
+	s, slides := e.shape.(*sliding)
+	if e.input.byArrival || c.Every > 0 || e.filler != nil || len(c.Aggregates) > 0 || slides && c.revisable() && s.blockSteps > mostWindows {
+		return nil
+	}
+	return step.ShardBy(e.input.keyAt, e.input.stream, func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
+		return e.panes.kept.HoldsAny(whole, e.input.ownTags(tags), rows)
+	})
 }

@@ -35,6 +35,7 @@ type output struct {
 	// since has, by call, the generation in which its statistic was added. It is nil if all are 0.
 	since []uint16
 
+	cause      step.Cause // of the rows that are listed now
 	rows       []outputRow
 	keyColumns []*column.Builder
 	start, end *column.Builder // each of these four is nil if there is no such column
@@ -87,6 +88,10 @@ func (o *output) list(w id, flag rowstate.Op) {
 	o.rows = append(o.rows, outputRow{})
 	row := &o.rows[len(o.rows)-1]
 	row.span, row.key, row.window, row.flag, row.generation, row.closed = r.span, r.key, w, flag, r.generation, r.is(sentClosed)
+	if o.link.Share != nil {
+		order := &o.link.Order
+		order.Causes, order.Ties = append(order.Causes, o.cause), append(order.Ties, [2]int64{r.start, r.opened})
+	}
 }
 
 // final notes that a window is sealed.

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -33,6 +34,14 @@ type input struct {
 	places []int64
 }
 
+// ownTags returns a batch's tags, unless they are of another row key.
+func (in *input) ownTags(tags *rowstate.Tags) *rowstate.Tags {
+	if !in.sameKey {
+		return nil
+	}
+	return tags
+}
+
 func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	e.output.out = out
 	if err := e.read(b); err != nil {
@@ -47,9 +56,11 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 		e.catchUp(len(e.clock.running) - 1)
 	}
 	if e.config.Emit == EmitBatch {
+		e.output.cause = step.ByClock.At(len(e.clock.running))
 		e.sendPending()
 	}
 	if e.ttl != nil {
+		e.output.cause = step.ByRow.At(len(e.clock.running))
 		e.sealAll(e.ttl.Sweep(none))
 	}
 	if e.input.byArrival || e.config.Every > 0 && e.nextTick == maxTime {
@@ -73,11 +84,7 @@ func (e *engine) read(b table.Batch) error {
 	in.Begin(b.Len(), e.Share)
 	e.readTimes(columns)
 	if kept := e.panes.kept; kept != nil {
-		tags := e.In
-		if !in.sameKey {
-			tags = nil
-		}
-		kept.Begin(columns, tags, e.Share)
+		kept.Begin(columns, in.ownTags(e.In), e.Share)
 		kept.begin(arguments)
 		return nil
 	}
@@ -123,7 +130,7 @@ func (e *engine) apply(i int) {
 	if e.clock.shared {
 		e.catchUp(e.input.InWhole(i))
 	}
-	e.table.opening = 2 * e.input.Of(i)
+	e.table.opening, e.output.cause = 2*e.input.Of(i), step.ByRow.At(e.input.InWhole(i))
 	var reason string
 	if e.panes.kept == nil {
 		reason = e.add(i)

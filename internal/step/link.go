@@ -21,8 +21,11 @@ type Link struct {
 	Out *rowstate.Tags
 	// TagsWanted says that some step downstream can use tags.
 	TagsWanted bool
-	// Share is set while the operator is one of several copies.
+	// Unread says that there is no step downstream, so that watermarks would go nowhere.
+	Unread bool
+	// Share is set while the operator is one of several copies, and Order is then wanted.
 	Share *rowstate.Share
+	Order Order
 
 	// Reserve, unless it is nil, fails if the operator cannot hold so many bytes more than
 	// its Stats say. Call it where one row or batch can take far more memory than its own.
@@ -30,6 +33,10 @@ type Link struct {
 
 	// The rest is set by Build.
 
+	// Sharding is nil if the operator cannot run as several copies.
+	Sharding *Sharding
+	// ByBatch says that what the operator sends depends on where its batches end.
+	ByBatch bool
 	// Warnings are about rows that the step will reject though its input accepts them.
 	Warnings []string
 	// Spellings stand for the config's fields of the same names when a checkpoint is

@@ -64,7 +64,7 @@ func PutSlice[T any](w *Writer, s []T, put func(T)) {
 // Vector writes v's length, whether it has nulls, and its rows. Each row of a
 // vector with nulls starts with whether it is null. Symbols are written as text.
 func (w *Writer) Vector(v *column.Vector) {
-	nullable := v.Validity() != nil
+	nullable := v.Validity() != nil && v.Validity().Count(v.Len()) < v.Len()
 	w.Int(v.Len())
 	w.Bool(nullable)
 	for i := range v.Len() {

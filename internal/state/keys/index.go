@@ -71,6 +71,12 @@ func (x *Index) NewInput() *Input {
 // and String vectors are interchangeable. The result is valid until the next
 // Assign or Find.
 func (in *Input) Assign(columns []*column.Vector, at []int) []int32 {
+	x := in.index
+	for k, text := range x.texts {
+		if text != nil && !x.codesAreIDs && text.wasteful(x.Len()) {
+			x.compact(k)
+		}
+	}
 	return in.resolve(columns, at, true)
 }
 
@@ -124,7 +130,8 @@ func (x *Index) ByCode(v *column.Vector) []int32 {
 // Has reports whether id, which is below Cap, belongs to a key.
 func (x *Index) Has(id int32) bool { return x.table.ids.Has(id) }
 
-// Remove forgets the key of each id that has one, and frees the id for another.
+// Remove forgets the key of each id that has one, and frees the id for another. Until the
+// next Assign, AppendKeys still knows it.
 func (x *Index) Remove(ids ...int32) {
 	if len(ids) == 0 {
 		return
@@ -133,11 +140,6 @@ func (x *Index) Remove(ids ...int32) {
 	for _, id := range ids {
 		if x.table.ids.Has(id) {
 			x.table.ids.Put(id)
-		}
-	}
-	for k, text := range x.texts {
-		if text != nil && text.wasteful(x.Len()) {
-			x.compact(k)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package rowstate
 
 import (
+	"slices"
+
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
@@ -150,6 +152,17 @@ func (r *Resolver) Find(final []*column.Vector, tags *Tags) []int32 {
 		return r.byHandle(final, nil, tags)
 	}
 	return r.index.Find(final, nil)
+}
+
+// HoldsAny reports whether the row key of any of the listed rows of a batch is held.
+func (r *Resolver) HoldsAny(columns []*column.Vector, tags *Tags, rows []int32) bool {
+	var ids []int32
+	if tags != nil && tags.Keys != nil {
+		ids = r.byHandle(columns, r.stream.Key, tags)
+	} else {
+		ids = r.index.Find(columns, r.stream.Key)
+	}
+	return slices.ContainsFunc(rows, func(row int32) bool { return ids[row] != None && r.current[ids[row]] != None })
 }
 
 // Len returns the number of rows that are held.

@@ -40,6 +40,21 @@ func (t *Tags) Pick(from *Tags, rows []int32) *Tags {
 	return t
 }
 
+// Slice returns the tags of rows [from, to).
+func (t *Tags) Slice(from, to int) *Tags {
+	if t == nil {
+		return nil
+	}
+	part := &Tags{Keys: t.Keys}
+	if t.Handles != nil {
+		part.Handles = t.Handles[from:to]
+	}
+	if t.Places != nil {
+		part.Places = t.Places[from:to]
+	}
+	return part
+}
+
 // A Share says that a batch is some rows of a larger one, whose other rows go to other
 // copies of the step. A nil *Share is the whole.
 type Share struct {
