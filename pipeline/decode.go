@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/timeseries"
 )
 
 // setters maps each key that a map may have to what reads its value.
@@ -149,6 +150,10 @@ func (v value) decode(target reflect.Value) {
 		*p = v.expressions()
 	case **table.Schema:
 		*p, _ = v.columns()
+	case *timeseries.Fill:
+		*p = v.fill()
+	case *timeseries.Exceptions:
+		*p = v.exceptions()
 	case unmarshaler:
 		v.check(p.UnmarshalYAML(v.try))
 	case encoding.TextUnmarshaler:

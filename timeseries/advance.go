@@ -75,8 +75,8 @@ func (e *engine) advance(bySignal bool) {
 	case clock >= e.announceAt:
 		oldest := e.input.grid.after(unsealed)
 		e.announceAt = plus(oldest.end, e.table.retain)
-		e.announce(startColumn, minus(oldest.start, e.output.shift))
-		e.announce(endColumn, minus(oldest.end, e.output.shift))
+		e.announce(startColumn, e.output.shown(oldest.start))
+		e.announce(endColumn, e.output.shown(oldest.end))
 	case e.config.Gap > 0 && (sealedAny || bySignal) && e.panes.kept == nil && (e.sender.onClose || e.sender.immediate):
 		// Only these sessions have a bound: a start can move back, and a correction can
 		// move an end back too.
@@ -104,7 +104,7 @@ func (e *engine) closeDue(key int32, due, clock int64) {
 	t := e.table
 	if e.filler != nil && clock != maxTime {
 		var fills bool
-		if clock, fills = e.filler.stop(key, due, clock); fills {
+		if clock, fills = e.filler.stop(due, clock); fills {
 			e.filler.openNext(key, clock)
 		}
 	}

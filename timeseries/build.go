@@ -132,6 +132,9 @@ func (e *engine) compile(in *table.Schema) (m metrics, err error) {
 		m.groupColumns = append(m.groupColumns,
 			table.Field{Name: startColumn, Type: column.Timestamp}, table.Field{Name: endColumn, Type: column.Timestamp})
 	}
+	if len(e.config.Hours) > 0 {
+		m.groupColumns = append(m.groupColumns, table.Field{Name: tradingDayColumn, Type: column.Timestamp})
+	}
 	functions, err := e.config.functions()
 	if err != nil {
 		return m, err
@@ -173,12 +176,12 @@ func (e *engine) chooseShape() error {
 		if c.revisable() {
 			e.sender.sentEnds = []int64{}
 		}
-	case c.Calendar != "":
-		calendar, err := newCalendar(c, e.output.shift)
+	case c.zoned():
+		zoned, err := e.zonedGrid()
 		if err != nil {
 			return err
 		}
-		base.grid, margin, e.announceAt = calendar, int64(100*day), minTime+1
+		base.grid, margin, e.announceAt = zoned, c.zonedMargin(), minTime+1
 	default:
 		steps := newRegular(c, e.output.shift)
 		base.grid, margin, e.announceAt = steps, max(steps.size, steps.step), minTime+1
@@ -192,7 +195,7 @@ func (e *engine) chooseShape() error {
 		e.clock.earliest, e.clock.latest = minTime, maxTime
 	}
 	if c.Fill != "" {
-		e.filler = &filler{windowTable: e.table, grid: base.grid, step: int64(c.Step), previous: c.Fill == FillPrevious}
+		e.filler = &filler{windowTable: e.table, grid: base.grid, market: e.market, step: int64(c.Step)}
 		e.output.filler = e.filler
 	}
 	return nil
@@ -208,12 +211,15 @@ func (e *engine) buildOutput(m metrics) error {
 	for i, t := range m.terms {
 		metrics = append(metrics, table.Field{Name: c.Metrics[i].Name, Type: t.Type})
 	}
-	fill, err := fillRow(c.Fill, metrics)
+	rules, err := newFillRules(c.Fill, metrics)
 	if err != nil {
 		return err
 	}
-	if c.Fill != "" && c.Fill != FillEmpty || c.revisable() && (c.Gap > 0 || e.panes.kept != nil) {
-		o.memos = newMemos(metrics, fill)
+	if rules.overrides() || c.revisable() && (c.Gap > 0 || e.panes.kept != nil) {
+		o.memos = newMemos(metrics, rules.constants)
+	}
+	if rules.overrides() {
+		o.memos.rules, e.filler.previous = rules, rules.repeats()
 	}
 	return o.describe(c, slices.Concat(m.groupColumns, metrics))
 }

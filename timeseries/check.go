@@ -29,7 +29,7 @@ func (c Config) check() error {
 	}
 	for _, err := range []error{
 		oneOf("closed", c.Closed, ClosedLeft, ClosedRight),
-		oneOf("calendar", c.Calendar, Day, Week, Month),
+		oneOf("calendar", c.Calendar, Day, Week, Month, Quarter, Year),
 		oneOf("clock", c.Clock, ClockKey, ClockStream),
 		oneOf("emit", c.Emit, EmitClose, EmitImmediate, EmitBatch, EmitPeriodic),
 		length("size", c.Size), length("step", c.Step), length("gap", c.Gap),
@@ -45,6 +45,9 @@ func (c Config) check() error {
 	}
 	if c.Step > 0 && (c.Size-1)/c.Step >= maxWindowsPerRow {
 		return fmt.Errorf("size %v and step %v put a row in more than %d windows, which is the limit", c.Size, c.Step, maxWindowsPerRow)
+	}
+	if c.Size > 0 && c.Zone != "" && len(c.Hours) == 0 && day%c.Size != 0 {
+		return fmt.Errorf("size is %v, but with zone it must divide a day: for longer windows, use calendar", c.Size)
 	}
 	if c.Calendar != "" && c.Offset.Abs() > maxCalendarOffset {
 		return fmt.Errorf("offset is %v, but with calendar it can be at most 31d either way", c.Offset)
@@ -90,19 +93,21 @@ func (c Config) checkCombinations() error {
 		every        = setting{"every", c.Every > 0}
 		closedColumn = setting{"closedColumn", c.ClosedColumn != ""}
 		ttl          = setting{"ttl", c.TTL > 0}
+		zone, hours  = setting{"zone", c.Zone != ""}, setting{"hours", len(c.Hours) > 0}
+		slides       = setting{"step", step.set && c.Step != c.Size}
 		early        = c.Emit != "" && c.Emit != EmitClose
 	)
 	for _, pair := range [][2]setting{
 		{size, calendar}, {size, gap}, {calendar, gap}, {step, calendar}, {step, gap},
 		{{"offset", c.Offset != 0}, gap}, {{"closed: right", c.Closed == ClosedRight}, gap},
-		{ttl, windows}, {fill, gap}, {fill, retain}, {fill, {"emit: " + string(c.Emit), early}},
+		{ttl, windows}, {fill, gap}, {slides, hours}, {slides, zone}, {{"offset", c.Offset != 0}, hours},
 	} {
 		if pair[0].set && pair[1].set {
 			return fmt.Errorf("%s cannot be used with %s", pair[0].name, pair[1].name)
 		}
 	}
 	for _, pair := range [][2]setting{
-		{step, size}, {{"zone", c.Zone != ""}, calendar},
+		{step, size}, {hours, grid}, {zone, grid}, {{"days", len(c.Days) > 0}, hours}, {{"except", len(c.Except) > 0}, hours},
 		{{"offset", c.Offset != 0}, grid}, {{"closed: right", c.Closed == ClosedRight}, grid}, {fill, grid},
 		{{"delay", c.Delay > 0}, windows}, {retain, windows}, {stream, windows}, {closedColumn, windows},
 		{{"emit: close", c.Emit == EmitClose}, windows},

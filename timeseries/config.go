@@ -27,11 +27,18 @@ type Config struct {
 	Offset time.Duration
 	// Closed says which end of a window belongs to it.
 	Closed Closed
-	// Calendar makes windows of a day, a week or a month in Zone.
+	// Calendar makes windows of a day, a week, a month, a quarter or a year in Zone.
 	Calendar Calendar
 	// Zone is a name such as "Europe/Paris", or an offset such as "+05:30". The
-	// default is UTC.
+	// default is UTC. With Size, which must then divide a day, windows keep to its clock.
 	Zone string
+	// Hours confines windows to spans of Zone's clock, such as "09:30-16:00". The grid of
+	// Size starts again at each open. Other rows go to the side output [Outside].
+	Hours []string
+	// Days are those that have Hours, such as "sat" or "sun-thu". The default is "mon-fri".
+	Days []string
+	// Except has the holidays and half days.
+	Except Exceptions
 	// Gap makes sessions, which end when a key has had no row for so long.
 	Gap time.Duration
 
@@ -86,9 +93,11 @@ type Calendar string
 
 // The values of Calendar.
 const (
-	Day   Calendar = "day"
-	Week  Calendar = "week" // from Monday
-	Month Calendar = "month"
+	Day     Calendar = "day"
+	Week    Calendar = "week" // from Monday
+	Month   Calendar = "month"
+	Quarter Calendar = "quarter" // from January, April, July and October
+	Year    Calendar = "year"
 )
 
 // Clock says whose newest time moves a key's clock.
@@ -111,8 +120,8 @@ const (
 	EmitPeriodic  Emit = "periodic"  // every Config.Every, and on closing
 )
 
-// Fill says what an empty window holds: [FillEmpty], [FillPrevious] or a number,
-// which [FillWith] spells.
+// Fill says what an empty window holds: [FillEmpty], [FillPrevious], a number,
+// which [FillWith] spells, or a rule for each metric, which [FillEach] does.
 type Fill string
 
 // The values of Fill that are not numbers.

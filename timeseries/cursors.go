@@ -23,7 +23,7 @@ func (e *engine) openCursor(key int32, pane id) {
 	case e.panes.kept == nil && !e.panes.set.Idle(r.slot):
 		return
 	}
-	times := e.shape.reach(pane)
+	times := e.market.confine(e.shape.reach(pane))
 	if !e.clock.shared {
 		times.end = min(times.end, plus(e.table.keys[key].due, e.clock.delay))
 	}

@@ -5,7 +5,8 @@
 //
 // Which rows belong together: those of one Key whose Time is in one window.
 // Windows tumble or slide (Size, Step), follow a Calendar, or are sessions (Gap).
-// With none of those, each key has one endless window: a live aggregate.
+// With none of those, each key has one endless window: a live aggregate. Hours
+// confines windows to an exchange's trading hours.
 //
 // How long to wait: a key's clock is its newest time minus Delay. A window closes
 // when the clock reaches its end, and is sealed Retain later. Until then late
@@ -17,6 +18,6 @@
 // column, which the steps downstream honour in turn.
 //
 // Metrics are expressions over aggregates. [Fold] and [Collect] add your own.
-// The reference is docs/windows.md, docs/emit.md and docs/aggregates.md in the
-// repository.
+// The reference is docs/windows.md, docs/emit.md, docs/aggregates.md and
+// docs/market.md in the repository.
 package timeseries

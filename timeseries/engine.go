@@ -35,6 +35,7 @@ type engine struct {
 	clock    clock            // how far time has come
 	schedule schedule         // which keys that affects
 	filler   *filler          // or nil
+	market   *market          // or nil
 	ttl      *rowstate.Expiry // or nil
 	sender   *sender          // what is sent when
 	output   *output
@@ -162,7 +163,10 @@ func (e *engine) Stats() operator.Stats {
 		stats.Counts["unmatchedUpdates"] = e.unmatched
 	}
 	if e.filler != nil {
-		stats.Bytes, stats.Counts["skippedFills"] = stats.Bytes+grow.Bytes(e.filler.byKey), e.filler.skipped
+		stats.Bytes, stats.Counts["skippedFills"] = stats.Bytes+grow.Bytes(e.filler.byKey)+grow.Bytes(e.filler.sources), e.filler.skipped
+	}
+	if e.market != nil {
+		stats.Counts[Outside] = e.market.diverted
 	}
 	return stats
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"time"
-	_ "time/tzdata" // zones must work on a machine that has none
+
+	"github.com/weir/weir/internal/compute/wallclock"
+	"github.com/weir/weir/internal/encoding/cell"
 )
 
 // Times are nanoseconds since the epoch. These two are before and after any clock.
@@ -58,7 +60,69 @@ func (g regular) after(t int64) span {
 	return span{minus(end, g.size), end}
 }
 
-// calendar is days, weeks or months by the wall clock. Each starts at the first
+// zonedGrid returns the grid of windows that go by a zone's clock.
+func (e *engine) zonedGrid() (grid, error) {
+	c := e.config
+	zone, err := loadZone(c.Zone)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(c.Hours) > 0:
+		hours, err := newTradingHours(c, zone)
+		if err != nil {
+			return nil, err
+		}
+		return e.useHours(hours)
+	case c.Size > 0:
+		clock := wallclock.Clock{Zone: zone, Origin: int64(c.Offset % c.Size)}
+		return &local{clock: clock, size: int64(c.Size), shift: e.output.shift}, nil
+	}
+	return &calendar{unit: c.Calendar, zone: zone, offset: c.Offset, shift: e.output.shift}, nil
+}
+
+// zoned reports whether the windows go by a zone's clock, and so differ in length.
+func (c Config) zoned() bool { return c.Calendar != "" || c.Zone != "" || len(c.Hours) > 0 }
+
+// zonedMargin returns more than how far from a row such a window can reach.
+func (c Config) zonedMargin() int64 {
+	if c.Calendar == Quarter || c.Calendar == Year {
+		return int64(500 * day)
+	}
+	return int64(100 * day)
+}
+
+func loadZone(name string) (*time.Location, error) {
+	if fixed, err := time.Parse("-07:00", name); err == nil {
+		_, seconds := fixed.Zone()
+		return time.FixedZone(name, seconds), nil
+	}
+	zone, err := cell.LoadZone(name)
+	if err != nil || zone == time.Local {
+		return nil, fmt.Errorf("zone %q is not known: give a name such as Europe/Paris, or an offset such as +05:30", name)
+	}
+	return zone, nil
+}
+
+// local is windows of one size by the wall clock.
+type local struct {
+	clock       wallclock.Clock
+	size, shift int64
+	recent      span
+}
+
+func (g *local) after(t int64) span {
+	if t < g.recent.start || t >= g.recent.end {
+		at := minus(t, g.shift)
+		start, ok := g.clock.Truncate(at, g.size)
+		if !ok {
+			start = minTime
+		}
+		g.recent = span{plus(start, g.shift), plus(g.clock.Next(at, g.size), g.shift)}
+	}
+	return g.recent
+}
+
+// calendar is days, weeks or the like by the wall clock. Each starts at the first
 // instant at which the clock shows its starting time or later, so a start that
 // is skipped moves to the change of clocks, and one that repeats counts once.
 type calendar struct {
@@ -69,16 +133,22 @@ type calendar struct {
 	recent [2]span
 }
 
-func newCalendar(c Config, shift int64) (*calendar, error) {
-	zone, err := time.LoadLocation(c.Zone)
-	if fixed, notFixed := time.Parse("-07:00", c.Zone); notFixed == nil {
-		_, seconds := fixed.Zone()
-		zone, err = time.FixedZone(c.Zone, seconds), nil
+// around returns the first date of the unit that a date is in, and the unit's length.
+// Dates are given as midnight UTC.
+func (unit Calendar) around(date time.Time) (first time.Time, months, days int) {
+	switch unit {
+	case Day:
+		return date, 0, 1
+	case Week:
+		return date.AddDate(0, 0, -(int(date.Weekday())+6)%7), 0, 7
+	case Month:
+		months = 1
+	case Quarter:
+		months = 3
+	default:
+		months = 12
 	}
-	if err != nil || zone == time.Local {
-		return nil, fmt.Errorf("zone %q is not known: give a name such as Europe/Paris, or an offset such as +05:30", c.Zone)
-	}
-	return &calendar{unit: c.Calendar, zone: zone, offset: c.Offset, shift: shift}, nil
+	return date.AddDate(0, -(int(date.Month())-1)%months, 1-date.Day()), months, 0
 }
 
 func (g *calendar) after(t int64) span {
@@ -89,51 +159,30 @@ func (g *calendar) after(t int64) span {
 	}
 	at := time.Unix(0, t).Add(-time.Duration(g.shift))
 	year, month, dayOfMonth := at.Add(-g.offset).In(g.zone).Date()
-	date, months, days := time.Date(year, month, dayOfMonth, 0, 0, 0, 0, time.UTC), 0, 1
-	switch g.unit {
-	case Week:
-		date, days = date.AddDate(0, 0, -(int(date.Weekday())+6)%7), 7
-	case Month:
-		date, months, days = date.AddDate(0, 0, 1-dayOfMonth), 1, 0
-	}
+	date, months, days := g.unit.around(time.Date(year, month, dayOfMonth, 0, 0, 0, 0, time.UTC))
 	for g.startOf(date).After(at) {
 		date = date.AddDate(0, -months, -days)
 	}
 	for !g.startOf(date.AddDate(0, months, days)).After(at) {
 		date = date.AddDate(0, months, days)
 	}
-	s := span{g.nanos(g.startOf(date)), g.nanos(g.startOf(date.AddDate(0, months, days)))}
+	s := span{plus(nanosOf(g.startOf(date)), g.shift), plus(nanosOf(g.startOf(date.AddDate(0, months, days))), g.shift)}
 	g.recent = [2]span{s, g.recent[0]}
 	return s
 }
 
-// startOf returns when the window of a date, given as midnight UTC, starts. It
-// walks the zone's periods, since time.Date may pick either side of a change.
+// startOf returns when the window of a date starts.
 func (g *calendar) startOf(date time.Time) time.Time {
-	wall := date.Add(g.offset)
-	for from := wall.Add(-2 * day).In(g.zone); ; {
-		_, seconds := from.Zone()
-		shown := wall.Add(-time.Duration(seconds) * time.Second)
-		if !shown.After(from) {
-			return from
-		}
-		_, until := from.ZoneBounds()
-		if !until.IsZero() && !until.After(from) {
-			until = from.Add(time.Hour) // ZoneBounds takes a leap year to end a day early
-		}
-		if until.IsZero() || shown.Before(until) {
-			return shown
-		}
-		from = until.In(g.zone)
-	}
+	return wallclock.Reaches(g.zone, date.Add(g.offset))
 }
 
-func (g *calendar) nanos(t time.Time) int64 {
+// nanosOf stops at the ends of time.
+func nanosOf(t time.Time) int64 {
 	switch {
 	case t.Before(time.Unix(0, minTime)):
 		return minTime
 	case t.After(time.Unix(0, maxTime)):
 		return maxTime
 	}
-	return plus(t.UnixNano(), g.shift)
+	return t.UnixNano()
 }

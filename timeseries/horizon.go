@@ -12,7 +12,10 @@ import (
 // length returns the longest that a window can be, or a session's gap.
 func (c Config) length() time.Duration {
 	if c.Calendar != "" {
-		return map[Calendar]time.Duration{Day: day, Week: 7 * day, Month: 31 * day}[c.Calendar] + 2*time.Hour
+		return map[Calendar]time.Duration{Day: day, Week: 7 * day, Month: 31 * day, Quarter: 92 * day, Year: 366 * day}[c.Calendar] + 2*time.Hour
+	}
+	if c.Zone != "" && len(c.Hours) == 0 {
+		return c.Size + min(c.Size, 2*time.Hour) // a change of clocks can repeat a part of it
 	}
 	return c.Size + c.Gap
 }
@@ -63,6 +66,8 @@ func (e *engine) publishHorizon() {
 	switch {
 	case c.Gap > 0 && (c.revisable() || e.clock.shared):
 		behind = maxTime // a session can be of any length
+	case behind > 0 && c.zoned():
+		behind = plus(behind, int64(c.length())) // its bounds are at no even stride
 	case behind > 0:
 		behind = plus(behind, stride-1)
 		if behind != maxTime {

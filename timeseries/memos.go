@@ -8,14 +8,14 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// fillMemo holds the metrics of an empty window that has none before it. It is also
-// the memo of whatever has none.
+// fillMemo holds the constants of fill. It is also the memo of whatever has none.
 const fillMemo = 0
 
 // memos keeps the metrics that were sent, in numbered memos, since a DELETE or a filled
 // window repeats them.
 type memos struct {
 	store     *rows.Store // nil if nothing is ever repeated
+	rules     *fillRules  // nil unless they change the metrics of blanks
 	names     []string
 	types     []column.Type
 	numbers   grow.Pool
@@ -60,7 +60,7 @@ func (m *memos) apply(metrics []*column.Vector) []*column.Vector {
 		m.store.Grow(m.numbers.Cap())
 		m.store.Put(m.fresh, metrics, m.freshRows)
 	}
-	if len(m.fresh) == len(m.ofRows) {
+	if filled := m.rules.apply(m); !filled && len(m.fresh) == len(m.ofRows) {
 		return metrics
 	}
 	m.vectors = m.vectors[:0]

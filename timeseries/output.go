@@ -28,10 +28,12 @@ type output struct {
 	panes  *panes
 	memos  memos
 	filler *filler // or nil
+	market *market // or nil
 
 	schema, stateSchema *table.Schema
 	metrics             *term.Program
 	shift               int64 // how much later windows are held than shown
+	inexact             int64 // 1 if only some bounds are held later: the odd ones
 	// since has, by call, the generation in which its statistic was added. It is nil if all are 0.
 	since []uint16
 
@@ -73,15 +75,8 @@ func (o *output) repeat(w id, memo int32, flag rowstate.Op) {
 	o.list(w, flag)
 }
 
-// fill adds a window that has no rows.
-func (o *output) fill(w id) {
-	if o.memos.store != nil {
-		o.repeat(w, o.filler.byKey[o.all[w].key].memo, rowstate.New)
-		return
-	}
-	o.panes.set.EmitLast(aggregate.Empty)
-	o.list(w, rowstate.New)
-}
+// shown returns a window's bound as it is shown.
+func (o *output) shown(t int64) int64 { return minus(t, o.shift) &^ o.inexact }
 
 func (o *output) list(w id, flag rowstate.Op) {
 	r := &o.all[w]
@@ -150,9 +145,12 @@ func (o *output) compute() ([]*column.Vector, error) {
 	if o.start != nil {
 		starts, ends := o.start.FillLongs(len(o.rows)), o.end.FillLongs(len(o.rows))
 		for i := range o.rows {
-			starts[i], ends[i] = o.rows[i].start-o.shift, o.rows[i].end-o.shift
+			starts[i], ends[i] = o.shown(o.rows[i].start), o.shown(o.rows[i].end)
 		}
 		vectors = append(vectors, o.start.Vector(), o.end.Vector())
+	}
+	if o.market != nil {
+		vectors = append(vectors, o.market.label(o.rows))
 	}
 	shown := len(vectors)
 	for call, r := range results {
@@ -208,7 +206,7 @@ func (o *output) AppendKeys(dst []*column.Builder, windows []int32) {
 	}
 	o.index.AppendKeys(dst, o.flags)
 	for i := 0; o.start != nil && i < len(windows); i++ {
-		dst[len(o.keyColumns)].AppendLong(o.all[windows[i]].start - o.shift)
+		dst[len(o.keyColumns)].AppendLong(o.shown(o.all[windows[i]].start))
 	}
 }
 

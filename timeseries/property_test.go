@@ -40,6 +40,10 @@ var shapes = []named[timeseries.Config]{
 	{"calendar", timeseries.Config{Calendar: timeseries.Day, Zone: "+02:24", Offset: 3 * tick}},
 	{"sessions", timeseries.Config{Gap: 4 * tick}},
 	{"endless", timeseries.Config{}},
+	{"local", timeseries.Config{Size: 5 * tick, Zone: "+02:24", Offset: 3 * tick}},
+	{"hours", inHours(timeseries.Config{Size: 2 * tick})},
+	{"hours right", inHours(timeseries.Config{Size: 2 * tick, Closed: timeseries.ClosedRight})},
+	{"trading days", inHours(timeseries.Config{Calendar: timeseries.Day})},
 }
 
 var emits = []timeseries.Emit{timeseries.EmitClose, timeseries.EmitImmediate, timeseries.EmitBatch, timeseries.EmitPeriodic}
@@ -161,19 +165,23 @@ func (h *history) settings(c timeseries.Config, emit timeseries.Emit) timeseries
 		c.ClosedColumn = "closed"
 	}
 	if emit == timeseries.EmitClose && c.Gap == 0 && c.Retain == 0 && !h.oneIn(3) {
-		c.Fill = []timeseries.Fill{timeseries.FillEmpty, timeseries.FillPrevious, timeseries.FillWith(-1)}[h.IntN(3)]
+		c.Fill = []timeseries.Fill{timeseries.FillEmpty, timeseries.FillPrevious, timeseries.FillWith(-1), mixedFill}[h.IntN(4)]
 	}
 	return c
 }
 
 func modelOf(c timeseries.Config, rule string) *model.Windows {
-	if c.Calendar != "" {
-		c.Size, c.Offset = 10*tick, c.Offset-tick // the zone is a tick ahead
+	var hours *model.Hours
+	switch {
+	case c.Hours != nil:
+		hours = modelHours
+	case c.Zone != "":
+		c.Size, c.Offset = cmp.Or(c.Size, 10*tick), c.Offset-tick // the zone is a tick ahead
 	}
 	return &model.Windows{
 		Size: c.Size, Step: cmp.Or(c.Step, c.Size), Offset: c.Offset, Gap: c.Gap, Delay: c.Delay, Retain: c.Retain,
 		ClosedRight: c.Closed == timeseries.ClosedRight, StreamClock: c.Clock == timeseries.ClockStream,
-		Emit: string(c.Emit), Resend: c.Resend, ClosedColumn: c.ClosedColumn != "", Fill: c.Fill != "", RowKey: rule == byRowKey,
+		Emit: string(c.Emit), Resend: c.Resend, ClosedColumn: c.ClosedColumn != "", Fill: c.Fill != "", RowKey: rule == byRowKey, Hours: hours,
 	}
 }
 
@@ -221,9 +229,15 @@ func rowsOf(t *testing.T, c timeseries.Config, schema *table.Schema, bars []mode
 		if !isEndless(c) {
 			row = append(row, at(b.Start), at(b.End))
 		}
+		if c.Hours != nil {
+			row = append(row, at(b.Day))
+		}
 		switch {
 		case len(b.Rows) > 0:
 			previous[b.Key] = metrics
+		case c.Fill == mixedFill:
+			before := append(previous[b.Key], make([]any, len(metrics))...)
+			metrics[1], metrics[2], metrics[3], metrics[4], metrics[5] = nil, 0.0, before[5], before[2], before[5]
 		case c.Fill == timeseries.FillPrevious:
 			clear(metrics)
 			copy(metrics, previous[b.Key])
@@ -258,6 +272,13 @@ func checkAgainstModel(t *testing.T, h *history, c timeseries.Config, batches, m
 	require.NoError(t, err)
 	optest.Near(t, optest.Batch(t, gotRejected.Schema(), rejected), gotRejected)
 	require.EqualValues(t, m.Unmatched, got.Stats.Counts["unmatchedUpdates"])
+	if outside, ok := got.Sides[timeseries.Outside]; ok {
+		var want [][]any
+		for _, r := range m.Outside {
+			want = append(want, feedRow(r))
+		}
+		optest.Near(t, optest.Batch(t, outside.Schema(), want), outside)
+	}
 	if isEndless(c) {
 		require.Zero(t, got.Finals.Len())
 	} else if got.Rows.Schema().Revision().Windowed {
@@ -347,7 +368,7 @@ func TestCorrectedEqualsRightFromTheStart(t *testing.T) {
 			h.rule, h.dense, h.reach = byRowKey, 30, 200
 		}
 		h.tidy, c.Fill, c.ClosedColumn = true, "", ""
-		h.steady = c.Step > c.Size // a row between windows is not kept, nor is its place in arrival order
+		h.steady = c.Step > c.Size || c.Hours != nil // a row between windows is not kept, nor is its place in arrival order
 		c.Metrics = append(c.Metrics, expr.List("spread = std(x)", "r = covar(x, y)", "name = last(id)", "least = min(id)")...)
 		if !isEndless(c) {
 			c.Retain = 10_000 * tick

@@ -55,6 +55,7 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	if e.clock.shared {
 		e.catchUp(len(e.clock.running) - 1)
 	}
+	e.divert()
 	if e.config.Emit == EmitBatch {
 		e.output.cause = step.ByClock.At(len(e.clock.running))
 		e.sendPending()
@@ -136,6 +137,9 @@ func (e *engine) apply(i int) {
 		reason = e.add(i)
 	} else {
 		reason = e.revise(i)
+	}
+	if e.market != nil {
+		reason = e.setAside(i, reason)
 	}
 	if reason != "" {
 		e.output.out.Reject(0, e.input.batch, i, reason)
@@ -290,6 +294,10 @@ func (e *engine) place(key int32, t int64) (pane id, reason string) {
 	if e.config.endless() {
 		t = 0
 	}
+	if e.market != nil && !e.market.trades(t) {
+		return 0, ""
+	}
+	e.filler.makeWay(key, t)
 	pane, late, err := e.shape.place(key, t)
 	switch {
 	case err != nil:
@@ -307,6 +315,7 @@ func (e *engine) place(key int32, t int64) (pane id, reason string) {
 // the key's next rows to the same pane if it can.
 func (e *engine) conclude(key, other int32, pane id) {
 	if len(e.table.touched) > 0 {
+		e.filler.mend()
 		e.sender.dispatch()
 	}
 	e.freeSealed(key)

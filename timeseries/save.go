@@ -42,7 +42,9 @@ func (e *engine) Snapshot() *snapshot.Snapshot {
 			}
 		}
 		for p := cmp.Or(e.shape.panesOf(key), &t.keys[key].windows).first; p != 0; p = t.all[p].next {
-			panes, paneKeys = append(panes, p), append(paneKeys, int32(row))
+			if !t.all[p].is(blank) {
+				panes, paneKeys = append(panes, p), append(paneKeys, int32(row))
+			}
 		}
 	}
 	e.saveWindows(saved.AddChild("windows", windowKeys), windows)
@@ -85,6 +87,9 @@ func (e *engine) saveClocks(s *snapshot.Snapshot) {
 	if e.filler != nil {
 		s.Counts().Long("skippedFills", &e.filler.skipped)
 	}
+	if e.market != nil {
+		s.Counts().Long(Outside, &e.market.diverted)
+	}
 }
 
 // saveStatistics writes the generation in which each statistic was added. A window of an
@@ -126,10 +131,7 @@ func (e *engine) saveKeys(t *snapshot.Table, keys []int32) {
 	}
 	e.shape.save(t, keys)
 	if e.filler != nil {
-		t.Longs("fill.start", func(i int) *int64 { return &e.filler.byKey[keys[i]].next.start })
-		t.Longs("fill.end", func(i int) *int64 { return &e.filler.byKey[keys[i]].next.end })
-		t.Longs("fill.opened", func(i int) *int64 { return &e.filler.byKey[keys[i]].opened })
-		e.output.memos.save(t, func(i int) *int32 { return &e.filler.byKey[keys[i]].memo })
+		e.filler.saveKeys(t, keys, &e.output.memos)
 	}
 }
 
@@ -156,6 +158,7 @@ func (e *engine) saveWindows(t *snapshot.Table, windows []id) {
 			all[w].set(flag, values[i])
 		}
 	}
+	e.filler.saveBlanks(t, windows)
 	if e.sender.sentEnds != nil {
 		e.sender.sentEnds = grow.To(e.sender.sentEnds, len(all), 0)
 		for _, w := range windows {
@@ -247,6 +250,9 @@ func (e *engine) restorePane(key int32, at span, previous id) id {
 	if previous != 0 && t.all[previous].key == key {
 		first = t.all[previous].next
 	}
+	for t.all[first].is(blank) {
+		first = t.all[first].next
+	}
 	if first != 0 {
 		t.all[first].slot = e.panes.open(first)
 	}
@@ -256,6 +262,9 @@ func (e *engine) restorePane(key int32, at span, previous id) id {
 // resume works out what was not saved.
 func (e *engine) resume() error {
 	t, o := e.table, e.output
+	if err := e.market.checkWindows(t); err != nil {
+		return err
+	}
 	e.schedule.active = e.schedule.active || e.clock.watermark != minTime
 	if e.panes.kept != nil {
 		e.panes.kept.Count = e.input.Count
@@ -266,9 +275,10 @@ func (e *engine) resume() error {
 		if k.windows.first != 0 && (t.sealed(key, t.all[k.windows.first].end) || !e.covered(key)) {
 			return errors.New("saved state has a window that is sealed, or has no rows")
 		}
+		e.filler.resume(key)
 		e.freeSealed(key)
 		for w := k.windows.first; w != 0 && o.memos.store != nil; w = t.all[w].next {
-			if r := &t.all[w]; r.is(sent) && r.other == fillMemo { // format 1 left out those that it could compute
+			if r := &t.all[w]; r.is(sent) && !r.is(blank) && r.other == fillMemo { // format 1 left out those that it could compute
 				e.shape.emit(w, false)
 				o.add(w, rowstate.Update)
 			}
@@ -283,6 +293,9 @@ func (e *engine) covered(key int32) bool {
 	t, panes := e.table, e.shape.panesOf(key)
 	for w := t.keys[key].windows.first; w != 0; w = t.all[w].next {
 		r := &t.all[w]
+		if r.is(blank) {
+			continue
+		}
 		if _, slides := e.shape.(*sliding); slides {
 			if p := t.endingAfter(panes, r.start); p == 0 || t.all[p].start >= r.end {
 				return false

@@ -34,6 +34,7 @@ type sender struct {
 // closing is called as a window closes.
 func (s *sender) closing(w id) {
 	switch r := &s.all[w]; {
+	case r.is(blank): // the filler has seen to it
 	case s.onClose:
 		if !r.is(sent) {
 			s.force(w)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/wallclock"
 	"github.com/weir/weir/internal/state/codemap"
 )
 
@@ -35,7 +36,7 @@ type frame struct {
 
 	mask    column.Bitmap
 	text    []byte
-	clock   clock
+	clock   wallclock.Clock
 	symbols codemap.Cache[*column.Dictionary]
 }
 

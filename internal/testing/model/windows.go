@@ -22,7 +22,16 @@ type Bar struct {
 	Rows       []*Reading // in order of arrival; none if it is filled
 	Flag       string
 	Closed     bool
+	Day        time.Duration // the trading day
+
+	hasStart, hasEnd bool // it has the instant at that bound
 }
+
+func (b Bar) has(t time.Duration) bool {
+	return (t > b.Start || t == b.Start && b.hasStart) && !b.endsBy(t)
+}
+
+func (b Bar) endsBy(clock time.Duration) bool { return clock > b.End || clock == b.End && !b.hasEnd }
 
 // Windows is a window step. After every event it works out all windows afresh
 // from the rows, and compares them with those before.
@@ -33,7 +42,10 @@ type Windows struct {
 	Resend, ClosedColumn, Fill             bool
 	RowKey                                 bool // otherwise an UPDATE replaces its key's newest row
 
+	Hours *Hours // with a Size, or else in windows of a day
+
 	Sent      []Bar
+	Outside   []*Reading
 	Final     int // how many windows were sealed after being sent
 	Unmatched int
 
@@ -72,28 +84,28 @@ func (w *Windows) key(name string) *windowKey {
 	return w.keys[name]
 }
 
-func (w *Windows) endless() bool { return w.Size == 0 && w.Gap == 0 }
+func (w *Windows) endless() bool { return w.Size == 0 && w.Gap == 0 && w.Hours == nil }
 
-func (w *Windows) reached(clock, end time.Duration) bool {
-	return clock > end || clock == end && !w.ClosedRight
-}
-
-func (w *Windows) closed(b Bar) bool { return w.reached(w.key(b.Key).clock, b.End) }
-func (w *Windows) sealed(b Bar) bool { return w.reached(w.key(b.Key).clock, b.End+w.Retain) }
+func (w *Windows) closed(b Bar) bool { return b.endsBy(w.key(b.Key).clock) }
+func (w *Windows) sealed(b Bar) bool { return b.endsBy(w.key(b.Key).clock - w.Retain) }
 
 // grid returns the windows that start from about a size before from, up to to.
 func (w *Windows) grid(key string, from, to time.Duration) (all []Bar) {
+	if w.Hours != nil {
+		return w.Hours.windows(key, from, to, w.Size, w.ClosedRight)
+	}
 	from -= w.Size + w.Step
 	for start := from - (from-w.Offset)%w.Step - w.Step; start <= to; start += w.Step {
-		all = append(all, Bar{Key: key, Start: start, End: start + w.Size})
+		all = append(all, Bar{Key: key, Start: start, End: start + w.Size, hasStart: !w.ClosedRight, hasEnd: w.ClosedRight})
 	}
 	return all
 }
 
 func (w *Windows) around(r *Reading) []Bar {
-	return slices.DeleteFunc(w.grid(r.Key, r.Time, r.Time), func(b Bar) bool {
-		return !w.reached(r.Time, b.Start) || w.reached(r.Time, b.End)
-	})
+	if w.Hours != nil && !w.Hours.trades(r.Time) {
+		return nil
+	}
+	return slices.DeleteFunc(w.grid(r.Key, r.Time, r.Time), func(b Bar) bool { return !b.has(r.Time) })
 }
 
 // windowsOf returns the windows of one of rows, sealed or not.
@@ -142,7 +154,9 @@ func (w *Windows) Push(r *Reading) bool {
 	if r.Time < k.sealedTo || len(windows) > 0 && w.sealed(windows[len(windows)-1]) {
 		return false
 	}
-	if len(windows) == 0 && w.Fill {
+	if len(windows) == 0 && w.Hours != nil {
+		w.Outside = append(w.Outside, r)
+	} else if len(windows) == 0 {
 		w.fillAfter(r)
 	}
 	if old := w.revisable[identity]; old != nil {
@@ -157,7 +171,7 @@ func (w *Windows) Push(r *Reading) bool {
 
 func (w *Windows) fillAfter(r *Reading) {
 	all := w.grid(r.Key, r.Time, r.Time+w.Step)
-	if next := all[slices.IndexFunc(all, func(b Bar) bool { return !w.reached(r.Time, b.End) })]; !w.closed(next) {
+	if next := all[slices.IndexFunc(all, func(b Bar) bool { return !b.endsBy(r.Time) })]; !w.closed(next) {
 		w.opened++
 		w.startFilling(next, w.opened)
 	}
@@ -231,7 +245,7 @@ func (w *Windows) setClocks(clock func(*windowKey) time.Duration) {
 	for name, k := range w.keys {
 		before[name], k.clock = k.clock, clock(k)
 	}
-	closing := func(b Bar) bool { return w.closed(b) && !w.reached(before[b.Key], b.End) }
+	closing := func(b Bar) bool { return w.closed(b) && !b.endsBy(before[b.Key]) }
 	if w.Fill {
 		w.openBlanks(before, closing)
 	}
