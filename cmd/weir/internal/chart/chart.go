@@ -1,4 +1,5 @@
 // Package chart plots columns over time: a panel for each, with a line for each key.
+// Rows with an open, a high, a low and a close get a panel of candles for each key first.
 package chart
 
 import (
@@ -39,10 +40,13 @@ type Chart struct {
 	spec             Spec
 	timeAt           int
 	keyAt, metricsAt []int
+	candleAt         []int // of open, high, low and close, or nil
 
 	series   []*series // in order of appearance
 	rows     int64
 	moreKeys bool
+
+	first, last int64 // of the times that are drawn
 }
 
 // series is one key's lines, by metric.
@@ -50,6 +54,8 @@ type series struct {
 	key   []*column.Vector // of one row
 	label string
 	lines [][]point
+
+	candles candles
 }
 
 // point has a y of NaN where the line is broken.
@@ -60,10 +66,12 @@ type point struct {
 
 // New returns an empty chart for rows of schema.
 func New(schema *table.Schema, spec Spec) (c *Chart, err error) {
-	if len(spec.Metrics) == 0 {
+	c = &Chart{timeAt: -1, candleAt: candleColumns(schema), first: math.MaxInt64, last: math.MinInt64}
+	spec.Metrics = slices.DeleteFunc(slices.Clone(spec.Metrics), func(name string) bool { return slices.Contains(c.candleAt, schema.Index(name)) })
+	if len(spec.Metrics) == 0 && c.candleAt == nil {
 		return nil, errors.New("it has no column of numbers to plot")
 	}
-	c = &Chart{spec: spec, timeAt: -1}
+	c.spec = spec
 	if spec.Time != "" {
 		if c.timeAt, err = schema.Find(spec.Time, column.Timestamp); err != nil {
 			return nil, err
@@ -94,6 +102,11 @@ func (c *Chart) Append(b table.Batch) error {
 		s := c.seriesOf(columns, row)
 		if s == nil {
 			continue
+		}
+		c.first, c.last = min(c.first, at), max(c.last, at)
+		if c.candleAt != nil {
+			price := func(i int) float64 { return number(columns[c.candleAt[i]], row) }
+			s.candles.add(candle{at, at, price(0), price(1), price(2), price(3)})
 		}
 		for m, line := range s.lines {
 			if len(line) >= 16*timeSlices {

@@ -34,10 +34,11 @@ func textsOf(t *testing.T, c *Chart) []string {
 	require.NoError(t, c.WriteSVG(&svg))
 	require.NotRegexp(t, "NaN|Inf", svg.String())
 	var parsed struct {
-		Texts []string `xml:"g>text"`
+		Texts  []string `xml:"g>text"`
+		Turned []string `xml:"g>g>text"`
 	}
 	require.NoError(t, xml.Unmarshal(svg.Bytes(), &parsed))
-	return parsed.Texts
+	return append(parsed.Texts, parsed.Turned...)
 }
 
 func TestKeysStayText(t *testing.T) {

@@ -80,9 +80,10 @@ func (c *Chart) WriteSVG(w io.Writer) error {
 
 func (c *Chart) write(w io.Writer, newCanvas func(height vg.Length) vg.CanvasWriterTo) error {
 	first, last := c.span()
+	panels := c.panels(first, last)
 	legend, legendHeight := c.layOutLegend()
 	header := margin + 1.5*lineHeight + legendHeight
-	canvas := newCanvas(header + max(vg.Length(len(c.metricsAt)), 2)*panelHeight + 2*margin)
+	canvas := newCanvas(header + max(vg.Length(len(panels)), 2)*panelHeight + 2*margin)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
 	page.Fill(page.Path())
@@ -98,10 +99,6 @@ func (c *Chart) write(w io.Writer, newCanvas func(height vg.Length) vg.CanvasWri
 		page.FillText(style(10, ink), vg.Point{X: at.X + 19, Y: at.Y}, label(c.series[i].label))
 	}
 
-	panels := make([][]*plot.Plot, len(c.metricsAt))
-	for m := range panels {
-		panels[m] = []*plot.Plot{c.panel(m, first, last)}
-	}
 	body := draw.Crop(page, margin, -margin, margin, -header)
 	for m, tile := range plot.Align(panels, draw.Tiles{Rows: len(panels), Cols: 1, PadY: 14}, body) {
 		panels[m][0].Draw(tile[0])
@@ -110,19 +107,18 @@ func (c *Chart) write(w io.Writer, newCanvas func(height vg.Length) vg.CanvasWri
 	return err
 }
 
-// span thins the lines, and returns the times that they cover.
+// span thins the lines and the candles, and returns the times that they cover.
 func (c *Chart) span() (first, last int64) {
-	first, last = math.MaxInt64, math.MinInt64
 	for _, s := range c.series {
+		s.candles.merge()
 		for m := range s.lines {
-			line := thin(s.lines[m])
-			s.lines[m], first, last = line, min(first, line[0].at), max(last, line[len(line)-1].at)
+			s.lines[m] = thin(s.lines[m])
 		}
 	}
 	if len(c.series) == 0 {
 		return 0, 0
 	}
-	return first, last
+	return c.first, c.last
 }
 
 func (c *Chart) caption(first, last int64) string {
@@ -133,6 +129,9 @@ func (c *Chart) caption(first, last int64) string {
 	case c.timeAt >= 0:
 		caption = strings.Join(slices.Compact([]string{from, to}), " to ") + ", UTC"
 	}
+	if slices.ContainsFunc(c.series, func(s *series) bool { return s.candles.shift > 0 }) {
+		caption += "; candles join several rows"
+	}
 	if note := c.Note(); note != "" {
 		return caption + "; " + note
 	}
@@ -141,7 +140,7 @@ func (c *Chart) caption(first, last int64) string {
 
 // layOutLegend returns where each key's entry starts, from the title.
 func (c *Chart) layOutLegend() (offsets []vg.Point, height vg.Length) {
-	if len(c.keyAt) == 0 {
+	if len(c.keyAt) == 0 || len(c.metricsAt) == 0 {
 		return nil, 0
 	}
 	at := vg.Point{Y: -lineHeight}
@@ -155,26 +154,56 @@ func (c *Chart) layOutLegend() (offsets []vg.Point, height vg.Length) {
 	return offsets, -at.Y
 }
 
-func (c *Chart) panel(m int, first, last int64) *plot.Plot {
+// panels returns one column of plots: each key's candles, then each metric's lines.
+func (c *Chart) panels(first, last int64) (panels [][]*plot.Plot) {
+	add := func(name string, marks ...plot.Plotter) {
+		panels = append(panels, []*plot.Plot{panel(name, float64(uint64(last-first)), marks)})
+	}
+	if c.candleAt != nil {
+		for _, s := range c.series {
+			name := "price"
+			if len(c.keyAt) > 0 {
+				name = s.label
+			}
+			add(name, candlePlotter{&s.candles, first, last})
+		}
+	}
+	for m := range c.metricsAt {
+		add(c.spec.Metrics[m], c.lines(m, first, last)...)
+	}
+	if panels == nil {
+		add("price")
+	}
+	for i, row := range panels {
+		row[0].X.Tick.Marker = plot.ConstantTicks(c.xTicks(first, last, i == len(panels)-1))
+	}
+	return panels
+}
+
+func (c *Chart) lines(m int, first, last int64) (marks []plot.Plotter) {
+	for i, s := range c.series {
+		for _, run := range unbroken(s.lines[m], first) {
+			if len(run) == 1 || first == last {
+				marks = append(marks, &plotter.Scatter{XYs: run, GlyphStyle: draw.GlyphStyle{Color: colorOf(i), Radius: 1.8, Shape: draw.CircleGlyph{}}})
+			} else {
+				marks = append(marks, &plotter.Line{XYs: run, LineStyle: draw.LineStyle{Color: colorOf(i), Width: 1.3}})
+			}
+		}
+	}
+	return marks
+}
+
+func panel(name string, length float64, marks []plot.Plotter) *plot.Plot {
 	p, grid := plot.New(), plotter.NewGrid()
 	grid.Vertical = draw.LineStyle{Color: color.Gray{Y: faint}, Width: 0.6}
 	grid.Horizontal = grid.Vertical
 	p.Add(grid)
-	for i, s := range c.series {
-		for _, run := range unbroken(s.lines[m], first) {
-			if len(run) == 1 || first == last {
-				p.Add(&plotter.Scatter{XYs: run, GlyphStyle: draw.GlyphStyle{Color: colorOf(i), Radius: 1.8, Shape: draw.CircleGlyph{}}})
-			} else {
-				p.Add(&plotter.Line{XYs: run, LineStyle: draw.LineStyle{Color: colorOf(i), Width: 1.3}})
-			}
-		}
-	}
-	p.X.Min, p.X.Max = 0, float64(uint64(last-first))
-	pad(&p.X, 0.005)
+	p.Add(marks...)
+	p.X.Min, p.X.Max = 0, length
+	pad(&p.X, 0.008)
 	pad(&p.Y, 0.06)
-	p.X.Tick.Marker = plot.ConstantTicks(c.xTicks(first, last, m == len(c.metricsAt)-1))
 	p.Y.Tick.Marker = plot.ConstantTicks(numberTicks(p.Y.Min, p.Y.Max, 5))
-	p.Y.Label.Text, p.Y.Label.Padding = label(c.spec.Metrics[m]), 6
+	p.Y.Label.Text, p.Y.Label.Padding = label(name), 6
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = style(11, ink).Font, color.Gray{Y: ink}
 		axis.Tick.Label.Font, axis.Tick.Label.Color = style(9, muted).Font, color.Gray{Y: muted}
