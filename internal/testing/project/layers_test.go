@@ -36,6 +36,7 @@ var layers = map[string]int{
 	"status": 4, "merge": 4, "timeseries": 4, "reactive": 4, "dag": 4,
 	"rank":     4,
 	"pipeline": 5, "cluster": 6, "service": 7,
+	"live": 5,
 }
 
 // confined lists heavy dependencies, and the only public packages that may bring them in.
