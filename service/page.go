@@ -1,15 +1,18 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/live"
 )
 
 // pages serves the page and the node endpoints of each partition that this process runs:
@@ -23,14 +26,28 @@ type pages struct {
 
 func newPages(s *Service) *pages { return &pages{service: s, handlers: map[int]http.Handler{}} }
 
-// newPage returns the handler of a graph that is about to start, and what frees it.
-func (p *pages) newPage(*dag.Graph) (page http.Handler, free func()) {
-	return http.NotFoundHandler(), func() {}
+// newPage returns the handler of a graph that is about to start.
+func (p *pages) newPage(partition int, g *dag.Graph) *live.Handler {
+	title := filepath.Base(cmp.Or(p.service.pipeline.Path, "pipeline"))
+	if partitions := p.service.job.Config().Partitions; partitions > 1 {
+		title += fmt.Sprintf(", partition %d of %d", partition, partitions)
+	}
+	return live.New(g, live.Config{Title: title, Problems: p.problems})
+}
+
+// problems lists the sources and sinks that are being retried.
+func (p *pages) problems() (problems []string) {
+	for _, c := range p.service.Connectors() {
+		if c.Error != "" {
+			problems = append(problems, fmt.Sprintf("The %s %s is being retried: %s", c.Role, c.Name, c.Error))
+		}
+	}
+	return problems
 }
 
 // watch is the worker's cluster.WorkerConfig.Watch.
 func (p *pages) watch(partition int, g *dag.Graph) (stopped func()) {
-	page, free := p.newPage(g)
+	page := p.newPage(partition, g)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.handlers[partition] = page
@@ -38,7 +55,7 @@ func (p *pages) watch(partition int, g *dag.Graph) (stopped func()) {
 		p.mu.Lock()
 		delete(p.handlers, partition)
 		p.mu.Unlock()
-		free()
+		page.Close()
 	}
 }
 
