@@ -188,10 +188,11 @@ func (e *engine) Partition(by []string) ([]string, error) {
 // sharding returns how the step can be split by key, or nil if it cannot.
 func (e *engine) sharding() *step.Sharding {
 	// A copy's output waits in memory for the end of the batch, so a row must not cause much of it.
+	// Nor does the host put the copies' side outputs in order.
 	const mostWindows = 64
 	c := e.config
 	s, slides := e.shape.(*sliding)
-	if e.input.byArrival || c.Every > 0 || e.filler != nil || len(c.Aggregates) > 0 || slides && c.revisable() && s.blockSteps > mostWindows {
+	if e.input.byArrival || c.Every > 0 || e.filler != nil || e.market != nil || len(c.Aggregates) > 0 || slides && c.revisable() && s.blockSteps > mostWindows {
 		return nil
 	}
 	return step.ShardBy(e.input.keyAt, e.input.stream, func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
