@@ -69,7 +69,15 @@ func (f Frame) OfRows() bool { return f.rows > 0 }
 // For returns the frame with its warm-up. A statistic that counts has a result over no values.
 func (f Frame) For(counts bool) Frame {
 	f.minValues = max(f.minPeriods, reduce.OneIf(!counts))
-	if f.minPeriods < 0 && !counts {
+	if counts {
+		return f
+	}
+	return f.Full()
+}
+
+// Full returns the frame with no result until it has all of its rows, unless minPeriods was given.
+func (f Frame) Full() Frame {
+	if f.minPeriods < 0 {
 		f.minRows = f.rows
 	}
 	return f

@@ -123,7 +123,7 @@ func bag[T comparable, R reduce.Value](c *call, result column.Type, b reduce.Bag
 	if c.frame == nil {
 		c.Args, c.Data = args, aggregate.OfBag(b)
 	} else {
-		running.DefineBag(c.Call, c.frame.For(c.counts), b, args)
+		running.DefineBag(c.Call, c.frame.For(c.counts).Full(), b, args)
 	}
 	return result, nil
 }
