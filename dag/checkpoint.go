@@ -135,7 +135,7 @@ func (n *Node) save() (*savedNode, error) {
 // its [Source.Position]. If Load fails, the graph is as it was.
 //
 // Nodes are matched by name, and must have the same settings and inputs, except that
-// metrics may change and inputs may gain columns. Any that is new or has changed is
+// metrics may change and inputs may gain or lose columns. Any that is new or has changed is
 // named in a [*MismatchError], unless it is listed in empty: those start without
 // state. Saved nodes that the graph lacks are skipped.
 func (r *Run) Load(ctx context.Context, from io.Reader, empty ...string) error {
@@ -223,7 +223,8 @@ func (n *Node) differences(s *savedNode) []string {
 		return n.format1Differences(s.format1)
 	}
 	_, byName := n.op.(step.Snapshotter)
-	return n.signature().differences(s.signature, byName)
+	_, isView := n.op.(*viewer)
+	return n.signature().differences(s.signature, byName || isView)
 }
 
 // restored builds a new operator with the saved state, or with none if s is nil.

@@ -59,7 +59,7 @@ func describeRevision(r table.Revision) string {
 }
 
 // differences lists what keeps a node with signature s from taking the state that was
-// saved under another. Its inputs may have gained columns if its state is by name.
+// saved under another. Its inputs may have gained or lost columns if its state is by name.
 func (s signature) differences(saved signature, byName bool) (found []string) {
 	if s.kind != saved.kind {
 		return []string{fmt.Sprintf("from %s to %s", saved.kind, s.kind)}
@@ -67,7 +67,7 @@ func (s signature) differences(saved signature, byName bool) (found []string) {
 	names := slices.Concat(slices.Collect(maps.Keys(s.settings)), slices.Collect(maps.Keys(saved.settings)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if was, is := saved.settings[name], s.settings[name]; was != is && (was != "" || !strings.Contains(name, ".")) {
+		if was, is := saved.settings[name], s.settings[name]; was != is && (was != "" && is != "" || !strings.Contains(name, ".")) {
 			found = append(found, fmt.Sprintf("%s from %s to %s", name, cmp.Or(was, "none"), cmp.Or(is, "none")))
 		}
 	}
@@ -75,7 +75,11 @@ func (s signature) differences(saved signature, byName bool) (found []string) {
 		return append(found, fmt.Sprintf("its input from %s to %s", was, is))
 	}
 	for i, in := range s.inputs {
-		lost, gained := without(saved.inputs[i].columns, in.columns), without(in.columns, saved.inputs[i].columns)
+		was, is := saved.inputs[i].columns, in.columns
+		if byName {
+			was, is = namedIn(was, is), namedIn(is, was)
+		}
+		lost, gained := without(was, is), without(is, was)
 		switch {
 		case lost != "" && gained != "":
 			found = append(found, fmt.Sprintf("its input %s, which has %s in place of %s", in.name, gained, lost))
@@ -97,6 +101,14 @@ func (s signature) inputNames() string {
 		names = append(names, in.name+in.revision)
 	}
 	return strings.Join(names, ", ")
+}
+
+// namedIn returns the columns whose names are among those of others.
+func namedIn(columns, others []string) []string {
+	name := func(column string) string { return column[:strings.LastIndexByte(column, ' ')+1] }
+	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool {
+		return !slices.ContainsFunc(others, func(other string) bool { return name(other) == name(column) })
+	})
 }
 
 func without(all, others []string) string {

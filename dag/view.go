@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -91,7 +92,7 @@ func (v *viewer) Restore(state []byte) error {
 		return err
 	}
 	v.restored = state
-	return trial.Load(bytes.NewReader(state))
+	return trial.Load(snapshot.ByName{Reader: bytes.NewReader(state)})
 }
 
 // install gives the table what Restore has checked, or empties it.
@@ -104,5 +105,5 @@ func (v *viewer) install() (err error) {
 		}
 	}
 	v.restored = nil
-	return v.rows.Load(bytes.NewReader(state))
+	return v.rows.Load(snapshot.ByName{Reader: bytes.NewReader(state)})
 }

@@ -167,7 +167,7 @@ func (a *appender) Stats() operator.Stats {
 func (a *appender) Snapshot() *snapshot.Snapshot {
 	s := snapshot.New()
 	t, ids := a.snapshotKeys(s)
-	a.newest.Snapshot(t, rowstate.DataPrefix, rowstate.Pick(a.state.Names(), a.stored), ids)
+	a.newest.Snapshot(t, "", rowstate.Pick(a.savedNames(), a.stored), ids)
 	a.machine.Snapshot(t, ids, ids)
 	return s
 }
@@ -178,7 +178,7 @@ func (a *appender) Restore(state []byte) error {
 	return snapshot.Restore(state, a.readFormat1, func(s *snapshot.Snapshot) {
 		t, ids := a.restoreKeys(s)
 		a.makeRoom()
-		a.newest.Restore(t, rowstate.DataPrefix, rowstate.Pick(a.state.Names(), a.stored))
+		a.newest.Restore(t, "", rowstate.Pick(a.savedNames(), a.stored))
 		a.machine.Restore(t, ids, ids)
 	})
 }

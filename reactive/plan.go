@@ -178,15 +178,21 @@ func (p *plan) historyText() string {
 }
 
 // warn notes corrections that the input accepts and this step will not. A history that
-// is set cannot be compared with a time, so it is trusted unless the input has no limit.
+// is set cannot be compared with a time, so it is trusted unless the input has no limit or is windows.
 func (p *plan) warn(c Config, input string) {
 	from := p.stream.Horizon
 	oneRowAKey := step.Among(p.revision.RowKey, c.Key)
-	if p.statusAt >= 0 && p.maxHeld < math.MaxInt64 && !oneRowAKey && from.Reach > 0 && (c.History == 0 || from.Reach == rowstate.Forever) {
-		p.warnings = append(p.warnings, fmt.Sprintf(
-			"it will reject corrections of all but each key's newest %d rows, which %s accepts, since %s: set history here, and a ttl there",
-			p.maxHeld, input, from.Source))
+	advice := "set history here, and a ttl there"
+	switch {
+	case p.statusAt < 0 || p.maxHeld == math.MaxInt64 || oneRowAKey || from.Reach == 0:
+		return
+	case from.Windows != nil && p.maxHeld < from.Windows.Unsealed:
+		advice = "raise history, or leave it out to keep every window that can change"
+	case c.History > 0 && from.Reach != rowstate.Forever:
+		return
 	}
+	p.warnings = append(p.warnings, fmt.Sprintf("it will reject corrections of all but each key's newest %d rows, which %s accepts, since %s: %s",
+		p.maxHeld, input, from.Source, advice))
 }
 
 func (p *plan) compile(c Config, input *table.Schema, compileFilter filterCompiler) error {
@@ -247,6 +253,18 @@ func (p *plan) reads(name string) bool {
 	return reads(p.reset) || slices.ContainsFunc(p.outputs(), reads)
 }
 
+// savedNames returns what a checkpoint calls the state's columns. A metric goes by what it
+// means, whatever it is called.
+func (p *plan) savedNames() (names []string) {
+	for _, name := range p.data.Names() {
+		names = append(names, rowstate.DataPrefix+name)
+	}
+	for _, metric := range p.metrics {
+		names = append(names, "metric."+metric.Spelling())
+	}
+	return names
+}
+
 // outputs returns the metrics, then the filter if there is one.
 func (p *plan) outputs() []*term.Term {
 	if p.filter == nil {
@@ -289,8 +307,13 @@ func (p *plan) shapeOutput(c Config, input *table.Schema) (err error) {
 		return err
 	}
 	step.KeepHorizon(p.output, input, nil)
+	horizon := &rowstate.Of(p.output).Horizon
 	if p.maxHeld < math.MaxInt64 {
-		rowstate.Of(p.output).Horizon.Reach = 0
+		horizon.Reach = 0
+	}
+	if w := horizon.Windows; w != nil && w.OwnClocks && !step.Among(w.Key, c.Key) {
+		mixed := *w // a window of one clock now changes the rows of others, however far behind them it is
+		mixed.Lag, horizon.Windows = rowstate.Forever, &mixed
 	}
 	p.state, err = p.state.WithRevision(table.Revision{RowKey: c.Key})
 	return err

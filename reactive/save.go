@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
-	"github.com/weir/weir/table"
 )
 
 // Snapshot has each key's newest final row and the functions' state as of that row, and
@@ -29,7 +28,7 @@ func (r *reviser) Snapshot() *snapshot.Snapshot {
 		}
 	}
 	final := r.snapshotRows(t.AddChild("final", baseParents), bases)
-	r.metricStore.Snapshot(final, rowstate.DataPrefix, r.state.Names()[r.data.Len():], versions)
+	r.metricStore.Snapshot(final, "", r.savedNames()[r.data.Len():], versions)
 	r.machine.Snapshot(final, baseKeys, versions)
 	r.snapshotRows(t.AddChild("rows", heldParents), held).Bools("sealed", func(i int) *bool { return &r.rows[held[i]].sealed })
 	return s
@@ -61,21 +60,21 @@ func (r *reviser) Restore(state []byte) error {
 func (r *reviser) restore(s *snapshot.Snapshot) {
 	t, _ := r.restoreKeys(s)
 	r.fitLines()
-	columns := func(t *snapshot.Table, fields []table.Field) (all []*column.Vector) {
-		for _, f := range fields {
-			all = append(all, t.GetOrNull(rowstate.DataPrefix+f.Name, f.Type))
+	columns := func(t *snapshot.Table, from, to int) (all []*column.Vector) {
+		for c, name := range r.savedNames()[from:to] {
+			all = append(all, t.GetOrNull(name, r.state.Field(from+c).Type))
 		}
 		return all
 	}
 	final, keys := t.Child("final")
 	versions := r.restoreBases(keys)
 	r.machine.Restore(final, keys, versions)
-	r.fillBases(keys, final.GetLongs("place"), columns(final, r.data.Fields()), columns(final, r.state.Fields()[r.data.Len():]))
+	r.fillBases(keys, final.GetLongs("place"), columns(final, 0, r.data.Len()), columns(final, r.data.Len(), r.state.Len()))
 	for key, barrier := range t.GetLongs("barrier") {
 		r.lines[key].barrier = barrier
 	}
 	held, keys := t.Child("rows")
-	if !r.restoreHeld(keys, held.GetLongs("place"), held.Get("sealed", column.Bool).Bools().Get, columns(held, r.data.Fields())) {
+	if !r.restoreHeld(keys, held.GetLongs("place"), held.Get("sealed", column.Bool).Bools().Get, columns(held, 0, r.data.Len())) {
 		s.Failf("has a row twice")
 	}
 }

@@ -33,7 +33,10 @@ func (k *Keyed) Load(r io.Reader) error {
 	}
 	view, layout := k.emptyView(), k.layout()
 	err = snapshot.Restore(payload, func(r *wire.Reader) { layout = k.readFormat1(r, view) }, func(s *snapshot.Snapshot) {
-		if layout = s.Clocks().Get("layout", column.String).Text(0); layout == k.layout() {
+		if _, byName := r.(snapshot.ByName); !byName {
+			layout = s.Clocks().Get("layout", column.String).Text(0)
+		}
+		if layout == k.layout() {
 			view.Restore(s)
 		}
 	})

@@ -216,7 +216,7 @@ func (e *engine) buildOutput(m metrics) error {
 		return err
 	}
 	if rules.overrides() || c.revisable() && (c.Gap > 0 || e.panes.kept != nil) {
-		o.memos = newMemos(metrics, rules.constants)
+		o.memos = newMemos(m.terms, rules.constants)
 	}
 	if rules.overrides() {
 		o.memos.rules, e.filler.previous = rules, rules.repeats()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
 )
@@ -74,7 +75,7 @@ func (e *engine) publishHorizon() {
 			behind -= behind % stride
 		}
 	}
-	h.Windows.Lag = time.Duration(behind)
+	h.Windows.Lag, h.Windows.Unsealed = time.Duration(behind), behind/stride+reduce.OneIf(!e.sender.onClose)
 	if c.revisable() {
 		h.Reach = time.Duration(plus(e.clock.delay, int64(c.Retain+c.length())))
 		h.Source = fmt.Sprintf("its windows can change for %v", h.Reach)

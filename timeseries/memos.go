@@ -1,11 +1,13 @@
 package timeseries
 
 import (
+	"slices"
+
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
-	"github.com/weir/weir/table"
 )
 
 // fillMemo holds the constants of fill. It is also the memo of whatever has none.
@@ -16,7 +18,7 @@ const fillMemo = 0
 type memos struct {
 	store     *rows.Store // nil if nothing is ever repeated
 	rules     *fillRules  // nil unless they change the metrics of blanks
-	names     []string
+	names     []string    // in a checkpoint: what each metric means, whatever it is called
 	types     []column.Type
 	numbers   grow.Pool
 	forgotten []int32
@@ -27,10 +29,14 @@ type memos struct {
 	vectors          []*column.Vector
 }
 
-func newMemos(metrics []table.Field, fill []*column.Vector) memos {
+func newMemos(metrics []*term.Term, fill []*column.Vector) memos {
 	var m memos
-	for _, f := range metrics {
-		m.names, m.types, m.recalled = append(m.names, f.Name), append(m.types, f.Type), append(m.recalled, column.NewBuilder(f.Type))
+	for _, t := range metrics {
+		name := t.Spelling()
+		for slices.Contains(m.names, name) { // two metrics that mean the same may be filled differently
+			name += "'"
+		}
+		m.names, m.types, m.recalled = append(m.names, name), append(m.types, t.Type), append(m.recalled, column.NewBuilder(t.Type))
 	}
 	m.store = rows.New(m.types)
 	m.store.Grow(1)

@@ -41,7 +41,7 @@ type Link struct {
 	Warnings []string
 	// Spellings stand for the config's fields of the same names when a checkpoint is
 	// matched. An empty one is not compared. One with a dot in its name, as in
-	// "Columns.price", is compared only if it was saved.
+	// "Columns.price", is compared only if both sides have it.
 	Spellings map[string]string
 	// Programs are those whose failed casts are counted, and whose text is under the budget.
 	Programs []*term.Program
@@ -54,7 +54,7 @@ func (l *Link) HostLink() *Link { return l }
 type Linked interface{ HostLink() *Link }
 
 // Snapshotter is an operator whose Save is Snapshot().Bytes(). Its state still fits
-// when its input gains columns.
+// when its input gains or loses columns.
 type Snapshotter interface{ Snapshot() *snapshot.Snapshot }
 
 // Watch adds a program to Programs, and returns it.
@@ -70,7 +70,7 @@ func (l *Link) Spell(field string, t *term.Term) {
 	}
 	l.Spellings[field] = ""
 	if t != nil {
-		l.Spellings[field] = t.Spelling()
+		l.Spellings[field] = t.Written().Spelling()
 	}
 }
 

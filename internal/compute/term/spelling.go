@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/column"
 )
 
 // maxSpelling is the length past which a spelling is replaced by its digest. Terms
@@ -25,6 +27,9 @@ func (t *Term) Spelling() string {
 		t.spelling = strconv.Quote(t.value.Text(0))
 	case t.kind == constant:
 		t.spelling = t.value.Text(0)
+		if t.Type == column.Double && strings.Trim(t.spelling, "-0123456789") == "" {
+			t.spelling += ".0" // n + 1 and n + 1.0 have different types
+		}
 	case t.kind == inputColumn || t.kind == groupColumn:
 		t.spelling = t.Name
 		if !IsIdentifier(t.Name) {
@@ -55,4 +60,12 @@ func (t *Term) spellAs(function string, args []*Term) {
 	if t != nil && t.spelling == "" && (t.kind == operation || t.kind == engineCall) {
 		t.spelling = Spell(function, args...)
 	}
+}
+
+// Written returns a condition as it was written, without the part that takes null for false.
+func (t *Term) Written() *Term {
+	if t.kind == operation && t.Name == "is true" {
+		return t.Args[0]
+	}
+	return t
 }

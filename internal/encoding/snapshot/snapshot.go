@@ -9,6 +9,7 @@ package snapshot
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/weir/weir/column"
@@ -184,6 +185,10 @@ func (s *Snapshot) Reopen() *Snapshot {
 	s.reading = true
 	return s
 }
+
+// ByName marks the checkpoint of a keyed table whose key a graph has matched already, and
+// whose other columns may have come or gone since.
+type ByName struct{ io.Reader }
 
 // Restore hands an operator's saved state to the reader of its format.
 func Restore(state []byte, format1 func(*wire.Reader), format2 func(*Snapshot)) error {

@@ -44,6 +44,8 @@ type Windows struct {
 	// Lag is how far before the bound of a window that was sent, that of another
 	// window on the same clock can be that is yet to come or to change.
 	Lag time.Duration
+	// Unsealed is how many of a key's windows that were sent can still change.
+	Unsealed int64
 }
 
 // LagOf returns how far behind the newest time a step must hold its clock so as to miss no
