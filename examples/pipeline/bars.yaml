@@ -10,7 +10,7 @@ sources:
     columns: {id: LONG, sym: SYMBOL, time: TIMESTAMP, price: DOUBLE, size: LONG}
 steps:
   - name: tagged
-    status: {key: id, time: time, ttl: 1h}
+    status: {key: id, time: time, ttl: 35m}
   - name: bars
     timeseries:
       time: time
