@@ -36,6 +36,9 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
+	if c.Until != "" {
+		return c.buildBars(inputs[0])
+	}
 	e := newEngine(c)
 	if err := e.readInput(in); err != nil {
 		return nil, err
@@ -70,11 +73,7 @@ func newEngine(c Config) *engine {
 		}
 		return e.Reserve(bytes)
 	}
-	e.input = input{timeAt: -1, byArrival: c.Time == "" && !c.endless(), recentTime: minTime, now: column.NewBuilder(column.Timestamp)}
-	e.clock = clock{
-		shared: c.Clock == ClockStream || e.input.byArrival, delay: int64(c.Delay), watermark: minTime, newest: minTime,
-		jumps: jumpGuard{limit: int64(c.MaxJump), recoverAfter: int64(c.RecoverAfter)},
-	}
+	e.input, e.clock = newInput(c), newClock(c)
 	e.schedule = schedule{windowTable: t, active: e.clock.shared, shift: bits.Len64(uint64(c.Gap) / 128), entered: minTime}
 	e.output = &output{windowTable: t, link: &e.Link, panes: e.panes, shift: reduce.OneIf(c.Closed == ClosedRight)}
 	e.sender = &sender{
@@ -84,12 +83,35 @@ func newEngine(c Config) *engine {
 	return e
 }
 
+func newInput(c Config) input {
+	return input{timeAt: -1, byArrival: c.byArrival(), recentTime: minTime, now: column.NewBuilder(column.Timestamp)}
+}
+
+func newClock(c Config) clock {
+	return clock{
+		shared: c.Clock == ClockStream || c.byArrival(), delay: int64(c.Delay), watermark: minTime, newest: minTime,
+		jumps: jumpGuard{limit: int64(c.MaxJump), recoverAfter: int64(c.RecoverAfter)},
+	}
+}
+
+func (c Config) byArrival() bool { return c.Time == "" && !c.endless() }
+
 // revisable reports whether a result can change after it is sent.
 func (c Config) revisable() bool { return c.Emit != EmitClose || c.Retain > 0 }
 
-// readInput finds the columns, and combines what the config and the schema say of corrections.
-func (e *engine) readInput(schema *table.Schema) error {
-	c, in := e.config, &e.input
+func (e *engine) readInput(schema *table.Schema) (err error) {
+	if err := e.input.locate(e.config, schema); err != nil {
+		return err
+	}
+	e.table.index = e.input.newIndex()
+	e.ttl, err = rowstate.NewExpiry(e.input.stream, e.config.Time, e.config.TTL)
+	return err
+}
+
+func (in *input) newIndex() *keys.Index { return keys.New(rowstate.Pick(in.stream.Types, in.keyAt)) }
+
+// locate finds the columns, and combines what the config and the schema say of corrections.
+func (in *input) locate(c Config, schema *table.Schema) error {
 	declared, sameKey, err := step.Declare(schema, c.StatusColumn, c.RowKey)
 	if err != nil {
 		return err
@@ -98,14 +120,14 @@ func (e *engine) readInput(schema *table.Schema) error {
 	if len(c.RowKey) > 0 && revision.StatusColumn == "" {
 		return errors.New("rowKey needs statusColumn, since the input has no status column")
 	}
-	keyAt, types, err := schema.FindAll(c.Key)
+	keyAt, _, err := schema.FindAll(c.Key)
 	if err != nil {
 		return fmt.Errorf("key: %w", err)
 	}
 	if slices.Contains(c.Key, revision.StatusColumn) {
 		return fmt.Errorf("key includes the status column %q", revision.StatusColumn)
 	}
-	in.stream, in.sameKey, in.keyAt, e.table.index = rowstate.Of(declared), sameKey, keyAt, keys.New(types)
+	in.stream, in.sameKey, in.keyAt = rowstate.Of(declared), sameKey, keyAt
 	if !revision.Keyed() && len(revision.Group) == 0 {
 		in.stream.Key = keyAt
 	}
@@ -115,8 +137,7 @@ func (e *engine) readInput(schema *table.Schema) error {
 			return fmt.Errorf("time: %w", err)
 		}
 	}
-	e.ttl, err = rowstate.NewExpiry(in.stream, c.Time, c.TTL)
-	return err
+	return nil
 }
 
 // metrics is a config's metrics, compiled.
@@ -124,6 +145,29 @@ type metrics struct {
 	graph        *term.Graph
 	groupColumns []table.Field // those before the metrics in the output
 	terms        []*term.Term
+}
+
+func (c Config) compileMetrics(columns, groupColumns []table.Field) (m metrics, err error) {
+	functions, err := c.functions()
+	if err != nil {
+		return m, err
+	}
+	m.groupColumns, m.graph = groupColumns, term.NewGraph(term.Scope{Columns: columns, Functions: functions, Grouped: true, GroupColumns: groupColumns})
+	for _, metric := range c.Metrics {
+		t, err := m.graph.Define(metric.Name, metric.Expr)
+		if err != nil {
+			return m, fmt.Errorf("metric %q: %w", metric.Name, err)
+		}
+		m.terms = append(m.terms, t)
+	}
+	return m, nil
+}
+
+func (m metrics) fields(c Config) (fields []table.Field) {
+	for i, t := range m.terms {
+		fields = append(fields, table.Field{Name: c.Metrics[i].Name, Type: t.Type})
+	}
+	return fields
 }
 
 func (e *engine) compile(in *table.Schema) (m metrics, err error) {
@@ -135,17 +179,8 @@ func (e *engine) compile(in *table.Schema) (m metrics, err error) {
 	if len(e.config.Hours) > 0 {
 		m.groupColumns = append(m.groupColumns, table.Field{Name: tradingDayColumn, Type: column.Timestamp})
 	}
-	functions, err := e.config.functions()
-	if err != nil {
+	if m, err = e.config.compileMetrics(in.Fields(), m.groupColumns); err != nil {
 		return m, err
-	}
-	m.graph = term.NewGraph(term.Scope{Columns: in.Fields(), Functions: functions, Grouped: true, GroupColumns: m.groupColumns})
-	for _, metric := range e.config.Metrics {
-		t, err := m.graph.Define(metric.Name, metric.Expr)
-		if err != nil {
-			return m, fmt.Errorf("metric %q: %w", metric.Name, err)
-		}
-		m.terms = append(m.terms, t)
 	}
 	e.calls = term.Calls(m.terms...)
 	e.panes.set = aggregate.NewSet(e.calls)
@@ -207,10 +242,7 @@ func (e *engine) buildOutput(m metrics) error {
 	for _, f := range m.groupColumns[:len(c.Key)] {
 		o.keyColumns = append(o.keyColumns, column.NewBuilder(f.Type))
 	}
-	var metrics []table.Field
-	for i, t := range m.terms {
-		metrics = append(metrics, table.Field{Name: c.Metrics[i].Name, Type: t.Type})
-	}
+	metrics := m.fields(c)
 	rules, err := newFillRules(c.Fill, metrics)
 	if err != nil {
 		return err
@@ -239,15 +271,23 @@ func (o *output) describe(c Config, fields []table.Field) (err error) {
 		o.status, fields = column.NewBuilder(column.Symbol), append(fields, table.Field{Name: statusColumn, Type: column.Symbol})
 		revision.StatusColumn = statusColumn
 	}
-	if o.schema, err = table.NewSchema(fields...); err != nil {
-		return fmt.Errorf("in the output, %w: rename the metric, or the key column with a select step", err)
-	}
-	if o.schema, err = o.schema.WithRevision(revision); err != nil {
+	if o.schema, o.stateSchema, err = outputSchemas(fields, shown, revision); err != nil {
 		return err
 	}
 	if revision.Windowed && (!c.endless() || c.TTL > 0) {
 		o.finalKeys = finals.NewSender(o.schema)
 	}
-	o.stateSchema, err = table.NewSchema(fields[:shown]...)
-	return err
+	return nil
+}
+
+// outputSchemas returns the schema of the output, and that of the state, which has its first columns.
+func outputSchemas(fields []table.Field, inState int, revision table.Revision) (output, state *table.Schema, err error) {
+	if output, err = table.NewSchema(fields...); err != nil {
+		return nil, nil, fmt.Errorf("in the output, %w: rename the metric, or the key column with a select step", err)
+	}
+	if output, err = output.WithRevision(revision); err != nil {
+		return nil, nil, err
+	}
+	state, err = table.NewSchema(fields[:inState]...)
+	return output, state, err
 }

@@ -85,7 +85,7 @@ func (c Config) checkCombinations() error {
 		calendar     = setting{"calendar", c.Calendar != ""}
 		gap          = setting{"gap", c.Gap > 0}
 		grid         = setting{"size or calendar", size.set || calendar.set}
-		windows      = setting{"size, calendar or gap", !c.endless()}
+		windows      = setting{"size, calendar, gap or until", !c.endless()}
 		retain, fill = setting{"retain", c.Retain > 0}, setting{"fill", c.Fill != ""}
 		stream       = setting{"clock: stream", c.Clock == ClockStream}
 		maxJump      = setting{"maxJump", c.MaxJump > 0}
@@ -95,11 +95,13 @@ func (c Config) checkCombinations() error {
 		ttl          = setting{"ttl", c.TTL > 0}
 		zone, hours  = setting{"zone", c.Zone != ""}, setting{"hours", len(c.Hours) > 0}
 		slides       = setting{"step", step.set && c.Step != c.Size}
+		until        = setting{"until", c.Until != ""}
 		early        = c.Emit != "" && c.Emit != EmitClose
 	)
 	for _, pair := range [][2]setting{
 		{size, calendar}, {size, gap}, {calendar, gap}, {step, calendar}, {step, gap},
 		{{"offset", c.Offset != 0}, gap}, {{"closed: right", c.Closed == ClosedRight}, gap},
+		{until, size}, {until, calendar}, {until, gap}, {until, hours}, {until, fill}, {until, ttl}, {until, {"delay", c.Delay > 0}},
 		{ttl, windows}, {fill, gap}, {slides, hours}, {slides, zone}, {{"offset", c.Offset != 0}, hours},
 	} {
 		if pair[0].set && pair[1].set {
@@ -122,4 +124,4 @@ func (c Config) checkCombinations() error {
 	return nil
 }
 
-func (c Config) endless() bool { return c.Size == 0 && c.Calendar == "" && c.Gap == 0 }
+func (c Config) endless() bool { return c.Size == 0 && c.Calendar == "" && c.Gap == 0 && c.Until == "" }

@@ -7,8 +7,8 @@ import (
 	"github.com/weir/weir/operator/expr"
 )
 
-// Config describes a window step. At most one of Size, Calendar and Gap gives
-// the windows their shape; with none, each key has one endless window.
+// Config describes a window step. At most one of Size, Calendar, Gap and Until
+// gives the windows their shape; with none, each key has one endless window.
 type Config struct {
 	// Time names the Timestamp column that places a row. Without it, the time of
 	// the row's arrival does.
@@ -41,6 +41,9 @@ type Config struct {
 	Except Exceptions
 	// Gap makes sessions, which end when a key has had no row for so long.
 	Gap time.Duration
+	// Until makes bars, each of which ends with the row that makes this condition over
+	// aggregates true, such as "sum(size) >= 100".
+	Until string
 
 	// Delay holds the clock back from the newest time, to wait for late rows.
 	Delay time.Duration

@@ -4,8 +4,8 @@
 // A [Config] says three things.
 //
 // Which rows belong together: those of one Key whose Time is in one window.
-// Windows tumble or slide (Size, Step), follow a Calendar, or are sessions (Gap).
-// With none of those, each key has one endless window: a live aggregate. Hours
+// Windows tumble or slide (Size, Step), follow a Calendar, are sessions (Gap), or
+// run Until a condition holds. With none of those, each key has one endless window: a live aggregate. Hours
 // confines windows to an exchange's trading hours.
 //
 // How long to wait: a key's clock is its newest time minus Delay. A window closes

@@ -171,18 +171,20 @@ func (e *engine) Stats() operator.Stats {
 	return stats
 }
 
-func (e *engine) Partition(by []string) ([]string, error) {
+func (e *engine) Partition(by []string) ([]string, error) { return e.input.partition(e.config, by) }
+
+func (in *input) partition(c Config, by []string) ([]string, error) {
 	switch {
-	case e.input.byArrival:
+	case in.byArrival:
 		return nil, errors.New("with no time, its windows follow the wall clock, so a replay would give other results")
-	case !e.sender.immediate && !e.sender.onClose:
-		return nil, fmt.Errorf("emit: %s depends on when rows arrive, so a replay would give other results", e.config.Emit)
+	case c.Emit != EmitImmediate && c.Emit != EmitClose:
+		return nil, fmt.Errorf("emit: %s depends on when rows arrive, so a replay would give other results", c.Emit)
 	}
-	by, err := step.Within(by, "key", e.config.Key)
-	if err != nil || e.panes.kept == nil {
+	by, err := step.Within(by, "key", c.Key)
+	if err != nil || in.stream.Status < 0 {
 		return by, err
 	}
-	return step.Within(by, "rowKey", e.input.stream.KeyNames())
+	return step.Within(by, "rowKey", in.stream.KeyNames())
 }
 
 // sharding returns how the step can be split by key, or nil if it cannot.

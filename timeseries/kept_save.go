@@ -13,8 +13,8 @@ import (
 
 const argumentPrefix = "argument."
 
-func (k *keptRows) argumentNames() (names []string) {
-	for _, argument := range k.set.Arguments() {
+func argumentNames(set *aggregate.Set) (names []string) {
+	for _, argument := range set.Arguments() {
 		names = append(names, argument.Spelling())
 	}
 	return names
@@ -40,7 +40,7 @@ func (k *keptRows) snapshot(t *snapshot.Table, slots []aggregate.Slot, stream *r
 	saved.PutLongs("place", func(i int) int64 { return k.rows[rows[i]].place })
 	saved.Bools("final", func(i int) *bool { return new(ids[i] == none) })
 	saved.PutAll(rowstate.DataPrefix, stream.KeyNames(), k.Keys(ids))
-	k.arguments.Snapshot(saved, argumentPrefix, k.argumentNames(), rows)
+	k.arguments.Snapshot(saved, argumentPrefix, argumentNames(k.set), rows)
 }
 
 // snapshotShed adds the bases, and the bags without the given rows, which are saved whole.
@@ -80,7 +80,7 @@ func (k *keptRows) restore(t *snapshot.Table, slots []aggregate.Slot, stream *ro
 			held = append(held, int32(row))
 		}
 	}
-	k.arguments.Restore(saved, argumentPrefix, k.argumentNames())
+	k.arguments.Restore(saved, argumentPrefix, argumentNames(k.set))
 	key := saved.GetAll(rowstate.DataPrefix, stream.KeyNames(), rowstate.Pick(stream.Types, stream.Key))
 	for c, v := range key {
 		b := column.NewBuilder(v.Type())

@@ -214,10 +214,15 @@ func (o *output) AppendKeys(dst []*column.Builder, windows []int32) {
 func (o *output) peek() (table.Batch, error) {
 	columns, err := o.compute()
 	o.rows = o.rows[:0]
+	return copyOf(o.stateSchema, columns, err)
+}
+
+// copyOf returns a batch of its own with what compute returned.
+func copyOf(schema *table.Schema, columns []*column.Vector, err error) (table.Batch, error) {
 	if columns == nil {
-		empty, _ := table.NewBuilder(o.stateSchema).Batch() // its columns are all empty, so they match
+		empty, _ := table.NewBuilder(schema).Batch() // its columns are all empty, so they match
 		return empty, err
 	}
-	b, err := table.NewBatch(o.stateSchema, columns...)
+	b, err := table.NewBatch(schema, columns...)
 	return b.Clone(), err
 }

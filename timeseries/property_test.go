@@ -51,7 +51,9 @@ var emits = []timeseries.Emit{timeseries.EmitClose, timeseries.EmitImmediate, ti
 // The ways in which a feed corrects itself.
 const appendOnly, byRowKey, byNewest = "append-only", "row key", "newest row"
 
-func isEndless(c timeseries.Config) bool { return c.Size == 0 && c.Calendar == "" && c.Gap == 0 }
+func isEndless(c timeseries.Config) bool {
+	return c.Size == 0 && c.Calendar == "" && c.Gap == 0 && c.Until == ""
+}
 
 func feedSchema(t testing.TB, rule string) *table.Schema {
 	const columns = "id STRING, k SYMBOL, time TIMESTAMP, x DOUBLE, y DOUBLE, flag SYMBOL"
@@ -185,8 +187,16 @@ func modelOf(c timeseries.Config, rule string) *model.Windows {
 	}
 }
 
+// A follower is a model that is given what the engine will be.
+type follower interface {
+	Push(r *model.Reading) (accepted bool)
+	Flush()
+	Watermark(at time.Duration)
+	Finalize(id string)
+}
+
 // play makes up some batches and signals, and gives them to the model as it goes.
-func (h *history) play(t *testing.T, c timeseries.Config, m *model.Windows, batches, most int) (events []optest.Event, rejected [][]any) {
+func (h *history) play(t *testing.T, c timeseries.Config, m follower, batches, most int) (events []optest.Event, rejected [][]any) {
 	schema, watermarks := feedSchema(t, h.rule), h.oneIn(2)
 	for range batches {
 		var rows [][]any

@@ -15,7 +15,16 @@ var BarMetrics = []string{
 // Metrics returns the values of BarMetrics.
 func (b Bar) Metrics() Row {
 	rows := slices.SortedStableFunc(slices.Values(b.Rows), func(a, b *Reading) int { return cmp.Compare(a.Time, b.Time) })
-	var xs, times, pairedX, pairedY []float64
+	var times, inTime []float64
+	for _, r := range rows {
+		if x, ok := r.X.(float64); ok {
+			times, inTime = append(times, float64(r.Time)), append(inTime, x)
+		}
+	}
+	if b.byArrival {
+		rows = b.Rows
+	}
+	var xs, pairedX, pairedY []float64
 	var total, high, opening, closing, known, weighted, middle, best, worst, lean, tails, held any
 	add := func(sum any, x float64) any {
 		before, _ := sum.(float64)
@@ -26,7 +35,7 @@ func (b Bar) Metrics() Row {
 			opening = r.X
 		}
 		if x, ok := r.X.(float64); ok {
-			xs, times, total, known = append(xs, x), append(times, float64(r.Time)), add(total, x), x
+			xs, total, known = append(xs, x), add(total, x), x
 			if y, ok := r.Y.(float64); ok {
 				weighted, pairedX, pairedY = add(weighted, x*y), append(pairedX, x), append(pairedY, y)
 			}
@@ -37,7 +46,7 @@ func (b Bar) Metrics() Row {
 	}
 	n := len(xs)
 	if n > 0 {
-		held = TimeWeighted(times, xs)
+		held = TimeWeighted(times, inTime)
 	}
 	if n > 2 {
 		lean = Skew(xs)

@@ -24,6 +24,7 @@ type Bar struct {
 	Closed     bool
 	Day        time.Duration // the trading day
 
+	byArrival        bool
 	hasStart, hasEnd bool // it has the instant at that bound
 }
 

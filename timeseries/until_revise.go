@@ -1,0 +1,275 @@
+package timeseries
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/internal/compute/aggregate"
+	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/table"
+)
+
+// This file applies corrections to bars.
+
+// keepRun holds the rows from i on that are new and come after all others, and returns the
+// first that is not so.
+func (e *bars) keepRun(i int) int {
+	h := e.history
+	for ; i < len(h.IDs); i++ {
+		op, old := h.Resolve(i)
+		if op != rowstate.New || h.Flags[i] != rowstate.New || e.clock.times[i] == minTime || e.places[i] < h.lastPlace {
+			break
+		}
+		if old != none {
+			h.finalize(old)
+		}
+		h.hold(i, e.input.keys[i], rank{e.places[i], e.input.Of(i)}, e.clock.times[i])
+	}
+	return i
+}
+
+// see moves a key's clock by row i.
+func (e *bars) see(key int32, i int) {
+	if k := &e.history.byKey[key]; e.clock.shared {
+		e.clock.newest = e.clock.running[i]
+	} else if e.history.Flags[i] < rowstate.Delete {
+		k.newest = max(k.newest, e.clock.times[i])
+	}
+}
+
+// revise applies row i, or says why it cannot.
+func (e *bars) revise(i int) (reason string) {
+	h, key := e.history, e.input.keys[i]
+	e.see(key, i)
+	e.seal(key)
+	if _, old := h.Resolve(i); old != none {
+		e.seal(h.rows[old].key)
+	}
+	op, old := h.Resolve(i)
+	if op == rowstate.New && old != none {
+		h.finalize(old)
+		old = none
+	}
+	switch {
+	case op == rowstate.Rejected && h.Flags[i] == rowstate.Delete && e.input.stream.Keyed:
+		reason = h.Reason(i) + ", or its bar is sealed: raise retain to keep rows longer"
+	case op == rowstate.Rejected:
+		reason = h.Reason(i)
+	case op == rowstate.Delete:
+		h.finalize(old)
+		e.remove(old)
+	default:
+		if reason = e.put(i, old); reason == "" {
+			return ""
+		}
+	}
+	h.retired = append(h.retired, h.fresh[i])
+	return reason
+}
+
+// put puts row i in its key's bars, in the stead of old if there is one.
+func (e *bars) put(i int, old int32) (reason string) {
+	h, key, t := e.history, e.input.keys[i], e.clock.times[i]
+	if reason = e.clock.refuses(e.input.times, i); reason != "" {
+		return reason
+	}
+	k, at := &h.byKey[key], rank{e.places[i], e.input.Of(i)}
+	if old != none {
+		at = h.rows[old].rank
+	}
+	// An UPDATE of a row that has been forgotten shows that only by its time.
+	unmatched := old == none && h.Flags[i] == rowstate.Update
+	if at.compare(k.sealed) <= 0 || unmatched && t <= k.sealedTime {
+		return "it is late: it belongs in a bar that is sealed; raise retain"
+	}
+	h.unmatched += reduce.OneIf(unmatched)
+	h.hold(i, key, at, t)
+	switch n := h.upTo(k, at); {
+	case old == none && n == len(k.rows):
+		e.appendRun(i, i+1)
+	case old != none && h.rows[old].key == key:
+		k.rows[n-1], h.retired = h.fresh[i], append(h.retired, old)
+		if slices.ContainsFunc(e.cutter.argumentAt, func(c int) bool { return !h.arguments.Same(old, c, e.arguments[c], i) }) {
+			e.recut(key, at)
+		} else {
+			e.resend(key, at)
+		}
+	default:
+		k.rows = slices.Insert(k.rows, n, h.fresh[i])
+		e.recut(key, at)
+		if old != none {
+			e.remove(old)
+		}
+	}
+	return ""
+}
+
+// remove takes a row out of its key's bars.
+func (e *bars) remove(row int32) {
+	h := e.history
+	r := h.rows[row]
+	k := &h.byKey[r.key]
+	n := h.upTo(k, r.rank)
+	k.rows, h.retired = slices.Delete(k.rows, n-1, n), append(h.retired, row)
+	e.recut(r.key, r.rank)
+}
+
+// resend follows a change at some rank that moves no bar's end.
+func (e *bars) resend(key int32, at rank) {
+	h := e.history
+	k := &h.byKey[key]
+	bar := k.barOf(at)
+	if bar == len(k.closed) {
+		e.reopen(key, k.rows[len(k.rows)-int(e.open[key].rows):])
+		return
+	}
+	e.sendClosed(key, bar, e.open[key].number-int64(len(k.closed)-bar), k.rows[h.endOf(k, bar-1):h.endOf(k, bar)])
+	e.seal(key)
+}
+
+// recut cuts a key's rows again, from the start of the bar in which one has changed. It stops
+// early at a bar that ends with the same row and has the same number as before.
+func (e *bars) recut(key int32, at rank) {
+	h, b := e.history, &e.open[key]
+	k := &h.byKey[key]
+	bar := k.barOf(at)
+	from, number := h.endOf(k, bar-1), b.number-int64(len(k.closed)-bar)
+	settled := e.findCuts(key, bar, from)
+	for _, to := range h.cuts {
+		if bar == len(k.closed) {
+			k.closed, b.handle = append(k.closed, closedBar{handle: b.handle}), none
+		}
+		e.sendClosed(key, bar, number, k.rows[from:to])
+		from, bar, number = to, bar+1, number+1
+	}
+	if !settled {
+		// The first bar that is left over is now the open one, and the others have gone.
+		gone := append(k.closed[bar:], closedBar{handle: b.handle})
+		k.closed, b.number, b.handle = k.closed[:bar], number, gone[0].handle
+		e.reopen(key, k.rows[from:])
+		for i := range gone[1:] {
+			e.output.withdraw(&gone[1+i].handle)
+		}
+	}
+	e.seal(key)
+}
+
+// findCuts sets cuts to where a key's bars now end, from one that starts at a given row. It
+// reports whether the bars after those stand as they are.
+func (e *bars) findCuts(key int32, first, from int) (settled bool) {
+	h, c := e.history, e.cutter
+	k, was := &h.byKey[key], c.byKey[key]
+	c.byKey[key].slot, c.byKey[key].rows, h.cuts = aggregate.None, 0, h.cuts[:0]
+	for bar := first; bar <= len(k.closed) && !settled; bar++ {
+		to := h.endOf(k, bar)
+		for i, ends := range e.cutKept(key, k.rows[from:to]) {
+			if ends {
+				h.cuts = append(h.cuts, from+i+1)
+			}
+		}
+		from, settled = to, bar < len(k.closed) && len(h.cuts) == bar-first+1 && h.cuts[len(h.cuts)-1] == to
+	}
+	if settled {
+		c.byKey[key] = was
+	} else if was.slot != aggregate.None {
+		c.set.Release(was.slot)
+	}
+	return settled
+}
+
+// cutKept gives the cutter some of a key's kept rows, and returns which of them end a bar.
+func (e *bars) cutKept(key int32, rows []int32) []bool {
+	h := e.history
+	for _, c := range e.cutter.argumentAt {
+		h.gather(c, rows)
+	}
+	h.keys, h.ends = grow.To(h.keys[:0], len(rows), key), grow.Scratch(h.ends, len(rows))
+	if e.output.err == nil {
+		e.output.err = e.cutter.cut(h.vectors, h.placesOf(rows), 0, h.keys, h.ends)
+	}
+	return h.ends
+}
+
+// sendClosed gives one of a key's closed bars its rows, and sends it.
+func (e *bars) sendClosed(key int32, bar int, number int64, rows []int32) {
+	h, slot := e.history, e.set.New()
+	b := &h.byKey[key].closed[bar]
+	*b = h.endingAt(rows[len(rows)-1], b.handle)
+	h.fold(slot, rows)
+	e.set.EmitLast(slot)
+	e.set.Release(slot)
+	e.output.send(&b.handle, barRow{span: span{h.rows[rows[0]].time, b.end}, number: number, key: key, closed: true})
+	e.output.flushIfFull()
+}
+
+// reopen gives a key's open bar its rows, and sends or withdraws it as the strategy has it.
+func (e *bars) reopen(key int32, rows []int32) {
+	e.setOpen(key, rows)
+	if b := &e.open[key]; len(rows) == 0 || e.config.Emit == EmitClose {
+		b.pending = false
+		e.output.withdraw(&b.handle)
+	} else {
+		e.changed(key)
+	}
+}
+
+func (e *bars) setOpen(key int32, rows []int32) {
+	h, b := e.history, &e.open[key]
+	if k := &h.byKey[key]; b.rows > 0 && (k.folded > 0 || len(rows) == 0) {
+		e.set.Release(b.slot)
+		b.rows, k.folded = 0, 0
+	}
+	if len(rows) == 0 {
+		return
+	}
+	if b.rows == 0 {
+		b.slot = e.set.New()
+	}
+	first, last := &h.rows[rows[0]], &h.rows[rows[len(rows)-1]]
+	b.span, b.opened, b.rows = span{first.time, last.time}, first.arrival, int64(len(rows))
+}
+
+// seal forgets those of a key's closed bars that its clock has left behind, oldest first.
+func (e *bars) seal(key int32) {
+	h := e.history
+	k := &h.byKey[key]
+	for clock := e.clock.of(k.newest); len(k.closed) > 0; {
+		if due := plus(k.closed[0].end, int64(e.config.Retain)); due > clock {
+			if !k.queued {
+				k.queued = true
+				h.sealing.Add(due, key)
+			}
+			return
+		}
+		e.output.final(k.closed[0].handle)
+		h.sealFirst(k)
+	}
+}
+
+// sealDue seals by the common clock. That only frees memory, since a correction first seals
+// what its keys' clocks have left behind.
+func (e *bars) sealDue() {
+	for h := e.history; len(h.sealing) > 0 && h.sealing.Next() <= e.clock.common(); {
+		key := h.sealing.Pop()
+		h.byKey[key].queued = false
+		e.seal(key)
+	}
+}
+
+func (e *bars) finalize(rowKeys table.Batch) {
+	h := e.history
+	if h == nil || !e.input.sameKey || rowKeys.Len() == 0 {
+		return
+	}
+	if want := e.input.stream.KeyNames(); len(rowKeys.Columns()) != len(want) {
+		e.output.err = fmt.Errorf("a Final has the columns (%v), but the row key is %v", rowKeys.Schema(), want)
+		return
+	}
+	for _, id := range h.Find(rowKeys.Columns(), e.In) {
+		if id != none && h.Current(id) != none {
+			h.finalize(h.Current(id))
+		}
+	}
+}
