@@ -74,19 +74,20 @@ type Step struct {
 // kinds returns the zero config of each kind of step, by its key in the file.
 func kinds() map[string]operator.Config {
 	return map[string]operator.Config{
-		"filter":     operator.Filter{},
-		"select":     operator.Select{},
-		"events":     operator.Events{},
-		"status":     status.Config{},
-		"dedup":      status.Dedup{},
-		"changelog":  status.Changelog{},
-		"merge":      merge.Config{},
-		"asof":       merge.AsOf{},
-		"lookup":     merge.Lookup{},
-		"join":       merge.Join{},
-		"timeseries": timeseries.Config{},
-		"reactive":   reactive.Config{},
-		"top":        rank.Top{},
+		"filter":       operator.Filter{},
+		"select":       operator.Select{},
+		"events":       operator.Events{},
+		"status":       status.Config{},
+		"dedup":        status.Dedup{},
+		"changelog":    status.Changelog{},
+		"merge":        merge.Config{},
+		"asof":         merge.AsOf{},
+		"lookup":       merge.Lookup{},
+		"join":         merge.Join{},
+		"timeseries":   timeseries.Config{},
+		"reactive":     reactive.Config{},
+		"top":          rank.Top{},
+		"crossSection": rank.CrossSection{},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -51,4 +52,16 @@ func mustBeFlat(t *testing.T, next func(i int) table.Batch, configs ...operator.
 	early, late := bytesAfter(40), bytesAfter(400)
 	require.Positive(t, early)
 	require.LessOrEqual(t, late, early*3/2)
+}
+
+// endlessTrades returns what makes batch i of a stream with a trade a second.
+func endlessTrades(t *testing.T) func(i int) table.Batch {
+	schema := table.MustSchema(tradeColumns)
+	return func(i int) table.Batch {
+		var rows [][]any
+		for id := 50 * i; id < 50*i+50; id++ {
+			rows = append(rows, []any{id, time.Unix(int64(id), 0), string(rune('A' + id%7)), id * 7919 % 1000})
+		}
+		return optest.Batch(t, schema, rows)
+	}
 }

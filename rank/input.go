@@ -127,3 +127,12 @@ func (in *input) restoreLive(s *snapshot.Snapshot, live *rowstate.Resolver, data
 func sortByPlace(slots []int32, places []int64) {
 	slices.SortFunc(slots, func(a, b int32) int { return cmp.Compare(places[a], places[b]) })
 }
+
+// putBools adds a BOOL column to a snapshot.
+func putBools(t *snapshot.Table, name string, value func(row int) bool) {
+	var b bool
+	t.Bools(name, func(row int) *bool {
+		b = value(row)
+		return &b
+	})
+}

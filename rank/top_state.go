@@ -64,11 +64,7 @@ func (t *top) Snapshot() *snapshot.Snapshot {
 	rows := saved.AddChild("rows", parents)
 	r.rows.Snapshot(rows, rowstate.DataPrefix, t.input.data.Names(), slots)
 	rows.PutLongs("place", func(i int) int64 { return r.places[slots[i]] })
-	var final bool
-	rows.Bools("final", func(i int) *bool {
-		final = t.live == nil || t.idOf[slots[i]] == none
-		return &final
-	})
+	putBools(rows, "final", func(i int) bool { return t.live == nil || t.idOf[slots[i]] == none })
 	return s
 }
 

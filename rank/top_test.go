@@ -110,7 +110,7 @@ func volumes(retain time.Duration) timeseries.Config {
 var busiest = rank.Top{Key: []string{"window_start"}, By: []string{"volume desc"}, N: 1}
 
 func TestTopForgetsSealedWindows(t *testing.T) {
-	trades := optest.Rows(t, table.MustSchema("id LONG, time TIMESTAMP, sym SYMBOL, size LONG"), `
+	trades := optest.Rows(t, table.MustSchema(tradeColumns), `
 		1 1  A 5
 		2 2  B 3
 		3 11 A 1
@@ -136,14 +136,7 @@ func TestTopForgetsSealedWindows(t *testing.T) {
 }
 
 func TestTopMemoryIsFlat(t *testing.T) {
-	schema := table.MustSchema("id LONG, time TIMESTAMP, sym SYMBOL, size LONG")
-	trades := func(i int) table.Batch {
-		var rows [][]any
-		for id := 50 * i; id < 50*i+50; id++ {
-			rows = append(rows, []any{id, time.Unix(int64(id), 0), string(rune('A' + id%7)), id * 7919 % 1000})
-		}
-		return optest.Batch(t, schema, rows)
-	}
+	trades := endlessTrades(t)
 	largest := rank.Top{Key: []string{"sym"}, By: []string{"size desc"}, N: 3}
 	mustBeFlat(t, trades, largest)
 	mustBeFlat(t, trades, status.Config{Key: []string{"id"}, Time: "time", TTL: time.Minute}, largest)

@@ -21,6 +21,17 @@ func (c Config) length() time.Duration {
 	return c.Size + c.Gap
 }
 
+// evenStride returns the time from the start of each window to the next, or 0 if that varies.
+func (c Config) evenStride() time.Duration {
+	if !c.zoned() {
+		return c.Step
+	}
+	if len(c.Hours) > 0 || cmp.Or(c.Zone, "UTC") != "UTC" {
+		return 0
+	}
+	return map[Calendar]time.Duration{Day: day, Week: 7 * day}[c.Calendar]
+}
+
 // followInput makes windows over windows wait for those, and warns of corrections that
 // the input accepts and this step will not.
 func (e *engine) followInput(name string) {
@@ -76,6 +87,13 @@ func (e *engine) publishHorizon() {
 		}
 	}
 	h.Windows.Lag, h.Windows.Unsealed = time.Duration(behind), behind/stride+reduce.OneIf(!e.sender.onClose)
+	if even := c.evenStride(); even > 0 {
+		h.Windows.Ahead = c.Retain.Truncate(even)
+	}
+	h.Windows.Retained = h.Windows.Ahead
+	if c.zoned() && e.sender.onClose {
+		h.Windows.Retained = h.Windows.Lag
+	}
 	if c.revisable() {
 		h.Reach = time.Duration(plus(e.clock.delay, int64(c.Retain+c.length())))
 		h.Source = fmt.Sprintf("its windows can change for %v", h.Reach)

@@ -37,6 +37,11 @@ type Sorter struct {
 
 // Sort returns a slice that is valid until the next call. There must be a column.
 func (s *Sorter) Sort(keys []Key, columns []*column.Vector) []int32 {
+	return s.SortRuns(keys, columns, []int{columns[0].Len()})
+}
+
+// SortRuns is Sort within each run of rows. ends says where each ends, the last at the end of the columns.
+func (s *Sorter) SortRuns(keys []Key, columns []*column.Vector, ends []int) []int32 {
 	n := columns[0].Len()
 	s.keys, s.columns, s.rowBits = keys, columns, bits.Len(uint(n))
 	s.ranks = resize(s.ranks, len(keys))
@@ -45,7 +50,11 @@ func (s *Sorter) Sort(keys []Key, columns []*column.Vector) []int32 {
 	for i := range s.rows {
 		s.rows[i] = int32(i)
 	}
-	s.refine(0, n, 0, 0)
+	from := 0
+	for _, to := range ends {
+		s.refine(from, to, 0, 0)
+		from = to
+	}
 	s.columns = nil
 	return s.rows
 }

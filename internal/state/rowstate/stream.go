@@ -46,6 +46,11 @@ type Windows struct {
 	Lag time.Duration
 	// Unsealed is how many of a key's windows that were sent can still change.
 	Unsealed int64
+	// Retained is the part of Lag in which windows have been sent, and can only be corrected.
+	Retained time.Duration
+	// Ahead is the same for a watermark: the windows whose bound is less than this past
+	// one have closed. It is no more than Retained.
+	Ahead time.Duration
 }
 
 // LagOf returns how far behind the newest time a step must hold its clock so as to miss no
