@@ -48,12 +48,12 @@ func (b *Builder) Len() int {
 func (b *Builder) Vector() *Vector {
 	b.v.n = b.Len()
 	if len(b.valid) > 0 || b.v.valid != nil || b.v.typ == Symbol {
-		b.settle()
+		b.attachNullsAndDictionary()
 	}
 	return &b.v
 }
 
-func (b *Builder) settle() {
+func (b *Builder) attachNullsAndDictionary() {
 	b.v.valid = nil
 	if len(b.valid) > 0 {
 		b.cover(b.v.n)

@@ -78,7 +78,8 @@ func TestBuilderAgainstAList(t *testing.T) {
 			case 4:
 				rows, lowest := make([]int32, random.IntN(40)), random.IntN(2)
 				for i := range rows {
-					if rows[i] = int32(random.IntN(src.Len()+lowest) - lowest); rows[i] < 0 {
+					rows[i] = int32(random.IntN(src.Len()+lowest) - lowest)
+					if rows[i] < 0 {
 						want = append(want, nil)
 					} else {
 						want = append(want, have[rows[i]])
@@ -88,7 +89,8 @@ func TestBuilderAgainstAList(t *testing.T) {
 			case 5:
 				mask := make(column.Bitmap, 16)
 				for i := range 128 {
-					if mask.Set(i, random.IntN(2) == 0); mask.Get(i) && i < src.Len() {
+					mask.Set(i, random.IntN(2) == 0)
+					if mask.Get(i) && i < src.Len() {
 						want = append(want, have[i])
 					}
 				}

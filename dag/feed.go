@@ -201,7 +201,8 @@ func (f *feed) Snapshot() *snapshot.Snapshot {
 func (f *feed) clocks(t *snapshot.Table) {
 	t.Long("next", &f.next)
 	for c, name := range f.schema.Names() {
-		if name = "watermark." + name; t.Has(name) || f.reached[c] != math.MinInt64 {
+		name = "watermark." + name
+		if t.Has(name) || f.reached[c] != math.MinInt64 {
 			t.Long(name, &f.reached[c])
 		}
 	}

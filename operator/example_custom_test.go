@@ -36,7 +36,8 @@ func (s *sampler) Schema() *table.Schema { return s.schema }
 func (s *sampler) Push(_ int, b table.Batch, out operator.Output) error {
 	s.rows.Reset()
 	for row := range b.Len() {
-		if s.seen++; s.seen%s.n == 0 { // counted across batches, so that their size changes nothing
+		s.seen++
+		if s.seen%s.n == 0 { // counted across batches, so that their size changes nothing
 			s.rows.AppendRange(b, row, row+1)
 		}
 	}

@@ -99,7 +99,7 @@ type plainFilter struct {
 	filter
 	stateless
 	screen *step.Screen
-	sieve  sieve
+	copier maskCopier
 	mixed  bool // the last batch had both rows that passed and rows that did not
 }
 
@@ -119,10 +119,10 @@ func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
 	// Copying before all the verdicts are in is wasted if they turn out alike.
 	passing, tested, eager := results[0].Bools(), 0, f.mixed && f.where.Pending() && b.Len() > pieceRows
 	if eager {
-		f.sieve.begin(b.Columns(), f.rows.Columns())
+		f.copier.begin(b.Columns(), f.rows.Columns())
 		for ; tested+pieceRows < b.Len(); tested += pieceRows {
 			f.where.Fill(tested, tested+pieceRows)
-			f.sieve.Advance(passing, tested+pieceRows)
+			f.copier.Advance(passing, tested+pieceRows)
 		}
 	}
 	f.where.Fill(tested, b.Len())
@@ -134,8 +134,8 @@ func (f *plainFilter) Push(_ int, b table.Batch, out Output) error {
 	case !f.mixed:
 		return out.Emit(b)
 	case !eager:
-		f.sieve.begin(b.Columns(), f.rows.Columns())
+		f.copier.begin(b.Columns(), f.rows.Columns())
 	}
-	f.sieve.finish(passing, count, b.Len())
+	f.copier.finish(passing, count, b.Len())
 	return f.emit(out)
 }

@@ -81,7 +81,8 @@ func (r *Runner) Signal(input int, s Signal) (table.Batch, error) {
 func (r *Runner) Finish() (table.Batch, error) {
 	return r.collect(func() error {
 		for input, ended := range r.ended {
-			if r.ended[input] = true; ended {
+			r.ended[input] = true
+			if ended {
 				continue
 			}
 			if err := r.op.Signal(input, End{}, &r.out); err != nil {

@@ -183,7 +183,8 @@ func (s *selection) outputSchema() (*table.Schema, error) {
 	to.StatusColumn, to.Time = s.copyOf(from.StatusColumn), s.copyOf(from.Time)
 	var dropped, droppedGroup string
 	to.RowKey, dropped = s.keyFor(from.RowKey)
-	if to.Group, droppedGroup = s.keyFor(from.Group); len(from.RowKey) == 0 {
+	to.Group, droppedGroup = s.keyFor(from.Group)
+	if len(from.RowKey) == 0 {
 		dropped = droppedGroup
 	}
 	if dropped != "" && from.StatusColumn != "" {

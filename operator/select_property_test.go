@@ -128,7 +128,8 @@ func TestExpressionsMatchTheModel(t *testing.T) {
 		rows, nullsIn := make([]model.Row, 41), oneOf(g.Rand, 4, 30, math.MaxInt)
 		for i := range rows {
 			for _, t := range schema.Types() {
-				if rows[i] = append(rows[i], g.value(t)); g.IntN(nullsIn) == 0 {
+				rows[i] = append(rows[i], g.value(t))
+				if g.IntN(nullsIn) == 0 {
 					rows[i][len(rows[i])-1] = nil
 				}
 			}

@@ -79,7 +79,8 @@ func BenchmarkLiveBars(b *testing.B) {
 	for range 64 * batchRows {
 		key, x, flag := random.IntN(keys), random.Float64(), "UPDATE"
 		start := time.Unix(60*(seen[key]/versions), 0)
-		if seen[key]++; seen[key]%versions == 1 {
+		seen[key]++
+		if seen[key]%versions == 1 {
 			flag = "NEW"
 		}
 		require.NoError(b, rows.AppendRow(fmt.Sprint(key), start, start.Add(time.Minute), x, x, x, x, x, x, flag))

@@ -93,7 +93,8 @@ func TestDamagedStateNeverPanics(t *testing.T) {
 		for at := range state {
 			require.Error(t, build(t, config, schema).(operator.Saver).Restore(state[:at]))
 			damaged, restored := slices.Clone(state), build(t, config, schema)
-			if damaged[at] ^= 2 << g.IntN(3); restored.(operator.Saver).Restore(damaged) == nil {
+			damaged[at] ^= 2 << g.IntN(3)
+			if restored.(operator.Saver).Restore(damaged) == nil {
 				require.NoError(t, restored.Push(0, feed, operator.Discard{}))
 			}
 		}

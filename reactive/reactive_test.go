@@ -189,7 +189,8 @@ func TestRevisions(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			result := optest.Feed(t, c.config, optest.Rows(t, c.schema, c.rows))
 			optest.Equal(t, c.want, result.Rows)
-			if requireReasons(t, result, c.rejected...); c.state != "" {
+			requireReasons(t, result, c.rejected...)
+			if c.state != "" {
 				optest.Equal(t, c.state, result.State)
 			}
 		})

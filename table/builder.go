@@ -134,7 +134,8 @@ func (c *cell) set(t column.Type, value any) (err error) {
 }
 
 func (c *cell) setTime(t time.Time) (err error) {
-	if c.null = t.IsZero(); !c.null {
+	c.null = t.IsZero()
+	if !c.null {
 		c.long, err = column.Nanos(t)
 	}
 	return err
@@ -144,7 +145,8 @@ func (c *cell) setReflected(t column.Type, v reflect.Value) error {
 	if !holds(t, v.Type()) {
 		return fmt.Errorf("a %v cannot hold a Go %s", t, v.Type().String())
 	}
-	if c.null = v.Kind() == reflect.Pointer && v.IsNil(); c.null {
+	c.null = v.Kind() == reflect.Pointer && v.IsNil()
+	if c.null {
 		return nil
 	}
 	switch v = reflect.Indirect(v); {
@@ -154,7 +156,8 @@ func (c *cell) setReflected(t column.Type, v reflect.Value) error {
 	case t.IsText():
 		c.text = v.String()
 	case t == column.Bool:
-		if c.long = 0; v.Bool() {
+		c.long = 0
+		if v.Bool() {
 			c.long = 1
 		}
 	case v.CanFloat():

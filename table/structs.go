@@ -80,7 +80,8 @@ func SchemaOf[T any]() (*Schema, error) {
 	}
 	fields := make([]Field, len(members))
 	for i, m := range members {
-		if fields[i] = (Field{m.column, typeOf(m.Type)}); m.symbol {
+		fields[i] = (Field{m.column, typeOf(m.Type)})
+		if m.symbol {
 			fields[i].Type = column.Symbol
 		} else if fields[i].Type == 0 {
 			return nil, fmt.Errorf("field %s: no column type holds a Go %v (leave it out with `weir:\"-\"`)", m.Name, m.Type)
@@ -141,7 +142,8 @@ func Structs[T any](rows Rows) ([]T, error) {
 	}
 	columns := make([]int, len(members))
 	for i, m := range members {
-		if columns[i] = m.find(schema); columns[i] < 0 {
+		columns[i] = m.find(schema)
+		if columns[i] < 0 {
 			return nil, fmt.Errorf("field %s: %w", m.Name, suggest.Missing("column", m.column, schema.Names()))
 		}
 		if err := checkReadable(schema.fields[columns[i]], m.Type); err != nil {

@@ -107,7 +107,8 @@ func (h *history) value() any {
 
 func (h *history) next() *model.Reading {
 	if h.oneIn(h.dense) {
-		if h.now += h.ticks(3); h.oneIn(15) {
+		h.now += h.ticks(3)
+		if h.oneIn(15) {
 			h.now += h.ticks(25)
 		}
 	}
@@ -122,7 +123,8 @@ func (h *history) next() *model.Reading {
 		h.live = append(h.live, r)
 	}
 	if !h.tidy {
-		if r.NoTime = r.NoTime || h.oneIn(30); h.rule != appendOnly && h.oneIn(12) {
+		r.NoTime = r.NoTime || h.oneIn(30)
+		if h.rule != appendOnly && h.oneIn(12) {
 			r.Flag = []string{"NEW", "UPDATE", "AMEND"}[h.IntN(3)]
 		}
 	}
@@ -137,7 +139,8 @@ func (h *history) correct(r *model.Reading) {
 		h.live = slices.Delete(h.live, i, i+1)
 		return
 	}
-	if r.ID, r.Flag, h.live[i] = old.ID, "UPDATE", r; !h.oneIn(4) || h.rule == byNewest {
+	r.ID, r.Flag, h.live[i] = old.ID, "UPDATE", r
+	if !h.oneIn(4) || h.rule == byNewest {
 		r.Key = old.Key
 	}
 	if !h.oneIn(3) || h.steady {
@@ -202,7 +205,8 @@ func (h *history) play(t *testing.T, c timeseries.Config, m follower, batches, m
 		var rows [][]any
 		for range 1 + h.IntN(most) {
 			r := h.next()
-			if rows = append(rows, feedRow(r)); !m.Push(r) {
+			rows = append(rows, feedRow(r))
+			if !m.Push(r) {
 				rejected = append(rejected, feedRow(r))
 			}
 		}

@@ -36,7 +36,8 @@ func TestFoldingLateChangesNoBit(t *testing.T) {
 		h := newHistory(seed, byRowKey)
 		h.keys, h.dense, h.reach = 40, 400, []int{50, 2500}[seed%2]
 		c := h.settings(shapes[2*(seed/2%2)].value, timeseries.EmitImmediate)
-		if c.Metrics, c.Delay, c.ClosedColumn = c.Metrics[:8], 9*tick, ""; seed < 6 {
+		c.Metrics, c.Delay, c.ClosedColumn = c.Metrics[:8], 9*tick, ""
+		if seed < 6 {
 			c.Retain = 0
 		}
 		feed := h.batch(t, 8000)

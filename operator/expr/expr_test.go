@@ -30,7 +30,8 @@ func sample(t testing.TB) table.Batch {
 func show(v *column.Vector) string {
 	cells := make([]string, v.Len())
 	for i := range cells {
-		if cells[i] = v.Text(i); v.IsNull(i) {
+		cells[i] = v.Text(i)
+		if v.IsNull(i) {
 			cells[i] = "null"
 		}
 	}

@@ -81,7 +81,8 @@ func (b *bucket) insert(p place, r ref) {
 }
 
 func (b *bucket) remove(p place) {
-	if b.leaves[p.leaf] = slices.Delete(b.leaves[p.leaf], p.at, p.at+1); len(b.leaves[p.leaf]) == 0 {
+	b.leaves[p.leaf] = slices.Delete(b.leaves[p.leaf], p.at, p.at+1)
+	if len(b.leaves[p.leaf]) == 0 {
 		b.leaves = slices.Delete(b.leaves, p.leaf, p.leaf+1)
 	}
 }
@@ -92,7 +93,8 @@ func (b *bucket) dropBefore(p place) int {
 	for _, refs := range b.leaves[:p.leaf] {
 		dropped += len(refs)
 	}
-	if b.leaves = slices.Delete(b.leaves, 0, p.leaf); p.at > 0 {
+	b.leaves = slices.Delete(b.leaves, 0, p.leaf)
+	if p.at > 0 {
 		b.leaves[0] = slices.Delete(b.leaves[0], 0, p.at)
 	}
 	return dropped

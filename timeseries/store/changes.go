@@ -35,7 +35,8 @@ func (s *Store) Subscribe(send func(context.Context, table.Batch) error) {
 	f := &s.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.send = send; send == nil {
+	f.send = send
+	if send == nil {
 		f.queue, f.rows, f.failed = nil, 0, false
 	}
 }
@@ -171,7 +172,8 @@ func (f *feed) deliver(ctx context.Context) (err error) {
 			f.queue[0] = nil
 			f.queue, f.rows = f.queue[1:], f.rows-changes.Len()
 		}
-		if f.sent = f.queued - int64(len(f.queue)); f.progress != nil {
+		f.sent = f.queued - int64(len(f.queue))
+		if f.progress != nil {
 			close(f.progress)
 			f.progress = nil
 		}

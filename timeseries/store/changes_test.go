@@ -122,7 +122,8 @@ func TestAnEndlessLoopEndsWithItsContext(t *testing.T) {
 	s, calls := newStore(t, store.Config{}), 0
 	ctx, cancel := context.WithCancel(t.Context())
 	s.Subscribe(func(_ context.Context, b table.Batch) error {
-		if calls++; calls == 100 {
+		calls++
+		if calls == 100 {
 			cancel()
 		}
 		return s.Append(t.Context(), b)

@@ -167,9 +167,10 @@ func (p *period) dropThrough(last int64) (dropped int) {
 	return dropped
 }
 
-func (p *period) settle() {
+func (p *period) compact() {
 	const slack = 64
-	if p.refresh(); p.rows <= 2*p.live+slack {
+	p.refresh()
+	if p.rows <= 2*p.live+slack {
 		return
 	}
 	fresh := newPeriod(p.layout, p.number)

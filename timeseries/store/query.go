@@ -50,7 +50,8 @@ func (s *Store) Query(q Query) (table.Batch, error) {
 	case ViewBuiltIn:
 		to = builtIns
 	case ViewFields:
-		if from = builtIns; from == to {
+		from = builtIns
+		if from == to {
 			return table.Batch{}, errors.New("the view is the user's fields, but the store has none")
 		}
 	default:
@@ -75,7 +76,8 @@ func (s *Store) Query(q Query) (table.Batch, error) {
 	found := 0
 	for p, at := range s.scan(q) {
 		out.add(p, at)
-		if found++; found == q.Limit {
+		found++
+		if found == q.Limit {
 			break
 		}
 	}
@@ -180,7 +182,8 @@ func (c *contents) scan(q Query) iter.Seq2[*period, address] {
 		for _, p := range periods {
 			buckets, id := maps.Values(p.buckets), int32(0)
 			if q.Source != "" {
-				if id, found = p.sourceID[q.Source]; !found {
+				id, found = p.sourceID[q.Source]
+				if !found {
 					continue
 				}
 				buckets = slices.Values([]*bucket{p.sources[id].bucket})

@@ -175,9 +175,10 @@ func (s *Store) Purge(before time.Time) int {
 	for _, p := range s.periods[:at] {
 		s.entries -= p.live
 	}
-	if s.periods = slices.Delete(s.periods, 0, at); straddles {
+	s.periods = slices.Delete(s.periods, 0, at)
+	if straddles {
 		s.entries -= s.periods[0].dropThrough(last)
-		s.settle(s.periods[0])
+		s.compact(s.periods[0])
 	}
 	return had - s.entries
 }
@@ -191,10 +192,11 @@ func lastBefore(t time.Time) (int64, bool) {
 	return nanos - 1, nanos > math.MinInt64
 }
 
-// settle makes a period that was written to fit for reading, or drops it if it is empty.
-func (c *contents) settle(p *period) {
-	if p.dirty = false; p.live > 0 {
-		p.settle()
+// compact makes a period that was written to fit for reading, or drops it if it is empty.
+func (c *contents) compact(p *period) {
+	p.dirty = false
+	if p.live > 0 {
+		p.compact()
 		return
 	}
 	at, _ := slices.BinarySearchFunc(c.periods, p, func(a, b *period) int { return cmp.Compare(a.number, b.number) })

@@ -284,7 +284,7 @@ func (c *contents) apply(columns []*column.Vector, ops []int32, changes *table.B
 		}
 	}
 	for _, p := range touched {
-		c.settle(p)
+		c.compact(p)
 	}
 }
 

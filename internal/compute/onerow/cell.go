@@ -48,14 +48,16 @@ func (c *Cell) Vector() *column.Vector { return &c.vector }
 
 // SetDouble sets a Double.
 func (c *Cell) SetDouble(x float64) {
-	if c.double[0] = x; c.null {
+	c.double[0] = x
+	if c.null {
 		c.setNull(false)
 	}
 }
 
 // SetLong sets a Long or a Timestamp, or a Bool to whether x is odd.
 func (c *Cell) SetLong(x int64) {
-	if c.long[0], c.bits[0] = x, byte(x); c.null {
+	c.long[0], c.bits[0] = x, byte(x)
+	if c.null {
 		c.setNull(false)
 	}
 }
@@ -66,7 +68,10 @@ func (c *Cell) SetText(s string) {
 		c.text.Reset()
 		c.text.AppendText(s)
 		c.vector, c.null = *c.text.Vector(), false
-	} else if c.code[0] = c.symbols.Code(s); c.code[0] >= c.known {
+		return
+	}
+	c.code[0] = c.symbols.Code(s)
+	if c.code[0] >= c.known {
 		c.learn(s)
 	} else if c.null {
 		c.setNull(false)
@@ -93,7 +98,8 @@ var noRow = column.Bitmap{0}
 
 func (c *Cell) setNull(null bool) {
 	var valid column.Bitmap
-	if c.null = null; null {
+	c.null = null
+	if null {
 		valid = noRow
 	}
 	c.vector = *c.vector.WithValidity(valid)

@@ -49,7 +49,8 @@ func (r *Row) set(values []any) bool {
 		t := c.vector.Type()
 		switch x := values[i].(type) {
 		case float64:
-			if fits = t == column.Double; fits {
+			fits = t == column.Double
+			if fits {
 				c.SetDouble(x)
 			}
 		case string:
@@ -63,7 +64,8 @@ func (r *Row) set(values []any) bool {
 		case int:
 			fits = c.setInteger(int64(x))
 		case bool:
-			if fits = t == column.Bool; fits {
+			fits = t == column.Bool
+			if fits {
 				c.SetLong(0)
 				column.Bitmap(c.bits[:]).Set(0, x)
 			}

@@ -66,7 +66,8 @@ func (b *block) flip(sign float64) {
 	b.at = 0
 	b.back.set(Offsets{}, 0, math.Inf(1))
 	for i := int(last); i >= 0; i-- {
-		if b.frontOrigin = b.values[i]; math.Float64bits(b.frontOrigin) != missing {
+		b.frontOrigin = b.values[i]
+		if math.Float64bits(b.frontOrigin) != missing {
 			break
 		}
 	}
@@ -82,7 +83,8 @@ func (b *block) fill(start uint32, sign float64) {
 		values, rest = values[:chunk], b.tallies[chunk+start/chunk]
 	}
 	tallyBackFast(b.tallies[:len(values)], values, &rest, b.frontOrigin, sign)
-	if b.stop = start + uint32(len(values)); start > 0 {
+	b.stop = start + uint32(len(values))
+	if start > 0 {
 		b.tallies[chunk+start/chunk-1] = rest
 	}
 }

@@ -19,7 +19,8 @@ func TestTallyKernelsAgree(t *testing.T) {
 	for range 2000 {
 		values, odd := make([]float64, 1+random.IntN(chunk)), 1<<random.IntN(6)
 		for i := range values {
-			if values[i] = random.NormFloat64(); random.IntN(odd) == 0 {
+			values[i] = random.NormFloat64()
+			if random.IntN(odd) == 0 {
 				values[i] = edges[random.IntN(len(edges))]
 			}
 		}
@@ -54,7 +55,8 @@ func TestSlideKernelsAgree(t *testing.T) {
 				odd, nulls := 1<<random.IntN(12), 1<<random.IntN(6)
 				for row := range 1 + random.IntN(stretchRows) {
 					want.keys, want.xs = append(want.keys, random.Int32N(3)), append(want.xs, random.NormFloat64())
-					if want.valid.Set(row, random.IntN(nulls) > 0); random.IntN(odd) == 0 {
+					want.valid.Set(row, random.IntN(nulls) > 0)
+					if random.IntN(odd) == 0 {
 						want.xs[row] = edges[random.IntN(len(edges))]
 					}
 				}

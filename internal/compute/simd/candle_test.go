@@ -25,7 +25,8 @@ func TestAddToCandles(t *testing.T) {
 		for i, slot := range slots {
 			c, row := &want[slot], Corner{times[i], 2 * arrivals[i], xs[i]}
 			place := func(c Corner) []int64 { return []int64{c.Time, c.Order >> 1} }
-			if c.Low, c.High = min(c.Low, xs[i]), -max(-c.High, xs[i]); slices.Compare(place(row), place(c.First)) < 0 {
+			c.Low, c.High = min(c.Low, xs[i]), -max(-c.High, xs[i])
+			if slices.Compare(place(row), place(c.First)) < 0 {
 				c.First = row
 			}
 			if slices.Compare(place(row), place(c.Last)) >= 0 {

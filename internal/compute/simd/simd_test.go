@@ -95,7 +95,8 @@ func TestDoubles(t *testing.T) {
 		for op := range Divide + 1 {
 			got, want := output(t, s, 7.0), make([]float64, s.n)
 			for i := range want {
-				if want[i] = [...]float64{a[i] + b[i], a[i] - b[i], a[i] * b[i], a[i] / b[i]}[op]; math.IsNaN(want[i]) {
+				want[i] = [...]float64{a[i] + b[i], a[i] - b[i], a[i] * b[i], a[i] / b[i]}[op]
+				if math.IsNaN(want[i]) {
 					want[i] = math.NaN()
 				}
 			}

@@ -38,7 +38,8 @@ func (c *compiler) compile(node ast.Node) (*Term, error) {
 		return nil, c.errorAt(node, fmt.Errorf("the expression is nested more than %d deep", maxDepth))
 	}
 	if c.inDefinition {
-		if c.expanded++; c.expanded > maxExpansion {
+		c.expanded++
+		if c.expanded > maxExpansion {
 			return nil, c.errorAt(node, fmt.Errorf("written out, the definitions have more than %d parts", maxExpansion))
 		}
 	}

@@ -129,7 +129,8 @@ func (f *frame) fillText(write func(text []byte, row int) []byte) {
 			continue
 		}
 		f.text = write(f.text[:0], i)
-		if total += len(f.text); len(f.text) > maxText || total > math.MaxInt32 {
+		total += len(f.text)
+		if len(f.text) > maxText || total > math.MaxInt32 {
 			f.err = fmt.Errorf("the computed text is too long: the limits are %d MiB a value and 2 GiB a batch", maxText>>20)
 			return
 		}

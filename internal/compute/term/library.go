@@ -106,7 +106,8 @@ func parseHead(text string) (name string, parameters []string, err error) {
 	}
 	seen := map[string]bool{}
 	for i := range parameters {
-		if parameters[i] = strings.TrimSpace(parameters[i]); seen[parameters[i]] {
+		parameters[i] = strings.TrimSpace(parameters[i])
+		if seen[parameters[i]] {
 			return "", nil, fmt.Errorf("it has the parameter %s twice", parameters[i])
 		}
 		seen[parameters[i]] = true

@@ -166,7 +166,8 @@ func (p *Program) Run(rows int, inputs []*column.Vector, compute func(stage int,
 func (p *Program) bind(rows int, inputs []*column.Vector) error {
 	for i := range p.inputs {
 		in := &p.inputs[i]
-		if in.vector = inputs[in.position]; !fits(in.vector, in.term, rows) {
+		in.vector = inputs[in.position]
+		if !fits(in.vector, in.term, rows) {
 			return misfit(in.term, rows)
 		}
 	}
@@ -184,7 +185,8 @@ func execute(instructions []instruction, rows int) error {
 	for i := range instructions {
 		op := &instructions[i]
 		load(op.args, op.from)
-		if op.to.vector = op.run(rows); op.err != nil {
+		op.to.vector = op.run(rows)
+		if op.err != nil {
 			return op.err
 		}
 	}
@@ -199,7 +201,8 @@ func (s *stage) call(number, rows int, compute func(int, []*Step) error) error {
 		return err
 	}
 	for _, step := range s.steps {
-		if step.to.vector = step.Result; !fits(step.Result, step.Term, rows) {
+		step.to.vector = step.Result
+		if !fits(step.Result, step.Term, rows) {
 			return misfit(step.Term, rows)
 		}
 	}

@@ -167,7 +167,8 @@ func substring(c *Call) (*Term, error) {
 // runeOffset returns where text's first n characters end.
 func runeOffset(text string, n int64) int {
 	for offset := range text {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return offset
 		}
 	}

@@ -59,7 +59,8 @@ func (im *Importer) decodeDictionary(data arrow.ArrayData, t *arrow.DictionaryTy
 	b := im.builder(column.Symbol)
 	codes := b.FillCodes(len(d.rows), d.texts)
 	for i, row := range d.rows {
-		if codes[i] = max(row, 0); row < 0 || d.valid != nil && !d.valid.Get(int(row)) {
+		codes[i] = max(row, 0)
+		if row < 0 || d.valid != nil && !d.valid.Get(int(row)) {
 			b.SetNull(i)
 		}
 	}

@@ -193,7 +193,8 @@ func (p *Numbers) rewrite(b []byte, mark byte) bool {
 	}
 	if len(b) > 1 && b[0]|0x20 == 'e' {
 		p.plain = append(append(p.plain, 'e'), b[1:]...)
-		if b = b[1:]; len(b) > 1 && (b[0] == '+' || b[0] == '-') {
+		b = b[1:]
+		if len(b) > 1 && (b[0] == '+' || b[0] == '-') {
 			b = b[1:]
 		}
 		_, b = cutDigits(b)

@@ -107,7 +107,8 @@ func FuzzNumber(f *testing.F) {
 		_, _ = new(Numbers).Float([]byte(text))
 		got, err := (&Numbers{Mark: '.'}).Float([]byte(text))
 		want, plain := ParseFloat(text)
-		if plain = plain && text == strings.TrimSpace(text); plain {
+		plain = plain && text == strings.TrimSpace(text)
+		if plain {
 			require.NoError(t, err)
 			require.Equal(t, math.Float64bits(want), math.Float64bits(got))
 		}

@@ -220,7 +220,8 @@ func (p *Times) scanISO(b []byte) (nanos int64, n int) {
 		}
 		seconds += int64(hour*3600 + minute*60 + second)
 
-		if n = clockEnd; n < len(b) && b[n] == '.' {
+		n = clockEnd
+		if n < len(b) && b[n] == '.' {
 			fraction, n = scanManyDigits(b, clockEnd+1, 0)
 			digits := n - clockEnd - 1
 			if digits == 0 || digits > 9 {

@@ -126,7 +126,8 @@ func (c *cursor) clock(s *spelling) bool {
 	if s.hour < 1 || s.hour > 12 {
 		return false
 	}
-	if s.hour %= 12; isWord(word, "pm") {
+	s.hour %= 12
+	if isWord(word, "pm") {
 		s.hour += 12
 	}
 	c.skipSpaces()
@@ -136,7 +137,8 @@ func (c *cursor) clock(s *spelling) bool {
 func (c *cursor) zone(s *spelling) bool {
 	if word := c.word(); len(word) > 0 {
 		s.hasOffset = isWord(word, "z", "utc", "gmt", "ut")
-		if s.zoneName = !s.hasOffset; s.zoneName {
+		s.zoneName = !s.hasOffset
+		if s.zoneName {
 			return len(word) >= 2 && len(word) <= 5
 		}
 	}

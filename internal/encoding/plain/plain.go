@@ -35,7 +35,8 @@ func check(t reflect.Type, within map[reflect.Type]bool) (hasSlice bool, err err
 	case t.Kind() == reflect.Struct:
 		for field := range t.Fields() {
 			inField, err := check(field.Type, within)
-			if hasSlice = hasSlice || inField; err != nil {
+			hasSlice = hasSlice || inField
+			if err != nil {
 				return false, err
 			}
 		}

@@ -115,7 +115,8 @@ func (w *schemaWalk) metadata(parent flat, slot int) {
 
 func (w *schemaWalk) vector(t flat, slot, itemSize int) (start, count int) {
 	start, count = t.vector(slot, itemSize)
-	if w.budget -= count * itemSize * itemSize; w.budget < 0 {
+	w.budget -= count * itemSize * itemSize
+	if w.budget < 0 {
 		panic(errMetadata)
 	}
 	return start, count

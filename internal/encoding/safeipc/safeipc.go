@@ -250,7 +250,8 @@ func (b *budget) allow(size int64, compressed bool) {
 }
 
 func (b *budget) Allocate(size int) []byte {
-	if b.left -= int64(size); size < 0 || b.left < 0 {
+	b.left -= int64(size)
+	if size < 0 || b.left < 0 {
 		panic(fmt.Errorf("a buffer claims %d bytes, more than its record can hold", size))
 	}
 	return memory.NewGoAllocator().Allocate(size)

@@ -150,7 +150,8 @@ func (r *Reader) Vector(t column.Type) *column.Vector {
 func (r *Reader) Vectors(types []column.Type) []*column.Vector {
 	columns := make([]*column.Vector, len(types))
 	for c, t := range types {
-		if columns[c] = r.Vector(t); columns[c].Len() != columns[0].Len() {
+		columns[c] = r.Vector(t)
+		if columns[c].Len() != columns[0].Len() {
 			r.Failf("saved columns have %d and %d rows", columns[0].Len(), columns[c].Len())
 		}
 	}

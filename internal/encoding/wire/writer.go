@@ -69,7 +69,8 @@ func (w *Writer) Vector(v *column.Vector) {
 	w.Bool(nullable)
 	for i := range v.Len() {
 		if nullable {
-			if w.Bool(v.IsNull(i)); v.IsNull(i) {
+			w.Bool(v.IsNull(i))
+			if v.IsNull(i) {
 				continue
 			}
 		}

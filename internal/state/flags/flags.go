@@ -87,7 +87,8 @@ func (r *Reader) decode(v *column.Vector) []int32 {
 			}
 			r.byCode.Set(code, flag)
 		}
-		if r.flags[i] = known[code]; v.IsNull(i) {
+		r.flags[i] = known[code]
+		if v.IsNull(i) {
 			r.flags[i] = Unknown
 		}
 	}

@@ -56,7 +56,10 @@ func (s *Store) putAll(slots, through []int32, columns []*column.Vector) bool {
 	for c := range s.words {
 		if c == len(s.columns) {
 			s.words[c] = s.words[0]
-		} else if s.words[c] = wordsOf(columns[c]); s.words[c] == nil {
+			continue
+		}
+		s.words[c] = wordsOf(columns[c])
+		if s.words[c] == nil {
 			s.words[c] = s.encode(c, columns[c], len(slots), nil)
 		}
 	}

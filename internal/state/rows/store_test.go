@@ -20,7 +20,8 @@ func TestNullsComeAndGo(t *testing.T) {
 		b, slots := column.NewBuilder(column.Long), make([]int32, 1+random.IntN(6))
 		for i := range slots {
 			slots[i] = random.Int32N(int32(len(want)))
-			if want[slots[i]] = random.IntN(12) == 0; want[slots[i]] {
+			want[slots[i]] = random.IntN(12) == 0
+			if want[slots[i]] {
 				b.AppendNull()
 			} else {
 				b.AppendLong(1)

@@ -63,7 +63,8 @@ func (w *Windows) Filled() (all []Bar) {
 		current, from, to := map[time.Duration]Bar{}, w.keys[name].fillFrom, w.keys[name].clock
 		for _, b := range w.Sent {
 			if b.Key == name {
-				if current[b.Start] = b; b.Flag == "DELETE" {
+				current[b.Start] = b
+				if b.Flag == "DELETE" {
 					delete(current, b.Start)
 				}
 			}

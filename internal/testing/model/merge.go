@@ -82,7 +82,8 @@ func AsOf(left, right []Sent, within, retain time.Duration) (matches []AsOfMatch
 			matches = append(matches, AsOfMatch{Left: l, Rejected: true})
 			continue
 		}
-		if newest = laterTime(newest, *l.Time); l.Row == nil {
+		newest = laterTime(newest, *l.Time)
+		if l.Row == nil {
 			watermark = laterTime(watermark, *l.Time)
 			continue
 		}

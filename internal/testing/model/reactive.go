@@ -60,7 +60,8 @@ func (m *Reactive) apply(data Row, status string) bool {
 		if data[m.Time] == nil {
 			return false
 		}
-		if row.time = data[m.Time].(time.Time); row.time.After(m.newest) {
+		row.time = data[m.Time].(time.Time)
+		if row.time.After(m.newest) {
 			m.newest = row.time
 		}
 	}
@@ -92,7 +93,8 @@ func (m *Reactive) apply(data Row, status string) bool {
 		to = &reactiveKey{}
 		m.keys[Key(data, m.Key)], m.lives = to, append(m.lives, to)
 	}
-	if to.rows = append(to.rows, row); row.time.After(to.latest) {
+	to.rows = append(to.rows, row)
+	if row.time.After(to.latest) {
 		to.latest = row.time
 	}
 	slices.SortFunc(to.rows, compareRows)

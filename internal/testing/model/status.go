@@ -72,7 +72,8 @@ func (l *Latest) Tag(row Row, cancels bool) {
 	case !l.admit(row, at):
 		return
 	default:
-		if l.keep(row, at); at < 0 {
+		l.keep(row, at)
+		if at < 0 {
 			flag = "NEW"
 		}
 	}

@@ -31,7 +31,8 @@ func (b Bar) Metrics() Row {
 		return before + x
 	}
 	for i, r := range rows {
-		if closing = r.X; i == 0 {
+		closing = r.X
+		if i == 0 {
 			opening = r.X
 		}
 		if x, ok := r.X.(float64); ok {
@@ -54,7 +55,8 @@ func (b Bar) Metrics() Row {
 	if n > 3 {
 		tails = Kurt(xs, 0)
 	}
-	if slices.Sort(xs); n > 0 {
+	slices.Sort(xs)
+	if n > 0 {
 		high, middle = xs[n-1], (xs[(n-1)/2]+xs[n/2])/2
 	}
 	return Row{

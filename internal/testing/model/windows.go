@@ -162,8 +162,11 @@ func (w *Windows) Push(r *Reading) bool {
 	}
 	if old := w.revisable[identity]; old != nil {
 		w.rows[slices.Index(w.rows, old)] = r
-	} else if w.rows = append(w.rows, r); r.Flag == "UPDATE" {
-		w.Unmatched++
+	} else {
+		w.rows = append(w.rows, r)
+		if r.Flag == "UPDATE" {
+			w.Unmatched++
+		}
 	}
 	w.revisable[identity] = r
 	w.review(r.Key)
@@ -206,7 +209,8 @@ func (w *Windows) review(key string) {
 		if slices.Equal(f.Rows, b.Rows) {
 			return false
 		}
-		if f.Rows, f.changed = b.Rows, true; hasRows {
+		f.Rows, f.changed = b.Rows, true
+		if hasRows {
 			f.End = b.End
 		} else if f.last != nil {
 			f.End = f.last.End
@@ -320,7 +324,8 @@ func (w *Windows) forget() {
 			return true
 		}
 		if w.sealed(f.Bar) {
-			if w.Final++; w.Gap > 0 {
+			w.Final++
+			if w.Gap > 0 {
 				w.key(f.Key).sealedTo = f.End
 			}
 			return true
@@ -346,7 +351,8 @@ func (w *Windows) forget() {
 
 // Watermark applies a watermark.
 func (w *Windows) Watermark(at time.Duration) {
-	if w.key(""); !w.endless() {
+	w.key("")
+	if !w.endless() {
 		w.watermark = max(w.watermark, at)
 		w.moveClocks()
 	}

@@ -40,7 +40,8 @@ func Encode(mem memory.Allocator, b table.Batch, offset int, encoding Encoding, 
 func padded[T any](v *column.Vector, offset int, rubbish T, value func(i int) T) ([]T, []bool) {
 	values, valid := slices.Repeat([]T{rubbish}, offset+v.Len()), slices.Repeat([]bool{true}, offset+v.Len())
 	for i := range v.Len() {
-		if valid[offset+i] = !v.IsNull(i); valid[offset+i] {
+		valid[offset+i] = !v.IsNull(i)
+		if valid[offset+i] {
 			values[offset+i] = value(i)
 		}
 	}

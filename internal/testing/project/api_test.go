@@ -42,7 +42,8 @@ func TestTheAPIIsTheOneOnRecord(t *testing.T) {
 	require.NoError(t, err)
 	var recorded []string
 	for line := range strings.Lines(string(text)) {
-		if recorded = append(recorded, strings.TrimSpace(line)); !slices.Contains(current, strings.TrimSpace(line)) {
+		recorded = append(recorded, strings.TrimSpace(line))
+		if !slices.Contains(current, strings.TrimSpace(line)) {
 			t.Errorf("this is promised, but was changed or removed:\n%s", line)
 		}
 	}
@@ -120,7 +121,8 @@ func describe(object types.Object) []string {
 		}
 	}
 	if types.IsInterface(object.Type()) { // one that users implement cannot gain a method either
-		if kind = "interface of " + strings.Join(methods, ", "); sealed {
+		kind = "interface of " + strings.Join(methods, ", ")
+		if sealed {
 			kind = "sealed interface"
 		}
 	}

@@ -5,17 +5,17 @@ import (
 	"github.com/weir/weir/internal/compute/simd"
 )
 
-// A sieve copies the rows of a batch that a mask keeps. The zero value is ready to use.
+// A maskCopier copies the rows of a batch that a mask keeps. The zero value is ready to use.
 //
 // Columns of 64-bit values without nulls, the usual kind, are compacted together,
 // and need only as much of the mask as they have reached. The rest wait for the end.
-type sieve struct {
+type maskCopier struct {
 	simd.Compactor
 	columns  []*column.Vector
 	builders []*column.Builder
 }
 
-func (s *sieve) begin(columns []*column.Vector, builders []*column.Builder) {
+func (s *maskCopier) begin(columns []*column.Vector, builders []*column.Builder) {
 	s.columns, s.builders = columns, builders
 	s.Reset()
 	for c, v := range columns {
@@ -29,7 +29,7 @@ func (s *sieve) begin(columns []*column.Vector, builders []*column.Builder) {
 }
 
 // finish leaves in the builders the count rows, out of all, whose bit is set.
-func (s *sieve) finish(mask column.Bitmap, count, all int) {
+func (s *maskCopier) finish(mask column.Bitmap, count, all int) {
 	s.Advance(mask, all)
 	for c, v := range s.columns {
 		switch b := s.builders[c]; {
