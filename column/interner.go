@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/codemap"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -21,7 +22,8 @@ type Interner struct {
 	seed    maphash.Seed
 	salt    uint64
 	recoded codemap.Cache[*Dictionary]
-	fetched uint64 // keeps the compiler from dropping the reads of prefetch
+
+	unknown, theirs []int32 // for Recode
 }
 
 // Len returns the number of distinct texts.
@@ -49,8 +51,11 @@ func (in *Interner) FindRows(codes []int32, v *Vector, rows []int32) {
 	in.findRows(codes, v, rows, false)
 }
 
+// chunkRows is how many texts are looked up together, so that their cache misses overlap.
+const chunkRows = 128
+
 func (in *Interner) findRows(codes []int32, v *Vector, rows []int32, add bool) {
-	const chunkRows, cachedSlots = 128, 1 << 15
+	const cachedSlots = 1 << 15
 	var prints [chunkRows]uint64
 	for len(rows) > 0 {
 		chunk := rows[:min(len(rows), chunkRows)]
@@ -61,17 +66,21 @@ func (in *Interner) findRows(codes []int32, v *Vector, rows []int32, add bool) {
 			offsets, text, through = v.dict.offsets, v.dict.text, v.ints
 		}
 		var texts [chunkRows]string
+		var positions [chunkRows]int32
 		for i, at := range chunk {
 			if through != nil {
 				at = through[at]
 			}
-			texts[i] = view(text[offsets[at]:offsets[at+1]])
+			positions[i], texts[i] = offsets[at], view(text[offsets[at]:offsets[at+1]])
+		}
+		if through != nil {
+			simd.Prefetch(text, positions[:len(chunk)])
 		}
 		for i, s := range texts[:len(chunk)] {
 			prints[i] = in.fingerprint(s)
 		}
 		if len(in.slots) > cachedSlots {
-			in.prefetch(prints[:len(chunk)])
+			in.prefetch(prints[:len(chunk)], positions[:len(chunk)])
 		}
 		for i, row := range chunk {
 			codes[row] = in.find(texts[i], prints[i], add)
@@ -79,22 +88,29 @@ func (in *Interner) findRows(codes []int32, v *Vector, rows []int32, add bool) {
 	}
 }
 
-// prefetch reads what find is about to, in loops so short that the cache misses overlap.
-func (in *Interner) prefetch(prints []uint64) {
-	mask, sum := uint32(len(in.slots)-1), uint64(0)
-	for _, mark := range prints {
-		sum += uint64(in.slots[in.hash(mark)&mask])
+// prefetch asks for what find is about to read, a level at a time. at is its scratch.
+func (in *Interner) prefetch(prints []uint64, at []int32) {
+	mask := uint32(len(in.slots) - 1)
+	for i, mark := range prints {
+		at[i] = int32(in.hash(mark) & mask)
 	}
-	for _, mark := range prints {
-		h := in.hash(mark)
-		if code := (in.slots[h&mask] ^ h&^mask) - 1; code < uint32(len(in.prints)) {
-			sum += in.prints[code]
-			if mark>>56 > maxShort {
-				sum += uint64(in.list.text[in.list.offsets[code]])
-			}
+	simd.Prefetch(in.slots, at)
+	found, long := 0, false
+	for i, mark := range prints {
+		code := (in.slots[at[i]] ^ in.hash(mark)&^mask) - 1
+		at[found], long = int32(code), long || mark>>56 > maxShort
+		if code < uint32(len(in.prints)) {
+			found++
 		}
 	}
-	in.fetched = sum
+	simd.Prefetch(in.prints, at[:found])
+	if long {
+		simd.Prefetch(in.list.offsets, at[:found])
+		for i, code := range at[:found] {
+			at[i] = in.list.offsets[code]
+		}
+		simd.Prefetch(in.list.text, at[:found])
+	}
 }
 
 func (in *Interner) find(s string, mark uint64, add bool) int32 {
@@ -171,24 +187,43 @@ func (in *Interner) rehash(size int) {
 	}
 	in.slots = grow.Make[uint32](max(size, 2*len(in.slots)))
 	mask := uint32(len(in.slots) - 1)
-	for code, mark := range in.prints {
-		h := in.hash(mark)
-		at := h & mask
-		for in.slots[at] != 0 {
-			at = (at + 1) & mask
+	var homes [chunkRows]int32
+	for from := 0; from < len(in.prints); from += chunkRows {
+		prints := in.prints[from:min(from+chunkRows, len(in.prints))]
+		for i, mark := range prints {
+			homes[i] = int32(in.hash(mark) & mask)
 		}
-		in.slots[at] = h&^mask | uint32(code+1)
+		simd.Prefetch(in.slots, homes[:len(prints)])
+		for i, mark := range prints {
+			at := uint32(homes[i])
+			for in.slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			in.slots[at] = in.hash(mark)&^mask | uint32(from+i+1)
+		}
 	}
 }
 
 // Recode replaces codes of dict, in place, by the interner's codes for the same texts.
 func (in *Interner) Recode(codes []int32, dict *Dictionary) {
 	known := in.recoded.Bind(dict)
+	in.unknown = in.unknown[:0]
 	for i, code := range codes {
-		if known[code] == codemap.Unknown {
-			in.recoded.Set(code, in.Code(dict.Value(code)))
+		if own := known[code]; own != codemap.Unknown {
+			codes[i] = own
+		} else {
+			in.unknown = append(in.unknown, int32(i))
 		}
-		codes[i] = known[code]
+	}
+	if len(in.unknown) == 0 {
+		return
+	}
+	in.theirs = append(in.theirs[:0], codes...)
+	in.AddRows(codes, &Vector{typ: Symbol, n: len(codes), ints: in.theirs, dict: dict}, in.unknown)
+	for _, i := range in.unknown {
+		if known[in.theirs[i]] == codemap.Unknown {
+			in.recoded.Set(in.theirs[i], codes[i])
+		}
 	}
 }
 

@@ -36,7 +36,12 @@ func (e *engine) catchUp(row int) {
 func (e *engine) see(key int32, t int64) {
 	cursor := &e.table.cursors[key]
 	cursor.newest = max(cursor.newest, t)
-	for clock, k := e.clockOf(key), &e.table.keys[key]; k.due <= clock && e.output.err == nil; {
+	clock, k := e.clockOf(key), &e.table.keys[key]
+	if e.sendsOnce && k.due <= clock {
+		e.takeClosed(key, clock)
+		e.sendClosed()
+	}
+	for k.due <= clock && e.output.err == nil {
 		e.closeDue(key, k.due, clock)
 		e.sender.dispatch()
 		e.freeSealed(key)
@@ -63,13 +68,7 @@ func (e *engine) advance(bySignal bool) {
 			next = clock
 		}
 		e.visiting = e.schedule.pop(e.visiting[:0], next)
-		for _, key := range e.visiting {
-			e.closeDue(key, next, clock)
-		}
-		e.sender.dispatch()
-		for _, key := range e.visiting {
-			sealedAny = e.freeSealed(key) || sealedAny
-		}
+		sealedAny = e.visit(e.visiting, next, clock) || sealedAny
 	}
 	switch unsealed := minus(clock, e.table.retain); {
 	case clock >= e.announceAt:
@@ -82,6 +81,27 @@ func (e *engine) advance(bySignal bool) {
 		// move an end back too.
 		e.announce(endColumn, unsealed)
 	}
+}
+
+// visit moves the clocks of keys that are due, and reports whether that seals a window.
+func (e *engine) visit(keys []int32, due, clock int64) (sealedAny bool) {
+	for i, key := range keys {
+		e.prefetch.ahead(keys, i)
+		if e.sendsOnce {
+			e.takeClosed(key, clock)
+		} else {
+			e.closeDue(key, due, clock)
+		}
+	}
+	if e.sendsOnce {
+		return e.sendClosed()
+	}
+	e.sender.dispatch()
+	for i, key := range keys {
+		e.prefetch.ahead(keys, i)
+		sealedAny = e.freeSealed(key) || sealedAny
+	}
+	return sealedAny
 }
 
 func (e *engine) announce(column string, at int64) {
@@ -140,22 +160,25 @@ func (e *engine) freeSealed(key int32) (sealedAny bool) {
 		e.output.release(w)
 		sealedAny = true
 	}
-	t.cursors[key].width = 0
-	k.due = min(t.nextDue(key), e.filler.due(key))
-	live := k.windows.first != 0 || k.due != maxTime || t.goneFrom(key) != 0
-	e.liveKeys, k.live = e.liveKeys+int(reduce.OneIf(live)-reduce.OneIf(k.live)), live
-	e.schedule.add(key)
+	due := min(t.nextDue(key), e.filler.due(key))
+	e.reschedule(key, due, k.windows.first != 0 || due != maxTime || t.goneFrom(key) != 0)
 	return sealedAny
+}
+
+// reschedule closes the cursor of a key that has been visited, and asks for its next visit.
+func (e *engine) reschedule(key int32, due int64, live bool) {
+	k := &e.table.keys[key]
+	e.table.cursors[key].width, k.paused, k.due = 0, 0, due
+	e.liveKeys, k.live = e.liveKeys+int(reduce.OneIf(live)-reduce.OneIf(k.live)), live
+	if due < k.queued {
+		e.schedule.add(key)
+	}
 }
 
 // sealAll closes and seals every window of some keys.
 func (e *engine) sealAll(keys []int32) {
+	e.visit(keys, maxTime, maxTime)
 	for _, key := range keys {
-		e.closeDue(key, maxTime, maxTime)
-	}
-	e.sender.dispatch()
-	for _, key := range keys {
-		e.freeSealed(key)
 		e.table.keys[key].clock = minTime
 	}
 }

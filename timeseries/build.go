@@ -55,6 +55,7 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	e.followInput(inputs[0].Name)
 	e.publishHorizon()
+	e.sendsOnce = !e.config.revisable() && e.filler == nil && tuning.FastPaths()
 	e.Sharding, e.ByBatch = e.sharding(), e.config.Emit == EmitBatch
 	return e, nil
 }
@@ -193,7 +194,7 @@ func (e *engine) chooseShape() error {
 	c, stream := e.config, e.input.stream
 	if stream.Status >= 0 {
 		kept := newKeptRows(e.panes.set, stream)
-		kept.marking, kept.byEntry = c.revisable(), c.endless()
+		kept.byEntry = c.endless()
 		kept.shedding = c.endless() || !stream.Keyed && c.Gap == 0 && slices.Equal(stream.Key, e.input.keyAt)
 		e.panes.kept = kept
 	}
@@ -225,6 +226,8 @@ func (e *engine) chooseShape() error {
 		}
 	}
 	e.input.grid, e.sender.shape = base.grid, e.shape
+	e.prefetch = &prefetcher{windowTable: e.table, shape: e.shape, kept: e.panes.kept}
+	e.sender.prefetch, e.schedule.prefetch = e.prefetch, e.prefetch
 	e.clock.earliest, e.clock.latest = minTime+margin+2, maxTime-margin-2
 	if c.endless() {
 		e.clock.earliest, e.clock.latest = minTime, maxTime

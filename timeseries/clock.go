@@ -134,11 +134,12 @@ func (g *jumpGuard) admits(t, newest int64) bool {
 // stretches, and only those of the stretch that the clock is in are put in order.
 type schedule struct {
 	*windowTable
-	active  bool // there is a common clock
-	shift   int  // a time shifted by this is its stretch
-	waiting timetable.Buckets
-	entered int64 // the last stretch that has been put in order
-	soon    timetable.Heap
+	prefetch *prefetcher
+	active   bool // there is a common clock
+	shift    int  // a time shifted by this is its stretch
+	waiting  timetable.Buckets
+	entered  int64 // the last stretch that has been put in order
+	soon     timetable.Heap
 }
 
 // add asks for a visit when a key is due, unless it will have one before.
@@ -169,7 +170,13 @@ func (s *schedule) pop(keys []int32, clock int64) []int32 {
 	for stretch := s.waiting.Next(); stretch <= clock>>s.shift; stretch = s.waiting.Next() {
 		kept := len(keys)
 		keys, s.entered = s.waiting.Pop(keys), max(s.entered, stretch)
-		for _, key := range keys[kept:] {
+		popped := keys[kept:]
+		for i, key := range popped {
+			if i%prefetchKeys == 0 && s.shift == 0 {
+				simd.Prefetch(s.keys, popped[i:min(i+prefetchKeys, len(popped))])
+			} else if s.shift > 0 { // sessions close one at a time, so this is their last time together
+				s.prefetch.ahead(popped, i)
+			}
 			if k := &s.keys[key]; k.queued>>s.shift == stretch {
 				k.queued = maxTime
 				if k.due > clock {

@@ -33,20 +33,37 @@ func (e *engine) openCursor(key int32, pane id) {
 	}
 }
 
-// takeByCursors applies the rows from i on for as long as they fit their keys'
+// resumeCursor takes a row that fits its key's paused cursor, and reports whether it did.
+func (e *engine) resumeCursor(i int) bool {
+	key, t := e.input.keys[i], e.clock.times[i]
+	c, k := &e.table.cursors[key], &e.table.keys[key]
+	_, ownPanes := e.shape.(*tumbling)
+	if uint64(t-c.from) >= k.paused || !ownPanes || e.panes.kept != nil || e.filler != nil ||
+		!e.panes.set.Idle(c.slot) || e.clock.shared && e.clock.own[i] >= e.nextEvent() {
+		return false
+	}
+	c.width, c.newest, k.paused = k.paused, max(c.newest, t), 0
+	e.panes.set.Add(c.slot)
+	e.sender.postpone(c.pane)
+	return true
+}
+
+// takeByCursors applies the rows from i up to end for as long as they fit their keys'
 // cursors, and returns the first that does not.
-func (e *engine) takeByCursors(i int) int {
+func (e *engine) takeByCursors(i, end int) int {
 	limit := int64(maxTime) // from this time on, the common clock needs a look
 	if e.clock.shared {
 		limit = e.nextEvent()
 	}
 	switch {
 	case e.sender.immediate:
-		return e.sendByCursors(i, limit)
+		return e.sendByCursors(i, end, limit)
 	case e.panes.kept != nil:
-		return e.keepByCursors(i, len(e.input.keys), limit)
+		return e.keepByCursors(i, end, limit)
+	case e.config.Gap > 0:
+		return e.extendByCursors(i, end, limit)
 	}
-	keys := e.input.keys[i:]
+	keys := e.input.keys[i:end]
 	n := fillSlots(e.panes.set.Room(len(keys)), e.table.cursors, keys, e.clock.times[i:], e.clock.own[i:], limit)
 	e.panes.set.Added(n)
 	return i + n
@@ -63,6 +80,24 @@ func fillSlots(slots []aggregate.Slot, cursors []cursor, keys []int32, times, cl
 		slots[i], c.newest = c.slot, max(c.newest, t)
 	}
 	return len(keys)
+}
+
+// extendByCursors is for sessions, where such a row is in its key's only one, and may move its end.
+func (e *engine) extendByCursors(from, end int, limit int64) int {
+	keys, times, clocks := e.input.keys[from:end], e.clock.times[from:end], e.clock.own[from:end]
+	t, slots, gap, latest := e.table, e.panes.set.Room(end-from), int64(e.config.Gap), e.clock.latest
+	i := 0
+	for ; i < len(keys); i++ {
+		at, c := times[i], &t.cursors[keys[i]]
+		if !c.fits(at) || clocks[i] >= limit || at > latest {
+			break
+		}
+		sessionEnd := max(t.all[c.pane].end, at+gap)
+		t.all[c.pane].end, t.keys[keys[i]].due = sessionEnd, sessionEnd
+		slots[i], c.newest, c.width = c.slot, max(c.newest, at), uint64(sessionEnd-c.from)
+	}
+	e.panes.set.Added(i)
+	return from + i
 }
 
 // keepByCursors takes, up to a row, those that come after all others or that replace
@@ -103,9 +138,9 @@ func (e *engine) keepByCursors(i, end int, limit int64) int {
 
 // sendByCursors is for emit: immediate, where such a row changes one window, which is
 // open and has been sent.
-func (e *engine) sendByCursors(i int, limit int64) int {
+func (e *engine) sendByCursors(i, end int, limit int64) int {
 	set := e.panes.set
-	for ; i < len(e.input.keys); i++ {
+	for ; i < end; i++ {
 		t, c := e.clock.times[i], &e.table.cursors[e.input.keys[i]]
 		if e.panes.kept != nil {
 			if e.keepByCursors(i, i+1, limit) == i {

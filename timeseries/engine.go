@@ -39,10 +39,13 @@ type engine struct {
 	ttl      *rowstate.Expiry // or nil
 	sender   *sender          // what is sent when
 	output   *output
+	prefetch *prefetcher
 
 	announceAt int64 // the common clock at which there is a watermark to send
 	nextTick   int64
 	visiting   []int32
+	sendsOnce  bool // see once.go
+	closed     []id
 	liveKeys   int
 	sweepAt    int // how many keys there may be before the forgotten ones are removed
 	unmatched  int64

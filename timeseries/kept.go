@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -29,6 +30,8 @@ type keptRows struct {
 	rows      []keptRow   // likewise
 	numbers   grow.Pool
 	retired   []int32
+	closed    []int32 // rows of panes that have been closed, which are yet to be made final
+	closedIDs []int32
 	panes     []pane // by slot
 	lists     listPool
 
@@ -59,7 +62,9 @@ type pane struct {
 	folded int32          // how many of rows are in the slot
 	bag    aggregate.Slot // whose bags have its rows
 	base   aggregate.Slot // the rows that have been shed, or None
-	extra  *paneExtra
+	// rewound says that a row has changed after it was folded, so that marks are worth their cost.
+	rewound bool
+	extra   *paneExtra
 }
 
 // paneExtra is what only large panes need.
@@ -86,6 +91,7 @@ func (k *keptRows) begin(arguments []*column.Vector) {
 		k.arguments.Grow(n)
 	}
 	k.arguments.Put(k.fresh, arguments, nil)
+	simd.Prefetch(k.rows, k.fresh)
 }
 
 // end follows a call, once the folds have been run.
@@ -113,18 +119,39 @@ func (k *keptRows) hasRoom(slot aggregate.Slot) bool { return k.panes[slot].room
 // close forgets the rows of a pane.
 func (k *keptRows) close(slot aggregate.Slot) {
 	p := &k.panes[slot]
-	for _, row := range p.rows {
-		if row != none {
-			k.finalize(row)
-			k.retired = append(k.retired, row)
-		}
-	}
+	k.closed = append(k.closed, p.rows...)
 	k.unmark(p, 0)
 	if p.base != aggregate.None {
 		k.set.Release(p.base)
 	}
 	k.lists.put(p.rows)
 	*p = pane{}
+}
+
+// resolve is Resolve, for which the rows of closed panes are final already.
+func (k *keptRows) resolve(i int) (op rowstate.Op, old int32) {
+	if old := k.Current(k.IDs[i]); old != none && k.panes[k.rows[old].pane].owner == 0 {
+		k.finalize(old)
+	}
+	return k.Resolve(i)
+}
+
+// retireClosed makes those rows final together, before their panes' slots are used again.
+func (k *keptRows) retireClosed() {
+	const chunkRows = 512
+	for chunk := range slices.Chunk(k.closed, chunkRows) {
+		simd.Prefetch(k.rows, chunk)
+		ids := k.closedIDs[:0]
+		for _, row := range chunk {
+			if row != none {
+				k.retired, ids = append(k.retired, row), append(ids, k.rows[row].id)
+				k.rows[row].id = none
+			}
+		}
+		k.ReleaseAll(ids)
+		k.closedIDs = ids
+	}
+	k.closed = k.closed[:0]
 }
 
 // finalize notes that a row will not change.

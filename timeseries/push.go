@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/compute/term"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
@@ -25,6 +26,7 @@ type input struct {
 	rowstate.Arrivals
 	wholeFlags rowstate.FlagReader
 	recentTime int64
+	misfits    int // how many rows of the last batch fitted no cursor
 
 	// Of the batch:
 	batch  table.Batch
@@ -47,11 +49,7 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	if err := e.read(b); err != nil {
 		return err
 	}
-	for i := 0; i < len(e.input.keys) && e.output.err == nil; i++ {
-		if i = e.takeByCursors(i); i < len(e.input.keys) {
-			e.apply(i)
-		}
-	}
+	e.applyAll()
 	if e.clock.shared {
 		e.catchUp(len(e.clock.running) - 1)
 	}
@@ -68,6 +66,37 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 		e.askToWake()
 	}
 	return e.finish()
+}
+
+// applyAll applies the rows of the batch in order.
+func (e *engine) applyAll() {
+	// Where nearly all rows fit a cursor, their loop is so tight that its misses overlap anyway.
+	const fitsPerMisfit = 64
+	in, times := &e.input, e.clock.times
+	stretch := len(in.keys)
+	prefetching := stretch > 1 && e.prefetch.worthwhile() && (in.misfits*fitsPerMisfit > stretch || e.panes.kept != nil)
+	if prefetching {
+		stretch = prefetchKeys
+	}
+	in.misfits = 0
+	for i := 0; i < len(in.keys) && e.output.err == nil; {
+		end := min(i+stretch, len(in.keys))
+		if prefetching {
+			e.prefetch.rows(in.keys[i:end], times[i:end])
+		}
+		for i < end && e.output.err == nil {
+			if e.table.cursors[in.keys[i]].fits(times[i]) {
+				i = e.takeByCursors(i, end)
+			}
+			if i == end {
+				break
+			}
+			if e.config.Emit != EmitBatch || !e.resumeCursor(i) {
+				e.apply(i)
+			}
+			i, in.misfits = i+1, in.misfits+1
+		}
+	}
 }
 
 // read does all that does not depend on the order of the rows.
@@ -89,7 +118,10 @@ func (e *engine) read(b table.Batch) error {
 		kept.begin(arguments)
 		return nil
 	}
-	in.places = in.AppendAll(in.places[:0])
+	in.places = grow.Scratch(in.places, b.Len())
+	if e.panes.set.Ordered() {
+		in.places = in.AppendAll(in.places[:0])
+	}
 	e.panes.set.Begin()
 	e.panes.set.Bind(arguments, e.clock.times, in.places)
 	return nil
@@ -164,7 +196,7 @@ func (e *engine) add(i int) (reason string) {
 // revise applies a row of a revised stream, or says why it cannot.
 func (e *engine) revise(i int) (reason string) {
 	kept, key, t := e.panes.kept, e.input.keys[i], e.clock.times[i]
-	if op, old := kept.Resolve(i); op == rowstate.New && old != none {
+	if op, old := kept.resolve(i); op == rowstate.New && old != none {
 		kept.finalize(old)
 	} else if old != none {
 		e.expire(e.keyOf(old), i)
@@ -174,7 +206,7 @@ func (e *engine) revise(i int) (reason string) {
 		return e.delete(i)
 	}
 	reason = e.admit(i)
-	_, old := kept.Resolve(i) // only now, since moving the clock may have sealed it away
+	_, old := kept.resolve(i) // only now, since moving the clock may have sealed it away
 	var pane id
 	switch {
 	case reason != "":
@@ -233,7 +265,7 @@ func (e *engine) supersede(old int32, i int, pane id) int32 {
 
 func (e *engine) delete(i int) (reason string) {
 	kept := e.panes.kept
-	op, old := kept.Resolve(i)
+	op, old := kept.resolve(i)
 	if op == rowstate.Rejected {
 		reason = kept.Reason(i)
 		if kept.Flags[i] == rowstate.Delete && e.input.stream.Keyed && !e.config.endless() {
@@ -314,11 +346,16 @@ func (e *engine) place(key int32, t int64) (pane id, reason string) {
 // conclude sends what a row has changed of its key and perhaps of another, and leads
 // the key's next rows to the same pane if it can.
 func (e *engine) conclude(key, other int32, pane id) {
-	if len(e.table.touched) > 0 {
+	switch {
+	case len(e.table.touched) > 0:
 		e.filler.mend()
 		e.sender.dispatch()
+		e.freeSealed(key)
+	case e.sendsOnce:
+		e.rescheduleOnce(key)
+	default:
+		e.freeSealed(key)
 	}
-	e.freeSealed(key)
 	if other != key {
 		e.freeSealed(other)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/tuning"
 )
@@ -19,10 +20,8 @@ import (
 // of the corrected rows folded once.
 type folder struct {
 	set *aggregate.Set
-	// markRows is how many rows there are from one mark to the next, and marking says
-	// that there are marks, as there need not be if panes are folded only once.
+	// markRows is how many rows there are from one mark to the next.
 	markRows int
-	marking  bool
 
 	queue         []int32
 	times, places []int64
@@ -41,17 +40,17 @@ func newFolder(set *aggregate.Set, types []column.Type) folder {
 // fold brings a pane's slot up to the first n of its rows.
 func (k *keptRows) fold(slot aggregate.Slot, n int) {
 	p := &k.panes[slot]
-	if !k.marking && !k.set.KeepsBags() && k.set.Idle(slot) && len(p.rows) == int(p.live) && tuning.FastPaths() {
-		rows := p.rows[p.folded:n]
-		for i, targets := 0, k.set.Room(len(rows)); i < len(targets); i++ {
-			targets[i] = slot
-		}
-		k.set.Added(len(rows))
-		k.queue, p.folded = append(k.queue, rows...), int32(n)
+	rows := p.rows[p.folded:n]
+	if k.set.KeepsBags() {
+		simd.Prefetch(k.rows, rows)
+	}
+	if !p.rewound && k.set.Idle(slot) && tuning.FastPaths() {
+		k.addAll(rows, slot)
+		p.folded = int32(n)
 		return
 	}
 	for i := int(p.folded); i < n; i++ {
-		if k.marking && i > 0 && i%k.markRows == 0 && len(p.extend().marks) < i/k.markRows {
+		if p.rewound && i > 0 && i%k.markRows == 0 && len(p.extend().marks) < i/k.markRows {
 			mark := k.set.New()
 			k.set.Copy(mark, slot)
 			p.extra.marks = append(p.extra.marks, mark)
@@ -63,13 +62,31 @@ func (k *keptRows) fold(slot aggregate.Slot, n int) {
 	p.folded = int32(n)
 }
 
+// addAll is add for the rows of a list, to a slot that is idle.
+func (k *keptRows) addAll(list []int32, slot aggregate.Slot) {
+	k.queue = grow.Room(k.queue, len(list))
+	rows, targets, n := k.queue[len(k.queue):][:len(list)], k.set.Room(len(list)), 0
+	for _, row := range list {
+		rows[n], targets[n] = row, slot
+		n += int(reduce.OneIf(row != none))
+	}
+	k.set.Added(n)
+	k.queue = k.queue[:len(k.queue)+n]
+	for i := 0; k.set.KeepsBags() && i < n; i++ {
+		if r := &k.rows[rows[i]]; !r.bagged {
+			r.bagged = true
+			k.set.Insert(k.panes[slot].bag, n-i)
+		}
+	}
+}
+
 // add adds a row to a slot's folds and, the first time, to its pane's bags.
 func (k *keptRows) add(row int32, slot aggregate.Slot) {
 	k.set.Add(slot)
 	k.queue = append(k.queue, row)
 	if k.set.KeepsBags() && !k.rows[row].bagged {
 		k.rows[row].bagged = true
-		k.set.Insert(k.panes[k.rows[row].pane].bag)
+		k.set.Insert(k.panes[k.rows[row].pane].bag, 1)
 	}
 }
 
@@ -93,7 +110,7 @@ func (k *keptRows) rewind(slot aggregate.Slot, i int) {
 		return
 	}
 	k.unmark(p, i/k.markRows)
-	p.folded = 0
+	p.folded, p.rewound = 0, true
 	if p.extra != nil && len(p.extra.marks) > 0 {
 		p.folded = int32(len(p.extra.marks) * k.markRows)
 		k.set.Copy(slot, p.extra.marks[len(p.extra.marks)-1])
@@ -122,8 +139,11 @@ func (k *keptRows) shed(slot aggregate.Slot) {
 	if 2*n <= len(p.rows) || len(final) == 0 {
 		return
 	}
+	rewound := p.rewound
 	k.rewind(slot, n)
+	p.rewound = false // rebase drops the marks
 	k.fold(slot, n)
+	p.rewound = rewound
 	k.rebase(slot)
 	k.relist(slot, 0, p.rows[n:])
 	p.live, k.retired = int32(len(p.rows)), append(k.retired, final...)
@@ -165,11 +185,12 @@ func (k *keptRows) run() []*reduce.Results {
 		}
 		k.times, k.places = grow.Scratch(k.times, len(k.queue)), grow.Scratch(k.places, len(k.queue))
 		times, places, rows := k.times[:len(k.queue)], k.places[:len(k.queue)], k.rows
-		for i, row := range k.queue {
-			times[i], places[i] = rows[row].time, rows[row].place
+		for i := 0; k.set.Ordered() && i < len(times); i++ {
+			times[i], places[i] = rows[k.queue[i]].time, rows[k.queue[i]].place
 		}
 		k.set.Bind(k.vectors, times, places)
 	}
+	k.retireClosed()
 	results := k.set.Run()
 	k.set.Begin()
 	k.queue = k.queue[:0]

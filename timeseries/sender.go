@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/tuning"
@@ -14,8 +15,9 @@ import (
 // sender decides what is sent when.
 type sender struct {
 	*windowTable
-	shape  shape
-	output *output
+	shape    shape
+	output   *output
+	prefetch *prefetcher
 
 	emit               Emit
 	immediate, onClose bool
@@ -57,6 +59,7 @@ func (s *sender) postpone(w id) {
 
 // forcePending has the next dispatch send the pending windows, and appends the keys of those that have gone.
 func (s *sender) forcePending(keys []int32) []int32 {
+	simd.Prefetch(s.all, s.waiting)
 	for _, w := range s.waiting {
 		if r := &s.all[w]; r.is(pending) {
 			s.force(w)
@@ -72,6 +75,7 @@ func (s *sender) forcePending(keys []int32) []int32 {
 // dispatch sends the touched windows that cannot wait, oldest first.
 func (s *sender) dispatch() {
 	now := s.touched[:0]
+	simd.Prefetch(s.all, s.touched)
 	for _, w := range s.touched {
 		r := &s.all[w]
 		if r.is(gone) && r.is(sent) && s.sentEnds != nil {
@@ -89,7 +93,10 @@ func (s *sender) dispatch() {
 	if len(now) > 1 {
 		s.sort(now)
 	}
-	for _, w := range now {
+	for i, w := range now {
+		if i%prefetchKeys == 0 {
+			s.prefetch.windows(now[i:min(i+prefetchKeys, len(now))])
+		}
 		s.send(w)
 	}
 	s.touched = now[:0]
@@ -130,7 +137,8 @@ func (s *sender) send(w id) {
 	case r.is(blank):
 		o.fill(w)
 	default:
-		s.cursors[r.key].width = 0
+		c, k := &s.cursors[r.key], &s.keys[r.key]
+		c.width, k.paused = 0, max(k.paused, c.width)
 		s.shape.emit(w, s.sealed(r.key, r.end))
 		flag := rowstate.New
 		if r.is(sent) {

@@ -78,7 +78,12 @@ func (s *sessions) vacate(w id, t int64) {
 	}
 }
 
-func (*sessions) reach(id) span { return span{} }
+func (s *sessions) reach(w id) span {
+	if r := &s.all[w]; s.revisable || s.panes.kept != nil || r.prev != 0 || r.next != 0 {
+		return span{}
+	}
+	return s.tumbling.reach(w)
+}
 
 func (s *sessions) seal(w id) {
 	s.sealedTo[s.all[w].key] = s.all[w].end

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/tuning"
@@ -13,10 +14,10 @@ import (
 
 // OfBag returns the definition of a call of b.
 func OfBag[T comparable, R reduce.Value](b reduce.Bag[T, R]) *Definition {
-	return &Definition{family: b.Family, isBag: true, attach: func(shared states, out *reduce.Results) states {
+	return &Definition{family: b.Family, isBag: true, ordered: b.Ordered, attach: func(shared states, out *reduce.Results) states {
 		all, ok := shared.(*bags[T, R])
 		if !ok {
-			all = &bags[T, R]{Bag: b, few: tuning.Threshold(32, 2)}
+			all = &bags[T, R]{Bag: b, few: tuning.Threshold(32, 2), patience: int32(tuning.Threshold(summaryCost, resultCost+2))}
 		}
 		all.outlets = append(all.outlets, bagOutlet[T, R]{Bag: b, to: out})
 		return all
@@ -25,19 +26,24 @@ func OfBag[T comparable, R reduce.Value](b reduce.Bag[T, R]) *Definition {
 
 type bags[T comparable, R reduce.Value] struct {
 	reduce.Bag[T, R]
-	slots   []bag[T]
-	outlets []bagOutlet[T, R]
-	few     int // so many values are as quickly gone over as summarized
-	held    int // the values that there is memory for
+	slots    []bag[T]
+	outlets  []bagOutlet[T, R]
+	few      int   // so many values are as quickly gone over as summarized
+	patience int32 // summaryCost, but in tests
+	held     int   // the values that there is memory for
 
 	scratch, union []T
 }
 
-// A bag is a plain list, for as long as it is asked for only one result.
+// A bag is a plain list, until going over it has cost about as much as a summary does.
 type bag[T any] struct {
 	values  []T
 	summary reduce.Summary[T] // of its other values, or nil
+	spent   int32             // in searches of the list
 }
+
+// The costs of taking a result from a list, and of summarizing it, in searches of it.
+const resultCost, summaryCost = 8, 64
 
 type bagOutlet[T comparable, R reduce.Value] struct {
 	reduce.Bag[T, R]
@@ -48,6 +54,7 @@ type bagOutlet[T comparable, R reduce.Value] struct {
 func (b *bags[T, R]) grow(slots int) { b.slots = grow.To(b.slots, slots, bag[T]{}) }
 
 func (b *bags[T, R]) add(slots []Slot, rows *reduce.Rows) {
+	simd.Prefetch(b.slots, slots)
 	for i, x := range b.Read(rows, &b.scratch) {
 		switch s := &b.slots[slots[i]]; {
 		case len(s.values) < cap(s.values):
@@ -97,7 +104,10 @@ func (b *bags[T, R]) summarize(s *bag[T]) {
 
 func (b *bags[T, R]) retract(s *bag[T], x T) {
 	last := len(s.values) - 1
-	for i := last; i >= 0 && (i > last-8*b.few || b.Summary == nil); i-- {
+	if last > b.few {
+		s.spent = min(s.spent+1, summaryCost)
+	}
+	for i := last; i >= 0 && (i > last-8*b.few || b.Summary == nil || s.spent < b.patience); i-- {
 		if s.values[i] == x {
 			s.values[i], s.values = s.values[last], s.values[:last]
 			return
@@ -138,7 +148,10 @@ func (b *bags[T, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) {
 	}
 	var xs []T
 	emitted := 0
-	for _, o := range w.ops {
+	for i, o := range w.ops {
+		if i%prefetchOps == 0 {
+			b.prefetch(w.slotsFrom(i))
+		}
 		switch s := &b.slots[o.a]; {
 		case o.kind == opEmit && o.b >= 0:
 			b.emitUnion(w.parts[o.b+1:][:w.parts[o.b]], emitted)
@@ -148,17 +161,31 @@ func (b *bags[T, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) {
 			emitted++
 		case o.kind == opAbsorb:
 			b.absorb(s, &b.slots[o.b])
-		case o.kind > opRetract || o.kind == opAdd && w.Revised || !reduce.IsSet(valid, int(o.b)):
+		case o.kind > opRetract || o.kind == opAdd && w.Revised:
 		default:
 			if xs == nil {
 				xs = b.Read(rows, &b.scratch)
 			}
-			if x := xs[int(o.b)-rows.From]; o.kind == opRetract {
-				b.retract(s, x)
-			} else {
-				b.insert(s, x)
+			for row := int(o.b); row < int(max(o.to, o.b+1)); row++ {
+				switch {
+				case !reduce.IsSet(valid, row):
+				case o.kind == opRetract:
+					b.retract(s, xs[row-rows.From])
+				default:
+					b.insert(s, xs[row-rows.From])
+				}
 			}
 		}
+	}
+}
+
+func (b *bags[T, R]) prefetch(slots []Slot) {
+	if len(slots) < 2 || simd.Cached(grow.Bytes(b.slots)) {
+		return
+	}
+	simd.Prefetch(b.slots, slots)
+	for _, slot := range slots {
+		simd.PrefetchAt(unsafe.SliceData(b.slots[slot].values))
 	}
 }
 
@@ -181,7 +208,10 @@ func (b *bags[T, R]) emitUnion(parts []Slot, row int) {
 }
 
 func (b *bags[T, R]) emit(s *bag[T], last bool, row int) {
-	if s.summary != nil || b.Summary != nil && !last && len(s.values) > b.few {
+	if len(s.values) > b.few {
+		s.spent = min(s.spent+resultCost, summaryCost)
+	}
+	if s.summary != nil || b.Summary != nil && !last && s.spent >= b.patience {
 		b.summarize(s)
 	}
 	for k := range b.outlets {
@@ -203,7 +233,7 @@ func (b *bags[T, R]) clear(slots []Slot) {
 		if s.summary != nil {
 			b.held, s.summary = b.held-2*s.summary.Len(), nil
 		}
-		s.values = s.values[:0]
+		s.values, s.spent = s.values[:0], 0
 		if cap(s.values) > 2*b.few { // or every bag would in time be as large as the largest
 			b.held, s.values = b.held-cap(s.values), nil
 		}

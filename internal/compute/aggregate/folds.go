@@ -1,10 +1,9 @@
 package aggregate
 
 import (
-	"unsafe"
-
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/tuning"
@@ -12,7 +11,7 @@ import (
 
 // OfFold returns the definition of a call of f.
 func OfFold[S, X any, R reduce.Value](f reduce.Fold[S, X, R]) *Definition {
-	return &Definition{family: f.Family, nullsIn: f.NullsIn, attach: func(shared states, out *reduce.Results) states {
+	return &Definition{family: f.Family, nullsIn: f.NullsIn, ordered: f.Ordered, attach: func(shared states, out *reduce.Results) states {
 		all, ok := shared.(*folds[S, X, R])
 		if !ok {
 			all = &folds[S, X, R]{Fold: f}
@@ -27,7 +26,6 @@ type folds[S, X any, R reduce.Value] struct {
 	states  []S
 	outlets []foldOutlet[S, R]
 	scratch []X
-	fetched byte // keeps the compiler from dropping the reads of prefetch
 }
 
 type foldOutlet[S any, R reduce.Value] struct {
@@ -39,6 +37,9 @@ type foldOutlet[S any, R reduce.Value] struct {
 func (f *folds[S, X, R]) grow(slots int) { f.states = grow.To(f.states, slots, f.Empty) }
 
 func (f *folds[S, X, R]) add(slots []Slot, rows *reduce.Rows) {
+	if len(f.states) > 8*len(slots) { // among fewer, most rows find their state in the cache
+		simd.Prefetch(f.states, slots)
+	}
 	if f.AddAll != nil && tuning.FastPaths() {
 		f.AddAll(f.states, slots, rows)
 		return
@@ -55,12 +56,11 @@ func (f *folds[S, X, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) 
 	for k := range f.outlets {
 		f.outlets[k].out = reduce.Begin[R](f.outlets[k].to, w.emits)
 	}
-	const chunkOps, cacheBytes = 256, 1 << 19
 	var xs []X
-	states, emitted, large := f.states, 0, f.size() > cacheBytes && len(w.ops) > 1
+	states, emitted := f.states, 0
 	for i, o := range w.ops {
-		if large && i%chunkOps == 0 {
-			f.prefetch(w.ops[i:min(i+chunkOps, len(w.ops))])
+		if i%prefetchOps == 0 {
+			simd.Prefetch(states, w.slotsFrom(i))
 		}
 		switch s := &states[o.a]; o.kind {
 		case opEmit, opEmitLast:
@@ -87,15 +87,6 @@ func (f *folds[S, X, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) 
 			states[o.to] = *s
 		}
 	}
-}
-
-// prefetch reads a byte of each state that ops will, so that the cache misses overlap.
-func (f *folds[S, X, R]) prefetch(ops []op) {
-	var sum byte
-	for _, o := range ops {
-		sum += *(*byte)(unsafe.Pointer(&f.states[o.a]))
-	}
-	f.fetched = sum
 }
 
 func (f *folds[S, X, R]) clear(slots []Slot) {

@@ -38,17 +38,19 @@ const (
 type Set struct {
 	members   []member
 	keepsBags bool
+	ordered   bool
 
 	terms     []*term.Term
 	arguments []*reduce.Argument
 	results   []*reduce.Results // by call
 
 	work
-	usedIn   []uint32 // by slot: the last run with an operation on it
-	run      uint32
-	free     []Slot
-	released []Slot
-	fitted   int // how many slots the members have room for
+	count     int      // of slots
+	used      []uint64 // a bit for each slot: there is an operation on it
+	usedWords []int32
+	free      []Slot
+	released  []Slot
+	fitted    int // how many slots the members have room for
 }
 
 // work is what Run is to do.
@@ -63,7 +65,13 @@ type work struct {
 	ops     []op
 	parts   []Slot // lists of bags, each after its length
 	emits   int
+	slots   []Slot // each operation's a, for prefetching
 }
+
+const prefetchOps = 256
+
+// slotsFrom returns the slots of some operations from the given one on.
+func (w *work) slotsFrom(i int) []Slot { return w.slots[i:min(i+prefetchOps, len(w.slots))] }
 
 type opKind uint8
 
@@ -71,8 +79,8 @@ const (
 	opEmit     opKind = iota // slot a, with the bags in parts from b on, or its own if b is -1
 	opEmitLast               // slot a, which is not used again
 	opAdd                    // row b to slot a
-	opInsert                 // likewise
-	opRetract                // likewise
+	opInsert                 // the rows from b up to to, to the bags of a
+	opRetract                // row b from the bags of a
 	opJoin                   // a and b to slot to
 	opAbsorb                 // b to a
 	opCopy                   // a to slot to
@@ -115,6 +123,7 @@ type Definition struct {
 	family  string
 	nullsIn bool
 	isBag   bool
+	ordered bool
 	// attach returns states that send results to out: shared, unless that is nil.
 	attach func(shared states, out *reduce.Results) states
 }
@@ -124,10 +133,11 @@ func (d *Definition) Family() string { return d.family }
 
 // NewSet returns a set of the given calls.
 func NewSet(calls []*term.Term) *Set {
-	s := &Set{run: 1, usedIn: make([]uint32, reservedSlots)}
+	s := &Set{count: int(reservedSlots), used: make([]uint64, 1)}
 	for _, call := range calls {
 		d, out := definitionOf(call, calls), reduce.NewResults(call.Type)
 		s.results, s.keepsBags = append(s.results, out), s.keepsBags || d.isBag
+		s.ordered = s.ordered || d.ordered
 		m := member{name: term.Spell(d.family, call.Args...), nullsIn: d.nullsIn, isBag: d.isBag}
 		if i := slices.IndexFunc(s.members, func(other member) bool { return other.name == m.name }); i >= 0 {
 			d.attach(s.members[i].states, out)
@@ -165,6 +175,9 @@ func (s *Set) Arguments() []*term.Term { return s.terms }
 // KeepsBags reports whether some statistic keeps its values.
 func (s *Set) KeepsBags() bool { return s.keepsBags }
 
+// Ordered reports whether some statistic reads the rows' times and places.
+func (s *Set) Ordered() bool { return s.ordered }
+
 // New returns an empty slot.
 func (s *Set) New() Slot {
 	if last := len(s.free) - 1; last >= 0 {
@@ -172,8 +185,11 @@ func (s *Set) New() Slot {
 		s.free = s.free[:last]
 		return slot
 	}
-	s.usedIn = append(grow.Room(s.usedIn, 1), 0)
-	return Slot(len(s.usedIn) - 1)
+	if s.count&63 == 0 {
+		s.used = append(s.used, 0)
+	}
+	s.count++
+	return Slot(s.count - 1)
 }
 
 // Release gives up a slot.
@@ -194,7 +210,14 @@ func (s *Set) Bind(arguments []*column.Vector, times, places []int64) {
 }
 
 // Idle reports whether rows for a slot can go through Room.
-func (s *Set) Idle(slot Slot) bool { return s.usedIn[slot] != s.run }
+func (s *Set) Idle(slot Slot) bool { return s.used[slot>>6]>>(slot&63)&1 == 0 }
+
+func (s *Set) use(slot Slot) {
+	if s.used[slot>>6] == 0 {
+		s.usedWords = append(s.usedWords, slot>>6)
+	}
+	s.used[slot>>6] |= 1 << (slot & 63)
+}
 
 // Add adds the next row to a slot.
 func (s *Set) Add(slot Slot) {
@@ -215,9 +238,14 @@ func (s *Set) Room(n int) []Slot {
 // Added adds the first n rows of Room.
 func (s *Set) Added(n int) { s.targets, s.bulk = s.targets[:len(s.targets)+n], true }
 
-// Insert puts the row that was last added in a slot's bags, under Revised.
-func (s *Set) Insert(slot Slot) {
-	s.ops = append(s.ops, op{kind: opInsert, a: slot, b: int32(len(s.targets) - 1)})
+// Insert puts a row in a slot's bags, under Revised: the one that was added last if back is 1, and so on.
+func (s *Set) Insert(slot Slot, back int) {
+	row := int32(len(s.targets) - back)
+	if n := len(s.ops); n > 0 && s.ops[n-1] == (op{kind: opInsert, a: slot, b: s.ops[n-1].b, to: row}) {
+		s.ops[n-1].to++
+		return
+	}
+	s.ops = append(s.ops, op{kind: opInsert, a: slot, b: row, to: row + 1})
 }
 
 // Retract takes the next row out of a slot's bags, under Revised.
@@ -227,7 +255,8 @@ func (s *Set) Retract(slot Slot) {
 
 // Emit asks for a row of results, of a slot.
 func (s *Set) Emit(slot Slot) {
-	s.ops, s.usedIn[slot] = append(s.ops, op{kind: opEmit, a: slot, b: -1}), s.run
+	s.ops = append(s.ops, op{kind: opEmit, a: slot, b: -1})
+	s.use(slot)
 	s.emits++
 }
 
@@ -244,7 +273,7 @@ func (s *Set) EmitWith(slot Slot, bags []Slot) {
 		s.ops[len(s.ops)-1].b = int32(len(s.parts))
 		s.parts = append(append(s.parts, Slot(len(bags))), bags...)
 		for _, bag := range bags {
-			s.usedIn[bag] = s.run
+			s.use(bag)
 		}
 	}
 }
@@ -267,7 +296,9 @@ func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
 
 func (s *Set) record(o op) {
 	s.ops = append(s.ops, o)
-	s.usedIn[o.to], s.usedIn[o.a], s.usedIn[o.b] = s.run, s.run, s.run
+	s.use(o.to)
+	s.use(o.a)
+	s.use(o.b)
 }
 
 // Backlog returns about the work that waits for Run.
@@ -280,6 +311,10 @@ func (s *Set) Run() []*reduce.Results {
 		return nil
 	}
 	s.fit()
+	s.slots = grow.Scratch(s.slots, len(s.ops))
+	for i := range s.ops {
+		s.slots[i] = s.ops[i].a
+	}
 	for i := range s.members {
 		m := &s.members[i]
 		m.rows.From, m.rows.To = s.done, len(s.targets)
@@ -299,7 +334,10 @@ func (s *Set) Run() []*reduce.Results {
 	}
 	s.free, s.released = append(s.free, s.released...), s.released[:0]
 	s.done, s.bulk, s.ops, s.parts, s.emits = len(s.targets), false, s.ops[:0], s.parts[:0], 0
-	s.run++
+	for _, word := range s.usedWords {
+		s.used[word] = 0
+	}
+	s.usedWords = s.usedWords[:0]
 	return s.results
 }
 
@@ -326,8 +364,8 @@ func (s *Set) Save(t *snapshot.Table, slots, bags []Slot) {
 }
 
 func (s *Set) fit() {
-	if s.fitted < len(s.usedIn) {
-		s.fitted = len(s.usedIn)
+	if s.fitted < s.count {
+		s.fitted = s.count
 		for _, m := range s.members {
 			m.grow(s.fitted)
 		}
@@ -340,6 +378,6 @@ func (s *Set) Size() int {
 	for i := range s.members {
 		size += s.members[i].size()
 	}
-	size += size / s.fitted * (len(s.usedIn) - s.fitted)
-	return size + grow.Bytes(s.targets) + grow.Bytes(s.usedIn) + grow.Bytes(s.free) + grow.Bytes(s.released) + grow.Bytes(s.ops)
+	size += size / s.fitted * (s.count - s.fitted)
+	return size + grow.Bytes(s.targets) + grow.Bytes(s.used) + grow.Bytes(s.free) + grow.Bytes(s.released) + grow.Bytes(s.ops)
 }

@@ -67,6 +67,8 @@ type Bag[T comparable, R Value] struct {
 	OfSummary func(Summary[T]) (result R, notNull bool)
 	// Compact says that a summary holds equal values once, so that it can save memory.
 	Compact bool
+	// Ordered says that Read takes the rows' times and places.
+	Ordered bool
 }
 
 // A Summary is a multiset from which a result is quickly had.

@@ -21,7 +21,7 @@ func partOfCandle(c *call, part string) {
 		return
 	}
 	c.Data.(*aggregate.Definition).Fused = aggregate.OfFold(reduce.Fold[candle, float64, float64]{
-		Family: "candle", Read: reduce.Values[float64], NullsIn: true,
+		Family: "candle", Read: reduce.Values[float64], Ordered: true, NullsIn: true,
 		Empty: candle{
 			First: simd.Corner{Time: math.MaxInt64, Order: math.MaxInt64}, Last: simd.Corner{Time: math.MinInt64, Order: math.MinInt64 + 1},
 			Low: math.Inf(1), High: math.Inf(1),

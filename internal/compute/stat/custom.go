@@ -118,7 +118,7 @@ func CustomCollect(n int, result func([][]float64) (float64, bool)) (term.Functi
 		var rowNumbers []numbers
 		args := make([][]float64, n)
 		d := aggregate.OfBag(reduce.Bag[observation, float64]{
-			Family: "custom " + c.Name, Compare: compareObservations,
+			Family: "custom " + c.Name, Compare: compareObservations, Ordered: true,
 			Read: func(rows *reduce.Rows, scratch *[]observation) []observation {
 				times, places := rows.Order()
 				*scratch = (*scratch)[:0]

@@ -29,7 +29,7 @@ func twavg(c *call) (column.Type, error) {
 		}, c.arg(0), x)
 	}
 	return bag(c, column.Double, reduce.Bag[sample, float64]{
-		Family: "samples", Read: readSamples, Compare: compareSamples,
+		Family: "samples", Read: readSamples, Compare: compareSamples, Ordered: true,
 		Of: func(all []sample) (float64, bool) {
 			slices.SortFunc(all, compareSamples)
 			var a integral

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 )
 
@@ -27,8 +28,8 @@ type table struct {
 	direct bool // the low bits of a key are its slot
 	seed   uint64
 
-	hashes  []uint32
-	fetched int64 // keeps the compiler from dropping the reads of prefetch
+	hashes []uint32
+	at     []int32 // positions to prefetch
 }
 
 func newTable(width int) table { return table{width: width, seed: rand.Uint64()} }
@@ -110,7 +111,7 @@ func (t *table) resolveHashed(ids []int32, words []int64, add bool) {
 	const cachedSlots = 1 << 15
 	hashes := t.hashAll(words)
 	if len(t.slots) > cachedSlots && len(ids) > 1 {
-		t.prefetch(hashes)
+		t.prefetch(hashes, true)
 	}
 	slots, mask, width := t.slots, uint32(len(t.slots)-1), t.width
 rows:
@@ -155,18 +156,25 @@ func (t *table) hashAll(words []int64) []uint32 {
 	return hashes
 }
 
-// prefetch reads what a look-up is about to, in loops so short that the cache misses overlap.
-func (t *table) prefetch(hashes []uint32) {
-	mask, sum := uint32(len(t.slots)-1), int64(0)
-	for _, h := range hashes {
-		sum += int64(t.slots[h&mask])
+// prefetch asks for the first slot of each hash and, if wanted, for the key in that.
+func (t *table) prefetch(hashes []uint32, keysToo bool) {
+	t.at = grow.Scratch(t.at, len(hashes))
+	mask, at := uint32(len(t.slots)-1), t.at
+	for i, h := range hashes {
+		at[i] = int32(h & mask)
 	}
-	for _, h := range hashes {
-		if at := int((t.slots[h&mask]^h&^mask)-1) * t.width; at < len(t.words) {
-			sum += t.words[at]
+	simd.Prefetch(t.slots, at)
+	if !keysToo {
+		return
+	}
+	for i, h := range hashes {
+		id := (t.slots[h&mask] ^ h&^mask) - 1
+		if id >= mask {
+			id = 0
 		}
+		at[i] = int32(id)
 	}
-	t.fetched = sum
+	simd.PrefetchRuns(t.words, t.width, at)
 }
 
 // sizeFor returns the slots for the keys so far and more to come. A table that fits
@@ -192,7 +200,9 @@ func (t *table) rebuild(more int, tryDirect bool) {
 	mask := uint32(len(t.slots) - 1)
 	const chunkIDs = 1024
 	for from := 0; from < t.ids.Cap(); from += chunkIDs {
-		for i, h := range t.hashAll(t.words[from*t.width : min(from+chunkIDs, t.ids.Cap())*t.width]) {
+		hashes := t.hashAll(t.words[from*t.width : min(from+chunkIDs, t.ids.Cap())*t.width])
+		t.prefetch(hashes, false)
+		for i, h := range hashes {
 			if id := int32(from + i); t.ids.Has(id) {
 				at := h & mask
 				for t.slots[at] != 0 {

@@ -26,6 +26,7 @@ type Store struct {
 	plain   bool      // no column is a String
 	words   [][]int64 // by cell: the values that are being put
 	codes   []int32
+	valid   column.Bitmap
 	last    lastRows
 }
 
@@ -95,9 +96,10 @@ func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
 		s.appendSymbols(dst, c, slots)
 		return
 	}
-	if f.nulls == nil && dst.Len() == 0 && s.fillWords(dst, c, slots) {
+	if dst.Len() == 0 && s.fillWords(dst, c, slots) {
 		return
 	}
+	simd.PrefetchRuns(s.cells, s.stride, slots)
 	for _, slot := range slots {
 		switch {
 		case slot < 0 || s.IsNull(slot, c):
@@ -114,7 +116,7 @@ func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
 	}
 }
 
-// fillWords is AppendColumn for an empty builder and no nulls, if it can be.
+// fillWords is AppendColumn for an empty builder, if the column's cells are its values.
 func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
 	var words []int64
 	switch s.columns[c].typ {
@@ -125,26 +127,42 @@ func (s *Store) fillWords(dst *column.Builder, c int, slots []int32) bool {
 	default:
 		return false
 	}
-	filled := gatherCells(words, s.cells[min(c, len(s.cells)):], slots, s.stride)
-	if !filled {
-		dst.Reset()
-	}
-	return filled
+	gather(s, words, dst, c, slots)
+	return true
 }
 
-// gatherCells reports false at a negative slot.
+// gather copies a column's cells to the values of a builder, and gives it their nulls.
+// It has no branch that a row decides, so that its cache misses overlap.
+func gather[T int32 | int64](s *Store, values []T, dst *column.Builder, c int, slots []int32) {
+	if s.slots == 0 {
+		clear(values)
+	} else if gatherCells(values, s.cells[c:], slots, s.stride) && s.columns[c].nulls == nil {
+		return
+	}
+	s.valid = grow.Scratch(s.valid, (len(slots)+7)/8)
+	valid, nulls := s.valid, s.columns[c].nulls
+	clear(valid)
+	for i, slot := range slots {
+		bit := byte(uint32(^slot) >> 31)
+		if nulls != nil && nulls[max(slot, 0)] {
+			bit = 0
+		}
+		valid[i>>3] |= bit << (i & 7)
+		values[i] &= -T(bit)
+	}
+	dst.SetValidity(valid)
+}
+
+// gatherCells takes slot 0 for a negative one, and reports whether there was none.
 //
 //go:noinline
-func gatherCells(words, cells []int64, slots []int32, stride int) bool {
-	words = words[:len(slots)]
+func gatherCells[T int32 | int64](values []T, cells []int64, slots []int32, stride int) bool {
+	values = values[:len(slots)]
+	var signs int32
 	for i, slot := range slots {
-		at := uint(int(slot) * stride)
-		if at >= uint(len(cells)) {
-			return false
-		}
-		words[i] = cells[at]
+		values[i], signs = T(cells[int(slot&^(slot>>31))*stride]), signs|slot
 	}
-	return true
+	return signs >= 0
 }
 
 // IsNull reports whether column c of a slot is null.

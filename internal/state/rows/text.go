@@ -85,15 +85,11 @@ func (s *Store) intern(c int) {
 
 func (s *Store) appendSymbols(dst *column.Builder, c int, slots []int32) {
 	f := &s.columns[c]
-	codes := f.scratch.FillCodes(len(slots), f.dictionary())
-	for i, slot := range slots {
-		if slot < 0 || s.IsNull(slot, c) {
-			codes[i] = 0
-			f.scratch.SetNull(i)
-		} else {
-			codes[i] = int32(s.Long(slot, c))
-		}
+	if dst.Len() == 0 {
+		gather(s, dst.FillCodes(len(slots), f.dictionary()), dst, c, slots)
+		return
 	}
+	gather(s, f.scratch.FillCodes(len(slots), f.dictionary()), f.scratch, c, slots)
 	dst.AppendRange(f.scratch.Vector(), 0, len(slots))
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
 )
@@ -53,10 +54,11 @@ func (r *Resolver) Begin(columns []*column.Vector, tags *Tags, share *Share) {
 	}
 	if tags != nil && tags.Keys != nil {
 		r.IDs = r.byHandle(columns, r.stream.Key, tags)
-		return
+	} else {
+		r.IDs = r.index.Assign(columns, r.stream.Key)
+		r.current = grow.To(r.current, r.index.Cap(), None)
 	}
-	r.IDs = r.index.Assign(columns, r.stream.Key)
-	r.current = grow.To(r.current, r.index.Cap(), None)
+	simd.Prefetch(r.current, r.IDs)
 }
 
 func (r *Resolver) byHandle(columns []*column.Vector, keyAt []int, tags *Tags) []int32 {
@@ -122,6 +124,16 @@ func (r *Resolver) Release(id int32) {
 	r.held--
 	if r.source == nil || id < r.firstHandle {
 		r.released = append(r.released, id)
+	}
+}
+
+// ReleaseAll is Release for each id that is not None.
+func (r *Resolver) ReleaseAll(ids []int32) {
+	simd.Prefetch(r.current, ids)
+	for _, id := range ids {
+		if id != None {
+			r.Release(id)
+		}
 	}
 }
 

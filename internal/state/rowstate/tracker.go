@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/compute/order"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/tuning"
 )
 
 // A Tracker holds every row that is resolved to New, until it is deleted, final or
@@ -81,7 +82,14 @@ func (t *Tracker) applyRun(from int) int {
 	ttl, keyed, current, placeOf := t.ttl, t.stream.Keyed, t.current, t.placeOf
 	ids := t.IDs
 	flags, ops, places := t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
+	fast := ttl != nil && ttl.Times.Validity() == nil && t.places == nil && len(ids) > 1 && tuning.FastPaths()
 	for row := from; row < len(ids); row++ {
+		if fast && current[ids[row]] == None {
+			row = t.addNew(row)
+			if row == len(ids) {
+				break
+			}
+		}
 		id := ids[row]
 		held := current[id] != None
 		op := resolve(flags[row], held, keyed)
@@ -110,6 +118,28 @@ func (t *Tracker) applyRun(from int) int {
 		ops[row], places[row] = op, placeOf[id]
 	}
 	return len(ids)
+}
+
+// addNew is a fast path for a run of rows whose keys are new and whose times are in one
+// stretch of the ttl. It returns the first row that is not such.
+func (t *Tracker) addNew(from int) int {
+	ttl, ids := t.ttl, t.IDs
+	times, flags, ops, places := ttl.Times.Longs()[:len(ids)], t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
+	shift := ttl.shift & 63
+	stretch, horizon := times[from]>>shift, ttl.horizon(ttl.newest)
+	current, placeOf, newest, queued := t.current, t.placeOf, ttl.times, ttl.queued
+	row := from
+	for ; row < len(ids); row++ {
+		id, at := ids[row], times[row]
+		if current[id] != None || flags[row] != New || at>>shift != stretch || at <= horizon || queued[id] != 0 {
+			break
+		}
+		place := t.Of(row)
+		current[id], placeOf[id], newest[id], queued[id], ops[row], places[row] = id, place, at, mark(stretch), New, place
+	}
+	t.held += row - from
+	ttl.waiting.AddAll(stretch, ids[from:row])
+	return row
 }
 
 // expire releases keys that have expired before a row, that row's own among them.

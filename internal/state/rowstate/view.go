@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
@@ -241,6 +242,7 @@ func (v *View) seal(slot int32) {
 // keys.Index.Find, and the result is valid until the next call.
 func (v *View) Find(columns []*column.Vector, at []int) []int32 {
 	slots := v.probe.Find(columns, at)
+	simd.Prefetch(v.stacks, slots)
 	for row, key := range slots {
 		if key != keys.Absent {
 			slots[row] = v.stacks[key].top

@@ -16,6 +16,7 @@ type Buckets struct {
 	free   []int32
 	held   int
 
+	recent   [251]entry // some of byTime, each bucket plus one
 	lastTime int64
 	last     *[]int32 // the bucket of lastTime, or nil
 }
@@ -29,7 +30,20 @@ func (b *Buckets) Add(at int64, id int32) {
 	b.held++
 }
 
+// AddAll is Add for each of ids.
+func (b *Buckets) AddAll(at int64, ids []int32) {
+	if len(ids) > 0 {
+		b.Add(at, ids[0])
+		*b.last, b.held = append(*b.last, ids[1:]...), b.held+len(ids)-1
+	}
+}
+
 func (b *Buckets) open(at int64) {
+	recent := &b.recent[uint64(at)%uint64(len(b.recent))]
+	if recent.at == at && recent.id > 0 {
+		b.lastTime, b.last = at, &b.ids[recent.id-1]
+		return
+	}
 	bucket, known := b.byTime[at]
 	if !known {
 		if b.byTime == nil {
@@ -43,7 +57,7 @@ func (b *Buckets) open(at int64) {
 		b.byTime[at] = bucket
 		b.times.Add(at, bucket)
 	}
-	b.lastTime, b.last = at, &b.ids[bucket]
+	b.lastTime, b.last, *recent = at, &b.ids[bucket], entry{at, bucket + 1}
 }
 
 // Next returns the earliest time.
@@ -52,6 +66,7 @@ func (b *Buckets) Next() int64 { return b.times.Next() }
 // Pop takes out the ids of the earliest time, and appends them in the order of their entry.
 func (b *Buckets) Pop(ids []int32) []int32 {
 	delete(b.byTime, b.Next())
+	b.recent[uint64(b.Next())%uint64(len(b.recent))] = entry{}
 	bucket := b.times.Pop()
 	popped := b.ids[bucket]
 	b.held -= len(popped)
