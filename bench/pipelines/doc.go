@@ -2,7 +2,7 @@
 // Polars and DuckDB. It prints weir's ratio to the faster peer, the geometric mean and the worst five.
 //
 //	go run ./bench/pipelines                              # seeds 1 to 30
-//	go run ./bench/pipelines 101-130 named                # other seeds, and the twelve named jobs
+//	go run ./bench/pipelines 101-130 named                # other seeds, and the named jobs
 //	go run ./bench/pipelines -workers 2 1-30              # two workers against one, and against peers with two threads
 //	go run ./bench/pipelines -show 7 sessions             # what each engine is given
 //	go run ./bench/pipelines -alone -cpuprofile /tmp/p 7  # no Python; then go tool pprof /tmp/p/7.prof

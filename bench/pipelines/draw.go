@@ -18,6 +18,7 @@ var kinds = odds[kind]{
 	{22, kind{"reactive", drawReactive, false}},
 	{13, kind{"filter", drawFilter, false}},
 	{7, kind{"select", drawSelect, false}},
+	{8, kind{"market", drawMarket, true}},
 	{7, kind{"lookup", drawLookup, false}},
 	{7, kind{"asof", drawAsOf, false}},
 	// These fit only at the start of a chain on a sorted feed, so each is in about one job in sixteen.

@@ -37,5 +37,8 @@ func named() (jobs []*job) {
 	add("corrected-bars-tuple", corrected(tuple), windows(minutes, candle...))
 	add("sessions", many(100_000), windows(timeseries.Config{Gap: 5 * time.Minute, Clock: timeseries.ClockStream}, count, sum))
 	add("corrected-ema", corrected(rising), indicators{functions: []function{ema}, rows: 20, span: time.Minute}.add)
+	add("exchange-bars", trades, windows(timeseries.Config{Size: time.Minute, Zone: exchangeZone, Hours: exchangeHours}, candle...))
+	add("tick-bars", trades, func(j *job) { addTickBars(j, 100, candle) })
+	add("corrected-tick-bars", corrected(rising), func(j *job) { addTickBars(j, 100, candle) })
 	return jobs
 }

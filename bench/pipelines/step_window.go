@@ -119,6 +119,8 @@ func (w window) grouping(s stream) grouping {
 	}
 	t := fmt.Sprintf("col(%q)", s.time)
 	switch {
+	case w.Hours != nil || w.Size > 0 && w.Zone != "":
+		return w.zonedGrouping(s)
 	case w.Step > 0:
 		return grouping{
 			label:  fmt.Sprint("sliding ", short(w.Size), "/", short(w.Step)),
@@ -174,8 +176,7 @@ func (w window) add(j *job) {
 	}
 	added := step{label: g.label + s.label + w.options(), config: w.Config}
 
-	// On rows that are in order, the first and the last need no search.
-	inOrder := strings.NewReplacer(`.min_by("`+j.time+`")`, ".first()", `.max_by("`+j.time+`")`, ".last()").Replace(s.polars)
+	inOrder := j.inOrder(s.polars)
 	for _, f := range g.polars {
 		aggregate := f.code + ".agg"
 		if f.code == "" {
@@ -204,6 +205,11 @@ func (w window) add(j *job) {
 	if endless {
 		j.time = ""
 	}
+}
+
+// inOrder rewrites Polars aggregates for rows that are in order, where the first and the last need no search.
+func (s stream) inOrder(aggregates string) string {
+	return strings.NewReplacer(`.min_by("`+s.time+`")`, ".first()", `.max_by("`+s.time+`")`, ".last()").Replace(aggregates)
 }
 
 func (w window) options() (label string) {
