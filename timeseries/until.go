@@ -186,12 +186,13 @@ func (e *bars) appendRun(from, to int) {
 // close sends a key's open bar for good, and opens the next.
 func (e *bars) close(key int32) {
 	b := &e.open[key]
-	e.set.EmitLast(e.folded(key))
+	e.set.EmitLast(e.folded(key, true))
 	e.output.send(&b.handle, barRow{span: b.span, number: b.number, key: key, closed: true})
 	e.set.Release(b.slot)
 	if e.history == nil {
 		e.output.final(b.handle)
 	} else {
+		e.unmark(&e.history.byKey[key], 0)
 		e.history.close(key, b.handle)
 		e.seal(key)
 	}
@@ -199,11 +200,11 @@ func (e *bars) close(key int32) {
 	e.output.flushIfFull()
 }
 
-// folded returns the slot of a key's open bar, with all of its rows in it.
-func (e *bars) folded(key int32) aggregate.Slot {
+// folded returns the slot of a key's open bar, with all of its rows in it, perhaps for the last time.
+func (e *bars) folded(key int32, last bool) aggregate.Slot {
 	b := &e.open[key]
 	if e.history != nil {
-		e.history.foldOpen(key, b)
+		e.foldOpen(key, last)
 	}
 	return b.slot
 }
@@ -220,7 +221,7 @@ func (e *bars) changed(key int32) {
 func (e *bars) sendOpen(key int32) {
 	b := &e.open[key]
 	b.pending = false
-	e.set.Emit(e.folded(key))
+	e.set.Emit(e.folded(key, false))
 	e.output.send(&b.handle, barRow{span: b.span, number: b.number, key: key})
 	e.output.flushIfFull()
 }
@@ -304,7 +305,7 @@ func (e *bars) finish() error {
 func (e *bars) State() (table.Batch, error) {
 	for _, key := range e.oldestFirst(e.index.IDs()) {
 		b := &e.open[key]
-		e.set.Emit(e.folded(key))
+		e.set.Emit(e.folded(key, false))
 		e.output.rows = append(e.output.rows, barRow{span: b.span, number: b.number, key: key, flag: rowstate.New})
 	}
 	return e.output.peek()

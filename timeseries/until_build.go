@@ -104,6 +104,7 @@ func newCutter(c Config, graph *term.Graph, time *term.Term, index *keys.Index) 
 	}
 	k.set, k.inputs = aggregate.NewSet(k.calls), make([]*column.Vector, len(group)+len(k.calls))
 	k.condition = term.NewProgram(slices.Concat(group, k.calls), []*term.Term{condition})
+	k.limit = k.limitOf(condition)
 	return k, nil
 }
 

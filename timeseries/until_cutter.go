@@ -2,7 +2,10 @@ package timeseries
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
@@ -10,6 +13,8 @@ import (
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/tuning"
 )
 
 // A cutter finds the rows that end bars.
@@ -26,12 +31,15 @@ import (
 //
 // It looks as far as the key's last bar was long, and then a quarter further each time, so the
 // rows added in vain are at most about as many as the others.
+//
+// The usual condition is that one statistic reaches a number. That takes a single pass.
 type cutter struct {
 	set       *aggregate.Set
 	calls     []*term.Term
 	condition *term.Program
 	index     *keys.Index
 	byKey     []cutting
+	limit     float64 // that number, or NaN
 
 	argumentAt []int             // where the set's arguments are among the step's
 	keyColumns []*column.Builder // nil where the condition does not read one
@@ -72,6 +80,10 @@ func (c *cutter) restart(key int32) {
 // cut takes a row for each of keys, starting with row from of the step's arguments, and sets
 // ends for those that end a bar.
 func (c *cutter) cut(arguments []*column.Vector, places []int64, from int, keys []int32, ends []bool) error {
+	if !math.IsNaN(c.limit) {
+		c.cutAtLimit(arguments, places, from, keys, ends)
+		return nil
+	}
 	clear(ends)
 	c.next, c.active = grow.Scratch(c.next, len(keys)), c.active[:0]
 	for row := len(keys) - 1; row >= 0; row-- {
@@ -90,6 +102,43 @@ func (c *cutter) cut(arguments []*column.Vector, places []int64, from int, keys 
 		c.keep(met, int32(from), ends)
 	}
 	return nil
+}
+
+// limitOf returns the number that the set's one statistic must reach to meet a condition, or NaN
+// if it is of another form.
+func (c *cutter) limitOf(condition *term.Term) float64 {
+	isNumber := func(t *term.Term) bool { return t.Type == column.Double || t.Type == column.Long }
+	call, spelling := c.calls[0], condition.Written().Spelling()
+	// Other arguments would be decoded whole for each run of rows.
+	if len(c.calls) > 1 || slices.ContainsFunc(c.keyColumns, func(b *column.Builder) bool { return b != nil }) ||
+		!isNumber(call) || slices.ContainsFunc(call.Args, func(t *term.Term) bool { return !isNumber(t) }) ||
+		!c.set.CanAddUpTo() || !tuning.FastPaths() {
+		return math.NaN()
+	}
+	relation, rest, _ := strings.Cut(spelling, "("+call.Spelling()+", ")
+	limit, err := strconv.ParseFloat(strings.TrimSuffix(rest, ")"), 64)
+	switch {
+	case err != nil, math.Abs(limit) >= 1<<53: // past that, a LONG does not compare as a DOUBLE does
+	case relation == ">=":
+		return limit
+	case relation == ">":
+		return math.Nextafter(limit, math.Inf(1))
+	}
+	return math.NaN()
+}
+
+func (c *cutter) cutAtLimit(arguments []*column.Vector, places []int64, from int, keys []int32, ends []bool) {
+	c.ids = grow.Scratch(c.ids, len(keys))
+	for i, key := range keys {
+		k := &c.byKey[key]
+		if k.slot == aggregate.None {
+			k.slot = c.set.New()
+		}
+		c.ids[i] = k.slot
+	}
+	c.vectors = rowstate.PickInto(c.vectors, arguments, c.argumentAt)
+	c.set.Bind(c.vectors, places, places)
+	c.set.AddUpTo(c.limit, from, c.ids, ends)
 }
 
 func (c *cutter) lookAhead(from int32) {

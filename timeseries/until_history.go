@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/state/timetable"
+	"github.com/weir/weir/internal/tuning"
 )
 
 // barHistory keeps the rows of the bars that are not sealed, so that they can be cut again.
@@ -29,6 +30,7 @@ type barHistory struct {
 	lastPlace int64          // the highest so far
 	sealing   timetable.Heap // keys, by when their oldest closed bar was to be sealed
 	unmatched int64
+	markRows  int // how many rows there are from one mark to the next
 
 	queue    []int32 // the rows that have been added to the set since it was run
 	gathered []*column.Builder
@@ -56,7 +58,8 @@ type barMember struct {
 type keyHistory struct {
 	rows   []int32 // by rank
 	closed []closedBar
-	folded int64 // how many rows of the open bar are in its slot
+	marks  *barMarks // or nil
+	folded int       // how many rows of the open bar are in its slot
 	newest int64
 
 	sealed     rank  // of the last row that is
@@ -73,7 +76,7 @@ type closedBar struct {
 }
 
 func newBarHistory(set *aggregate.Set, stream *rowstate.Stream) *barHistory {
-	h := &barHistory{Resolver: rowstate.NewResolver(stream), set: set, lastPlace: minTime}
+	h := &barHistory{Resolver: rowstate.NewResolver(stream), set: set, lastPlace: minTime, markRows: tuning.Threshold(256, 2)}
 	var types []column.Type
 	for _, argument := range set.Arguments() {
 		types, h.gathered = append(types, argument.Type), append(h.gathered, column.NewBuilder(argument.Type))
@@ -131,13 +134,15 @@ func (h *barHistory) endingAt(row, handle int32) closedBar {
 	return closedBar{h.rows[row].rank, h.rows[row].time, handle}
 }
 
-// upTo returns how many of a key's rows have the given rank or an earlier one.
-func (h *barHistory) upTo(k *keyHistory, at rank) int {
-	n, found := slices.BinarySearchFunc(k.rows, at, func(row int32, at rank) int { return h.rows[row].compare(at) })
-	if found {
-		return n + 1
+// before returns how many of a key's rows have an earlier rank. Corrections are mostly of
+// recent rows, so it searches back from the end in growing steps.
+func (h *barHistory) before(k *keyHistory, at rank) int {
+	from, to := len(k.rows), len(k.rows)
+	for step := 1; from > 0 && h.rows[k.rows[from-1]].compare(at) >= 0; step *= 2 {
+		from, to = max(from-step, 0), from-1
 	}
-	return n
+	n, _ := slices.BinarySearchFunc(k.rows[from:to], at, func(row int32, at rank) int { return h.rows[row].compare(at) })
+	return from + n
 }
 
 // barOf returns the index among a key's closed bars of the one that a rank is in, which for
@@ -155,7 +160,8 @@ func (h *barHistory) endOf(k *keyHistory, bar int) int {
 	case bar == len(k.closed):
 		return len(k.rows)
 	}
-	return h.upTo(k, k.closed[bar].last)
+	last := k.closed[bar].last
+	return h.before(k, rank{last.place, last.arrival + 1})
 }
 
 // sealFirst forgets a key's oldest closed bar.
@@ -183,12 +189,6 @@ func (h *barHistory) fold(slot aggregate.Slot, rows []int32) {
 		h.set.Add(slot)
 	}
 	h.queue = append(h.queue, rows...)
-}
-
-func (h *barHistory) foldOpen(key int32, b *openBar) {
-	k := &h.byKey[key]
-	h.fold(b.slot, k.rows[len(k.rows)-int(b.rows-k.folded):])
-	k.folded = b.rows
 }
 
 // bind gives the set the rows that have been added to it.

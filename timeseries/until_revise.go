@@ -86,19 +86,19 @@ func (e *bars) put(i int, old int32) (reason string) {
 	}
 	h.unmatched += reduce.OneIf(unmatched)
 	h.hold(i, key, at, t)
-	switch n := h.upTo(k, at); {
+	switch n := h.before(k, at); {
 	case old == none && n == len(k.rows):
 		e.appendRun(i, i+1)
 	case old != none && h.rows[old].key == key:
-		k.rows[n-1], h.retired = h.fresh[i], append(h.retired, old)
+		k.rows[n], h.retired = h.fresh[i], append(h.retired, old)
 		if slices.ContainsFunc(e.cutter.argumentAt, func(c int) bool { return !h.arguments.Same(old, c, e.arguments[c], i) }) {
-			e.recut(key, at)
+			e.recut(key, at, n)
 		} else {
-			e.resend(key, at)
+			e.resend(key, at, n)
 		}
 	default:
 		k.rows = slices.Insert(k.rows, n, h.fresh[i])
-		e.recut(key, at)
+		e.recut(key, at, n)
 		if old != none {
 			e.remove(old)
 		}
@@ -111,18 +111,19 @@ func (e *bars) remove(row int32) {
 	h := e.history
 	r := h.rows[row]
 	k := &h.byKey[r.key]
-	n := h.upTo(k, r.rank)
-	k.rows, h.retired = slices.Delete(k.rows, n-1, n), append(h.retired, row)
-	e.recut(r.key, r.rank)
+	n := h.before(k, r.rank)
+	k.rows, h.retired = slices.Delete(k.rows, n, n+1), append(h.retired, row)
+	e.recut(r.key, r.rank, n)
 }
 
-// resend follows a change at some rank that moves no bar's end.
-func (e *bars) resend(key int32, at rank) {
+// resend follows a change that moves no bar's end. It is at the given rank, after n of the key's rows.
+func (e *bars) resend(key int32, at rank, n int) {
 	h := e.history
 	k := &h.byKey[key]
 	bar := k.barOf(at)
 	if bar == len(k.closed) {
-		e.reopen(key, k.rows[len(k.rows)-int(e.open[key].rows):])
+		from := len(k.rows) - int(e.open[key].rows)
+		e.reopen(key, k.rows[from:], n-from)
 		return
 	}
 	e.sendClosed(key, bar, e.open[key].number-int64(len(k.closed)-bar), k.rows[h.endOf(k, bar-1):h.endOf(k, bar)])
@@ -131,12 +132,20 @@ func (e *bars) resend(key int32, at rank) {
 
 // recut cuts a key's rows again, from the start of the bar in which one has changed. It stops
 // early at a bar that ends with the same row and has the same number as before.
-func (e *bars) recut(key int32, at rank) {
+func (e *bars) recut(key int32, at rank, n int) {
 	h, b := e.history, &e.open[key]
 	k := &h.byKey[key]
 	bar := k.barOf(at)
 	from, number := h.endOf(k, bar-1), b.number-int64(len(k.closed)-bar)
+	unchanged := 0 // of the open bar's rows
+	if bar == len(k.closed) {
+		unchanged = n - from
+		e.unmark(k, unchanged)
+	}
 	settled := e.findCuts(key, bar, from)
+	if len(h.cuts) > 0 {
+		unchanged = 0
+	}
 	for _, to := range h.cuts {
 		if bar == len(k.closed) {
 			k.closed, b.handle = append(k.closed, closedBar{handle: b.handle}), none
@@ -148,7 +157,7 @@ func (e *bars) recut(key int32, at rank) {
 		// The first bar that is left over is now the open one, and the others have gone.
 		gone := append(k.closed[bar:], closedBar{handle: b.handle})
 		k.closed, b.number, b.handle = k.closed[:bar], number, gone[0].handle
-		e.reopen(key, k.rows[from:])
+		e.reopen(key, k.rows[from:], unchanged)
 		for i := range gone[1:] {
 			e.output.withdraw(&gone[1+i].handle)
 		}
@@ -162,16 +171,16 @@ func (e *bars) findCuts(key int32, first, from int) (settled bool) {
 	h, c := e.history, e.cutter
 	k, was := &h.byKey[key], c.byKey[key]
 	c.byKey[key].slot, c.byKey[key].rows, h.cuts = aggregate.None, 0, h.cuts[:0]
-	for bar := first; bar <= len(k.closed) && !settled; bar++ {
+	if first == len(k.closed) {
+		e.cutOpen(key, from)
+	}
+	for bar := first; first < len(k.closed) && bar <= len(k.closed) && !settled; bar++ {
 		to := h.endOf(k, bar)
-		for i, ends := range e.cutKept(key, k.rows[from:to]) {
-			if ends {
-				h.cuts = append(h.cuts, from+i+1)
-			}
-		}
+		e.addCuts(key, from, to)
 		from, settled = to, bar < len(k.closed) && len(h.cuts) == bar-first+1 && h.cuts[len(h.cuts)-1] == to
 	}
 	if settled {
+		c.restart(key)
 		c.byKey[key] = was
 	} else if was.slot != aggregate.None {
 		c.set.Release(was.slot)
@@ -179,9 +188,10 @@ func (e *bars) findCuts(key int32, first, from int) (settled bool) {
 	return settled
 }
 
-// cutKept gives the cutter some of a key's kept rows, and returns which of them end a bar.
-func (e *bars) cutKept(key int32, rows []int32) []bool {
+// addCuts gives the cutter some of a key's kept rows, and adds to cuts the ends of bars among them.
+func (e *bars) addCuts(key int32, from, to int) {
 	h := e.history
+	rows := h.byKey[key].rows[from:to]
 	for _, c := range e.cutter.argumentAt {
 		h.gather(c, rows)
 	}
@@ -189,7 +199,11 @@ func (e *bars) cutKept(key int32, rows []int32) []bool {
 	if e.output.err == nil {
 		e.output.err = e.cutter.cut(h.vectors, h.placesOf(rows), 0, h.keys, h.ends)
 	}
-	return h.ends
+	for i, ends := range h.ends {
+		if ends {
+			h.cuts = append(h.cuts, from+i+1)
+		}
+	}
 }
 
 // sendClosed gives one of a key's closed bars its rows, and sends it.
@@ -204,31 +218,15 @@ func (e *bars) sendClosed(key int32, bar int, number int64, rows []int32) {
 	e.output.flushIfFull()
 }
 
-// reopen gives a key's open bar its rows, and sends or withdraws it as the strategy has it.
-func (e *bars) reopen(key int32, rows []int32) {
-	e.setOpen(key, rows)
+// reopen is setOpen, and sends or withdraws the bar as the strategy has it.
+func (e *bars) reopen(key int32, rows []int32, unchanged int) {
+	e.setOpen(key, rows, unchanged)
 	if b := &e.open[key]; len(rows) == 0 || e.config.Emit == EmitClose {
 		b.pending = false
 		e.output.withdraw(&b.handle)
 	} else {
 		e.changed(key)
 	}
-}
-
-func (e *bars) setOpen(key int32, rows []int32) {
-	h, b := e.history, &e.open[key]
-	if k := &h.byKey[key]; b.rows > 0 && (k.folded > 0 || len(rows) == 0) {
-		e.set.Release(b.slot)
-		b.rows, k.folded = 0, 0
-	}
-	if len(rows) == 0 {
-		return
-	}
-	if b.rows == 0 {
-		b.slot = e.set.New()
-	}
-	first, last := &h.rows[rows[0]], &h.rows[rows[len(rows)-1]]
-	b.span, b.opened, b.rows = span{first.time, last.time}, first.arrival, int64(len(rows))
 }
 
 // seal forgets those of a key's closed bars that its clock has left behind, oldest first.

@@ -2,7 +2,6 @@ package timeseries
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
@@ -168,10 +167,10 @@ func (e *bars) resumeHistory(s *snapshot.Snapshot, keys []int32) {
 		if s.Err() != nil {
 			return
 		}
-		if slices.Contains(e.cutKept(key, k.rows[from:]), true) {
+		if e.addCuts(key, from, len(k.rows)); len(h.cuts) > 0 {
 			s.Failf("has an open bar that until would have closed")
 		}
-		e.setOpen(key, k.rows[from:])
+		e.setOpen(key, k.rows[from:], 0)
 		h.lastPlace = max(h.lastPlace, k.sealed.place)
 		if len(k.closed) > 0 {
 			k.queued = true

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/testing/model"
 	"github.com/weir/weir/internal/testing/optest"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/status"
@@ -30,6 +31,7 @@ var conditions = []named[func([]*model.Reading) bool]{
 	{"count() >= 1", func([]*model.Reading) bool { return true }},
 	{`count() >= (k == "A" ? 2 : 5)`, func(rows []*model.Reading) bool { return len(rows) >= 5 || len(rows) >= 2 && rows[0].Key == "A" }},
 	{"total >= 2.05", func(rows []*model.Reading) bool { _, sum := xsOf(rows); return sum >= 2.05 }},
+	{"count(x) > 13", func(rows []*model.Reading) bool { xs, _ := xsOf(rows); return len(xs) > 13 }},
 	{"max(x) - min(x) >= 0.75", func(rows []*model.Reading) bool { xs, _ := xsOf(rows); return xs != nil && xs[len(xs)-1]-xs[0] >= 0.75 }},
 	{"nunique(x) >= 4", func(rows []*model.Reading) bool { xs, _ := xsOf(rows); return len(slices.Compact(xs)) >= 4 }},
 	{`window_end - window_start >= "1d"`, func(rows []*model.Reading) bool { return rows[len(rows)-1].Time-rows[0].Time >= 10*tick }},
@@ -42,7 +44,10 @@ func barsOf(t *testing.T, m *model.Bars, schema *table.Schema, ended bool, want 
 		for n, b := range m.Of(key) {
 			if b.Closed = b.Closed || ended; want(b) {
 				row := append([]any{key, n, at(b.Start), at(b.End)}, b.ByArrival().Metrics()...)
-				rows = append(rows, append(row, b.Closed)[:schema.Len()])
+				if row = row[:min(schema.Len(), len(row))]; schema.Index("closed") >= 0 {
+					row = append(row[:schema.Len()-1], b.Closed)
+				}
+				rows = append(rows, row)
 			}
 		}
 	}
@@ -70,6 +75,9 @@ func TestBarsAgreeWithTheModel(t *testing.T) {
 func checkBars(t *testing.T, h *history, condition named[func([]*model.Reading) bool], emit timeseries.Emit, round int) (withdrawn int) {
 	c := h.settings(timeseries.Config{Until: condition.name}, emit)
 	c.Delay, c.Fill, c.Retain, h.reach = 0, "", c.Retain*time.Duration(1+h.IntN(8)), 4+h.IntN(20)
+	if h.oneIn(2) {
+		c.Metrics = c.Metrics[:8] // none of which keeps its values, so that there are marks
+	}
 	t.Logf("%+v", c)
 	m := &model.Bars{Until: condition.value, Retain: c.Retain, StreamClock: c.Clock == timeseries.ClockStream, RowKey: h.rule == byRowKey}
 	events, rejected := h.play(t, c, m, 3+h.IntN(8), 12)
@@ -119,12 +127,21 @@ func TestCorrectedBarsHaveTheBitsOfRightOnes(t *testing.T) {
 			Until:   []string{"sum(x) >= 5", "sum(x) >= 40", "count() >= 9"}[seed%3],
 			Metrics: expr.List(append(model.BarMetrics, "spread = std(x)", "name = last(id)")...),
 		}
+		if seed%4 < 2 {
+			c.Metrics = c.Metrics[:8] // none of which keeps its values, so that there are marks
+		}
 		run := func(feed table.Batch) table.Batch {
 			got := optest.Once(t, optest.Case{Config: operator.Filter{Where: "y > 0.3"}, Then: []operator.Config{c}, Events: []optest.Event{{Rows: feed}}})
 			require.Zero(t, got.Rejected.Len())
 			return sorted(t, folded(t, got.Rows))
 		}
-		optest.Identical(t, run(folded(t, feed)), run(feed), "folded output")
+		want := run(folded(t, feed))
+		for _, fastPaths := range []bool{true, false} {
+			restore := tuning.Set(fastPaths, true)
+			got := run(feed)
+			restore()
+			optest.Identical(t, want, got, "folded output")
+		}
 	}
 }
 
