@@ -34,7 +34,7 @@ func public(t *testing.T) []*packages.Package {
 var layers = map[string]int{
 	"column": 1, "table": 2, "operator": 3,
 	"status": 4, "merge": 4, "timeseries": 4, "reactive": 4, "dag": 4,
-	"rank":     4,
+	"rank": 4, "query": 5,
 	"pipeline": 5, "cluster": 6, "service": 7,
 	"live": 5,
 }
