@@ -60,6 +60,7 @@ func newRoot() *cobra.Command {
 	})
 	root.AddCommand(
 		newRunCommand(),
+		newQueryCommand(),
 		newCheckCommand(),
 		newGraphCommand(),
 		newSchemaCommand(),

@@ -91,6 +91,9 @@ type job struct {
 	pipeline *pipeline.Pipeline
 	stdin    io.Reader
 	console  *console
+	// These are for weir query, and may be nil.
+	arrange  func(pipeline.Destination) pipeline.Destination // stands before each output
+	onReject func(reason string) error                       // ends the run, in place of a warning
 
 	outputs []*output
 	runner  *pipeline.Runner

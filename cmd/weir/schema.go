@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/pipeline"
@@ -30,8 +31,15 @@ It then reads the rows, and warns of the first at which weir run would stop.`,
 			return printSchema(cmd, pipeline.Source{File: args[0], Options: options})
 		},
 	}
-	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Format), "format", "", "csv, tsv, jsonl, arrow, arrows, parquet or debezium")
+	cmd.Flags().AddFlagSet(readingFlags(&options, "format"))
+	return cmd
+}
+
+// readingFlags returns a source's settings, given the name of the flag for its format.
+// Each of the others is named after its key in a pipeline file.
+func readingFlags(options *tableio.Options, format string) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.StringVar((*string)(&options.Format), format, "", "csv, tsv, jsonl, arrow, arrows, parquet or debezium")
 	flags.StringVar(&options.Encoding, "encoding", "", "the character set, such as windows-1252")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the character between cells, tab, or spaces")
 	flags.IntVar(&options.HeaderLine, "header-line", 0, "the line of the header, from 1")
@@ -47,7 +55,7 @@ It then reads the rows, and warns of the first at which weir run would stop.`,
 	flags.StringSliceVar(&options.Nulls, "nulls", nil, "more words for null")
 	flags.StringVar(&options.Rows, "rows", "", "the path of the JSON array that holds the rows")
 	flags.BoolVar(&options.Flatten, "flatten", false, "give nested fields columns of their own")
-	return cmd
+	return flags
 }
 
 // pipePatience is how long the rows of a pipe, which may never end, are checked for.

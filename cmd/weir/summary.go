@@ -32,6 +32,9 @@ func (j *job) warnOfRejections() {
 			if !warned {
 				warned = true
 				reason := b.Columns()[b.Schema().Len()-1].Text(0)
+				if j.onReject != nil {
+					return j.onReject(reason)
+				}
 				j.console.warnf("%s rejected a row (see --print %s): %.300s%s", n.Name(), n.Rejected().Name(), reason, j.sortAdvice(n, reason))
 			}
 			return nil

@@ -38,7 +38,7 @@ func (j *job) destination(out *output) pipeline.Destination {
 	var to pipeline.Destination
 	switch {
 	case painterOf(out.path) != nil:
-		return pipeline.Final(func(schema *table.Schema) (pipeline.Writer, error) { return j.newPlot(out, schema) })
+		to = func(schema *table.Schema) (pipeline.Writer, error) { return j.newPlot(out, schema) }
 	case out.path == standardStream:
 		to = func(schema *table.Schema) (pipeline.Writer, error) {
 			w, err := j.newPrinter(schema)
@@ -51,7 +51,10 @@ func (j *job) destination(out *output) pipeline.Destination {
 		}
 		to = pipeline.File(out.path, j.writeOptions(format))
 	}
-	if j.final {
+	if j.arrange != nil {
+		to = j.arrange(to)
+	}
+	if j.final || painterOf(out.path) != nil {
 		return pipeline.Final(to)
 	}
 	return to
