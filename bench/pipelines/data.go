@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/bench/internal/digest"
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/table"
 )
@@ -143,7 +144,7 @@ func (f feed) keyColumns(events []event) *columns {
 	case rising:
 		c.add("sym", column.Longs(each(events, func(e event) int64 { return 1_000_000 + int64(e.key) })))
 	case scattered:
-		c.add("sym", column.Longs(each(events, func(e event) int64 { return int64(mix(uint64(e.key)) >> 1) })))
+		c.add("sym", column.Longs(each(events, func(e event) int64 { return int64(digest.Mix(uint64(e.key)) >> 1) })))
 	case tuple:
 		n := (f.keys + sites - 1) / sites
 		c.add("site", column.Longs(each(events, func(e event) int64 { return int64(e.key % sites) })))
@@ -171,7 +172,7 @@ func (f feed) trades(nth int) table.Batch {
 	case rising, tuple:
 		c.add("id", column.Longs(each(events, func(e event) int64 { return e.id })))
 	case text:
-		c.add("id", column.Strings(each(events, func(e event) string { return fmt.Sprintf("%016x", mix(uint64(e.id))) })))
+		c.add("id", column.Strings(each(events, func(e event) string { return fmt.Sprintf("%016x", digest.Mix(uint64(e.id))) })))
 	}
 	if f.deleted > 0 {
 		c.add("bust", column.Bools(each(events, func(e event) bool { return e.bust })))
@@ -180,7 +181,7 @@ func (f feed) trades(nth int) table.Batch {
 		c.add("side", symbols("side%d", 2, each(events, func(e event) int32 { return e.size % 2 })))
 	}
 	for i, name := range f.numbers() {
-		c.add(name, column.Doubles(each(events, func(e event) float64 { return float64(mix(uint64(e.time)+uint64(i))) / math.MaxUint64 })))
+		c.add(name, column.Doubles(each(events, func(e event) float64 { return float64(digest.Mix(uint64(e.time)+uint64(i))) / math.MaxUint64 })))
 	}
 	return c.batch()
 }

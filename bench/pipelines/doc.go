@@ -25,7 +25,7 @@
 // and each one's best run counts.
 //
 // weir must reject no row, and the folded result must equal that of each peer, or the command
-// fails and keeps both in files. They are compared by a [digest]. A run of weir or DuckDB that passes
+// fails and keeps both in files. They are compared by a digest. A run of weir or DuckDB that passes
 // -limit is stopped: its result is not checked, and its speed is marked <. For weir that is
 // the speed until then, which would only fall as its state grew.
 //

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/weir/weir/bench/internal/digest"
 	"github.com/weir/weir/bench/internal/peer"
 )
 
@@ -22,7 +23,7 @@ type timing struct {
 	Stopped bool // at the limit, so it would take longer than Seconds, and there is no result
 
 	Version, Way string
-	Digest       digest
+	Digest       digest.Digest
 }
 
 // peerTimings has a timing for Polars and, if it can do the job, for DuckDB.
@@ -82,7 +83,7 @@ func (t *trial) cachePath() string {
 	h := sha256.New()
 	fmt.Fprintln(h, script, t.polars(), t.sql(), t.compared, t.workers, t.timer.CPU)
 	for _, b := range t.tables {
-		fmt.Fprintln(h, b.Schema(), digestOf(b, b.Schema().Names(), true))
+		fmt.Fprintln(h, b.Schema(), digest.Of(b, b.Schema().Names(), true))
 	}
 	return filepath.Join(t.cache, fmt.Sprintf("%s-%.8x.json", t.name, h.Sum(nil)))
 }

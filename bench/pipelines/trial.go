@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/bench/internal/digest"
 	"github.com/weir/weir/bench/internal/peer"
 	"github.com/weir/weir/bench/internal/workload"
 	"github.com/weir/weir/dag"
@@ -63,8 +64,8 @@ func (t *trial) folded(ctx context.Context) (table.Batch, error) {
 	return table.Fold(kept)
 }
 
-func (t *trial) digest(rows table.Rows) digest {
-	return digestOf(rows, t.compared, t.steps[len(t.steps)-1].ordered)
+func (t *trial) digest(rows table.Rows) digest.Digest {
+	return digest.Of(rows, t.compared, t.steps[len(t.steps)-1].ordered)
 }
 
 func (t *trial) timed(ctx context.Context, workers int) peer.Contender {
@@ -141,7 +142,7 @@ func (t *trial) check(ctx context.Context, r *result, session *peer.Session) err
 	r.weir.Digest = t.digest(rows)
 	var differences []error
 	for name, p := range r.peers {
-		if err := r.weir.Digest.compare(p.Digest); err != nil && !p.Stopped {
+		if err := r.weir.Digest.Compare(p.Digest); err != nil && !p.Stopped {
 			differences = append(differences, fmt.Errorf("%s has %w, by\n%s", name, err, p.Way))
 		}
 	}

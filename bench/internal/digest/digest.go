@@ -1,4 +1,5 @@
-package main
+// Package digest compares large results without keeping them.
+package digest
 
 import (
 	"fmt"
@@ -8,13 +9,13 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// A digest sums up rows in any order, so that a result can be checked against one that is not kept.
+// A Digest sums up rows in any order, so that a result can be checked against one that is not kept.
 //
 // All but the DOUBLE values must be equal, and so must the places of the nulls. They are hashed by
 // row. Each DOUBLE column is summed with a weight from -1 to 1 that comes from its row's hash, so a
 // value in the wrong row shows, and rounding errors do not add up. Among 4 million values, one that is
 // wrong in its fourth digit is noticed. NaN counts as null, since Polars gives it for 0/0.
-type digest struct {
+type Digest struct {
 	Rows    int
 	Hash    uint64
 	Columns map[string]columnDigest
@@ -28,9 +29,9 @@ type columnDigest struct {
 // tolerance is relative to the root of a column's sum of squares.
 const tolerance = 1e-8
 
-// digestOf covers the named columns, and the order of the rows if that is asked for.
-func digestOf(rows table.Rows, names []string, ordered bool) digest {
-	d := digest{Columns: map[string]columnDigest{}}
+// Of covers the named columns, and the order of the rows if that is asked for.
+func Of(rows table.Rows, names []string, ordered bool) Digest {
+	d := Digest{Columns: map[string]columnDigest{}}
 	for b := range rows.Batches() {
 		hashes := make([]uint64, b.Len())
 		for row := range hashes {
@@ -41,9 +42,9 @@ func digestOf(rows table.Rows, names []string, ordered bool) digest {
 		for _, name := range names {
 			c, v := d.Columns[name], b.Column(name)
 			for row := range hashes {
-				h := mix(exactPart(v, row))
+				h := Mix(exactPart(v, row))
 				c.Hash += h
-				hashes[row] = mix(hashes[row] + h)
+				hashes[row] = Mix(hashes[row] + h)
 			}
 			d.Columns[name] = c
 		}
@@ -88,16 +89,16 @@ func exactPart(v *column.Vector, row int) (h uint64) {
 	return h
 }
 
-// mix is SplitMix64's step. It maps different numbers to different ones.
-func mix(x uint64) uint64 {
+// Mix is SplitMix64's step. It maps different numbers to different ones.
+func Mix(x uint64) uint64 {
 	x += 0x9e3779b97f4a7c15
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
 }
 
-// compare says how other differs from weir's digest.
-func (d digest) compare(other digest) error {
+// Compare says how other differs from weir's digest.
+func (d Digest) Compare(other Digest) error {
 	if d.Rows != other.Rows {
 		return fmt.Errorf("%d rows, and weir has %d", other.Rows, d.Rows)
 	}
