@@ -10,15 +10,15 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// spare is the number of slots in history.latest before that of key 0: one that
-// is written and never read, and one for keys.Absent, which is the reverse.
+// spare is the number of elements of history.latest before that of key 0. The first takes
+// the writes that latestAt discards, and the second is always none, for keys.Absent.
 const spare = 2
 
 // history holds the right rows of an as-of join, in order of time. The first
 // of them are applied: each key knows its latest among those.
 type history struct {
 	at      []int // the input's columns that are kept; the first is the time
-	rows    *pool
+	rows    *rowBuffer
 	key     []int32 // by row
 	applied int
 	trimmed int // the rows that the last trim left
@@ -45,7 +45,7 @@ func newHistory(schema *table.Schema, at []int, keyTypes []column.Type) (*histor
 	if err != nil {
 		return nil, err
 	}
-	return &history{at: at, rows: newPool(kept), index: keys.New(keyTypes), latest: grow.To[int32](nil, spare, none)}, nil
+	return &history{at: at, rows: newRowBuffer(kept), index: keys.New(keyTypes), latest: grow.To[int32](nil, spare, none)}, nil
 }
 
 func (h *history) times() []int64 { return h.rows.batch.Columns()[0].Longs() }
@@ -54,13 +54,13 @@ func (h *history) times() []int64 { return h.rows.batch.Columns()[0].Longs() }
 func (h *history) column(c int) *column.Vector { return h.rows.batch.Columns()[c+1] }
 
 // add appends rows that are sorted, and no earlier than those before.
-func (h *history) add(columns, key []*column.Vector) error {
+func (h *history) add(columns []*column.Vector, keyAt []int) error {
 	h.picked = h.picked[:0]
 	for _, c := range h.at {
 		h.picked = append(h.picked, columns[c])
 	}
 	known := h.index.Len()
-	ids := h.index.Assign(key, nil)
+	ids := h.index.Assign(columns, keyAt)
 	if h.index.Len() > known {
 		h.growKeys()
 		for i, t := range h.picked[0].Longs() {
@@ -68,8 +68,7 @@ func (h *history) add(columns, key []*column.Vector) error {
 		}
 	}
 	h.key = append(h.key, ids...)
-	err := h.rows.add(h.picked, 0, len(ids))
-	return err
+	return h.rows.add(h.picked, 0, len(ids))
 }
 
 func (h *history) growKeys() {
@@ -78,8 +77,8 @@ func (h *history) growKeys() {
 }
 
 // latestAt sets matches[i] to the latest row of key ids[i] as of times[i], which
-// never fall. It walks both sides as a merge would, but since which is next is
-// a coin toss, every step does the work of both and keeps that of one.
+// never fall. It walks both byInput as a merge would, but a branch on which is next would
+// be mispredicted, so every step does the work of both and keeps that of one.
 func (h *history) latestAt(matches []int32, times []int64, ids []int32) {
 	rightTimes, latest := h.times(), h.latest
 	key, ids, matches := h.key[:len(rightTimes)], ids[:len(times)], matches[:len(times)]
@@ -93,7 +92,8 @@ func (h *history) latestAt(matches []int32, times []int64, ids []int32) {
 		latest[int(spare+key[j])&-isRight] = int32(j)
 		i, j = i+1-isRight, j+isRight
 	}
-	for h.applied = j; i < len(times); i++ {
+	h.applied = j
+	for ; i < len(times); i++ {
 		matches[i] = latest[spare+ids[i]]
 	}
 }
@@ -145,7 +145,7 @@ func (h *history) needed(horizon, expiry int64) []int32 {
 // trim drops the rows that are not needed, and the keys that have none left, if
 // enough rows have come since the last time to pay for it.
 func (h *history) trim(horizon, expiry int64) error {
-	if !h.rows.crowded(max(h.trimmed, len(h.first)/4)) || h.applied < len(h.key)/2 {
+	if !h.rows.worthCompacting(max(h.trimmed, len(h.first)/4)) || h.applied < len(h.key)/2 {
 		return nil
 	}
 	kept := h.needed(horizon, expiry)

@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
+	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )
 
@@ -154,12 +156,71 @@ func BenchmarkLookup(b *testing.B) {
 	d.measure(b, d.whole[0].Len(), func() int { return d.run(b, merge.Lookup{Key: []string{"sym"}}) })
 }
 
+var windowOfTrades = merge.WindowJoin{
+	Time: "time", Key: []string{"sym"}, Between: seconds(-10, 0), Metrics: expr.List("n = count()", "mean = avg(price)", "high = max(price)"),
+}
+
+func BenchmarkBatches(b *testing.B) {
+	d := deal(b, benchRows, 2, 1000, 4096)
+	for name, config := range everyOperator() {
+		b.Run(name, func(b *testing.B) { d.measure(b, d.run(b, config), func() int { return d.run(b, config) }) })
+	}
+}
+
+// The right input is a table of distinct keys, which comes first. Nine left rows in ten match.
+func BenchmarkJoin(b *testing.B) {
+	schema, random := table.MustSchema("id LONG, x DOUBLE, y LONG"), rand.New(rand.NewPCG(1, 2))
+	batches := func(ids []int) (all []table.Batch) {
+		for chunk := range slices.Chunk(ids, 4096) {
+			longs := make([]int64, len(chunk))
+			for i, id := range chunk {
+				longs[i] = int64(id)
+			}
+			batch, err := table.NewBatch(schema, column.Longs(longs), column.Doubles(make([]float64, len(chunk))), column.Longs(longs))
+			require.NoError(b, err)
+			all = append(all, batch)
+		}
+		return all
+	}
+	for _, keys := range []int{10, 10_000, benchRows} {
+		ids := random.Perm(benchRows)
+		for i := range ids {
+			ids[i] = ids[i]%keys + keys/10
+		}
+		facts, rows := batches(random.Perm(keys)), batches(ids)
+		for _, kind := range []merge.Kind{merge.Inner, merge.Left, merge.Semi} {
+			b.Run(fmt.Sprintf("%s/keys=%d", kind, keys), func(b *testing.B) {
+				want := benchRows * 9 / 10
+				if kind == merge.Left {
+					want = benchRows
+				}
+				dealt{rows: benchRows}.measure(b, want, func() int {
+					out := new(counter)
+					op, err := merge.Join{Key: []string{"id"}, Kind: kind}.Build(operator.Input{Name: "rows", Schema: schema}, operator.Input{Name: "facts", Schema: schema})
+					for input, all := range slices.Backward([][]table.Batch{rows, facts}) {
+						for _, batch := range all {
+							err = cmp.Or(err, op.Push(input, batch, out))
+						}
+						err = cmp.Or(err, op.Signal(input, operator.End{}, out))
+					}
+					require.NoError(b, err)
+					return out.rows
+				})
+			})
+		}
+	}
+}
+
 func everyOperator() map[string]operator.Config {
 	return map[string]operator.Config{
 		"merge":   merge.Config{Using: "time", Label: "from"},
 		"arrival": merge.Config{Using: "time", Ties: merge.TiesArrival},
 		"groups":  merge.Config{Using: "time", GroupBy: []string{"sym"}},
 		"asof":    merge.AsOf{Time: "time", Key: []string{"sym"}},
+		"union":   merge.Union{Label: "from"},
+		"nearest": merge.AsOf{Time: "time", Key: []string{"sym"}, Direction: merge.Nearest, Within: time.Second},
+		"window":  windowOfTrades,
+		"between": merge.Join{Key: []string{"sym"}, Kind: merge.Left, Time: "time", Between: seconds(0, 1)},
 		"lookup":  merge.Lookup{Key: []string{"sym"}},
 	}
 }

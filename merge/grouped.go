@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"unsafe"
 
-	"github.com/weir/weir/internal/state/flags"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -16,58 +15,58 @@ import (
 const none = -1
 
 // grouped is the merge with groups: the order that [sorted] explains, within
-// each group. A group has a lane for each input, a linked list of held rows.
+// each group. A group has a queue for each input, a linked list of held rows.
 //
 // A row can release only its own group. A watermark moves an input on in all
-// groups at once, so a group that is stuck leaves a note with the input that
-// it waits for, and the watermark visits only the groups that it has caught up with.
+// groups at once, so a group that is blocked registers a wakeup with the input that
+// it waits for, and the watermark visits only the groups whose wakeups it has reached.
 type grouped[K rank] struct {
 	merger[K]
 	index   *keys.Index
 	groups  []group[K]
-	lanes   []lane[K] // by group, then input
-	sides   []side[K] // by input
+	queues  []groupQueue[K]   // by group, then input
+	byInput []groupedInput[K] // by input
 	entries []entry[K]
 	free    []int32 // entries
 	arrived int64
 	floor   K   // no row is sent before it, in any group
 	sweepAt int // the number of groups at which to look for some to forget
 
-	ready  []int32 // entries that drain has released
-	rows   []int32 // of the pool, to be emitted
-	finals []int32 // of the pool, to be called final after those
-	flush  int64   // counts the times that both were sent
-	opened bool    // some watermark may no longer be held up
+	ready       []int32 // entries that drain has released
+	rows        []int32 // of the buffer, to be emitted
+	finals      []int32 // of the buffer, to be called final after those
+	flush       int64   // counts the times that both were sent
+	mayAnnounce bool    // some watermark may no longer be held up
 }
 
 type group[K rank] struct {
 	sent    K
 	blocker int32 // the input that it waits for, if it holds rows
-	homes   int32 // row keys that belong to it
+	rowKeys int32 // how many are pinned to it
 }
 
-type lane[K rank] struct {
+type groupQueue[K rank] struct {
 	reached    K
 	head, tail int32
-	noted      bool // the input has a note for this group, due at noteAt
-	noteAt     K
+	waking     bool // the input has a wakeup for this group, due at wakeAt
+	wakeAt     K
 }
 
-// side is what an input has for all groups.
-type side[K rank] struct {
-	watermark K
-	notes     notes[K]
-	blocks    int // groups that wait for it
-	inPlace   int // held rows that may lie before their rank
-	gates     []gate
-	rowKeys   *rowKeys // nil without a row key
+// groupedInput is what an input has for all groups.
+type groupedInput[K rank] struct {
+	watermark      K
+	wakeups        wakeups[K]
+	blocks         int // groups that wait for it
+	inPlace        int // held rows that may lie before their rank
+	heldWatermarks []watermarkQueue
+	rowKeys        *rowKeys // nil without a row key
 }
 
 // entry is a held row.
 type entry[K rank] struct {
 	rank    K
 	arrival int64
-	row     int32 // in the pool; none if the entry is free
+	row     int32 // in the buffer; none if the entry is free
 	next    int32
 	input   int32
 	key     int32 // its row key's id, if there is one
@@ -76,57 +75,62 @@ type entry[K rank] struct {
 }
 
 func newGrouped[K rank](m merger[K]) *grouped[K] {
-	g := &grouped[K]{merger: m, index: keys.New(m.groupTypes), sides: make([]side[K], len(m.inputs)), floor: m.scale.bottom, flush: 1}
-	for i := range g.sides {
-		if g.sides[i].watermark = m.scale.bottom; m.keySchema != nil {
-			g.sides[i].rowKeys = newRowKeys(m.plan)
+	g := &grouped[K]{merger: m, index: keys.New(m.groupTypes), byInput: make([]groupedInput[K], len(m.inputs)), floor: m.ranking.bottom, flush: 1}
+	for i := range g.byInput {
+		g.byInput[i].watermark = m.ranking.bottom
+		if m.keySchema != nil {
+			g.byInput[i].rowKeys = newRowKeys(m.plan)
 		}
 	}
 	return g
 }
 
-func (g *grouped[K]) newGroup() group[K] { return group[K]{sent: g.scale.bottom, blocker: none} }
-func (g *grouped[K]) newLane() lane[K]   { return lane[K]{reached: g.scale.bottom, head: none} }
+func (g *grouped[K]) newGroup() group[K] { return group[K]{sent: g.ranking.bottom, blocker: none} }
+func (g *grouped[K]) newQueue() groupQueue[K] {
+	return groupQueue[K]{reached: g.ranking.bottom, head: none}
+}
 
 func (g *grouped[K]) growGroups() {
 	g.groups = grow.To(g.groups, g.index.Cap(), g.newGroup())
-	g.lanes = grow.To(g.lanes, g.index.Cap()*len(g.sides), g.newLane())
+	g.queues = grow.To(g.queues, g.index.Cap()*len(g.byInput), g.newQueue())
 }
 
-func (g *grouped[K]) lanesOf(id int32) []lane[K] {
-	return g.lanes[int(id)*len(g.sides):][:len(g.sides)]
+func (g *grouped[K]) queuesOf(id int32) []groupQueue[K] {
+	return g.queues[int(id)*len(g.byInput):][:len(g.byInput)]
 }
 
 func (g *grouped[K]) Push(input int, b table.Batch, out operator.Output) error {
-	in, err := g.take(input, b, out)
-	if err != nil {
+	in := g.read(input, b, out)
+	if err := g.buffer.add(g.columns, 0, b.Len()); err != nil {
 		return err
 	}
-	ids, side := g.index.Assign(g.columns, g.groupAt), &g.sides[input]
+	ids, own := g.index.Assign(g.columns, g.groupAt), &g.byInput[input]
 	g.growGroups()
 	var keyIDs []int32
-	if side.rowKeys != nil {
-		keyIDs = side.rowKeys.assign(g.columns)
+	if own.rowKeys != nil {
+		keyIDs = own.rowKeys.assign(g.columns)
 	}
-	for row, own := range ids {
-		e, id := entry[K]{row: in.first + int32(row), input: int32(input), key: none}, own
+	for row, id := range ids {
+		e := entry[K]{row: in.first + int32(row), input: int32(input), key: none}
 		if keyIDs != nil {
-			if e.key = keyIDs[row]; side.rowKeys.known[e.key].home != none {
-				id = side.rowKeys.known[e.key].home
+			e.key = keyIDs[row]
+			if first := own.rowKeys.Current(e.key); first != none {
+				id = first
 			}
 		}
-		reached, sent := max(g.lanesOf(id)[input].reached, side.watermark), max(g.groups[id].sent, g.floor)
-		place, v := g.judge(&in, row, reached, sent, out)
+		reached, sent := max(g.queuesOf(id)[input].reached, own.watermark), max(g.groups[id].sent, g.floor)
+		place, v := g.rankRow(&in, row, reached, sent, out)
 		if v == rejected {
 			continue
 		}
-		if id != own {
+		if id != ids[row] {
 			place, v = max(reached, sent), inPlace
 		}
 		e.rank, e.inPlace, e.arrival = place, v == inPlace, g.arrived
 		g.arrived++
-		if at := g.hold(id, e); keyIDs != nil {
-			g.settle(side.rowKeys, e.key, id, at, in.ops != nil && in.ops[row] != flags.Delete)
+		at := g.hold(id, e)
+		if keyIDs != nil {
+			g.pin(own.rowKeys, e.key, id, at, in.flags != nil && in.flags[row] != rowstate.Delete)
 		}
 		g.drain(id)
 		if err := g.send(out); err != nil {
@@ -136,7 +140,7 @@ func (g *grouped[K]) Push(input int, b table.Batch, out operator.Output) error {
 	return g.finish(out)
 }
 
-// hold appends e to its lane in a group, and returns its number.
+// hold appends e to its queue in a group, and returns its number.
 func (g *grouped[K]) hold(id int32, e entry[K]) int32 {
 	at := int32(len(g.entries))
 	if last := len(g.free) - 1; last >= 0 {
@@ -146,15 +150,16 @@ func (g *grouped[K]) hold(id int32, e entry[K]) int32 {
 	}
 	e.next = none
 	g.entries[at] = e
-	l := &g.lanesOf(id)[e.input]
+	l := &g.queuesOf(id)[e.input]
 	if l.head == none {
 		l.head = at
 	} else {
 		g.entries[l.tail].next = at
 	}
 	l.tail, l.reached = at, max(l.reached, e.rank)
-	if g.inputs[e.input].held++; e.inPlace {
-		g.sides[e.input].inPlace++
+	g.inputs[e.input].held++
+	if e.inPlace {
+		g.byInput[e.input].inPlace++
 	}
 	return at
 }
@@ -172,22 +177,22 @@ func (g *grouped[K]) compare(a, b int32) int {
 
 // drain moves the rows of a group whose place is known to g.ready.
 func (g *grouped[K]) drain(id int32) {
-	lanes, group := g.lanesOf(id), &g.groups[id]
+	queues, group := g.queuesOf(id), &g.groups[id]
 	var bound K
 	blocker := int32(none)
-	for i := range lanes {
-		if reached := max(lanes[i].reached, g.sides[i].watermark); g.inputs[i].awaited() && (blocker == none || reached < bound) {
+	for i := range queues {
+		if reached := max(queues[i].reached, g.byInput[i].watermark); g.inputs[i].awaited() && (blocker == none || reached < bound) {
 			bound, blocker = reached, int32(i)
 		}
 	}
 	if group.blocker != none {
-		g.sides[group.blocker].blocks--
+		g.byInput[group.blocker].blocks--
 		group.blocker = none
 	}
 	for {
 		first := int32(none)
-		for i := range lanes {
-			if head := lanes[i].head; head != none && (first == none || g.compare(head, first) < 0) {
+		for i := range queues {
+			if head := queues[i].head; head != none && (first == none || g.compare(head, first) < 0) {
 				first = head
 			}
 		}
@@ -199,19 +204,19 @@ func (g *grouped[K]) drain(id int32) {
 			g.wait(id, blocker, e.rank)
 			return
 		}
-		lanes[e.input].head, group.sent = e.next, max(group.sent, e.rank)
+		queues[e.input].head, group.sent = e.next, max(group.sent, e.rank)
 		g.ready = append(g.ready, first)
 	}
 }
 
-// wait has a group visited again when an input's watermark reaches at. A note
+// wait has a group visited again when an input's watermark reaches at. A wakeup
 // that is due earlier will do, so most rows cost none.
 func (g *grouped[K]) wait(id, input int32, at K) {
 	g.groups[id].blocker = input
-	g.sides[input].blocks++
-	if l := &g.lanesOf(id)[input]; !l.noted || at < l.noteAt {
-		l.noted, l.noteAt = true, at
-		g.sides[input].notes.push(note[K]{at, id})
+	g.byInput[input].blocks++
+	if l := &g.queuesOf(id)[input]; !l.waking || at < l.wakeAt {
+		l.waking, l.wakeAt = true, at
+		g.byInput[input].wakeups.push(wakeup[K]{at, id})
 	}
 }
 
@@ -219,35 +224,37 @@ func (g *grouped[K]) wait(id, input int32, at K) {
 func (g *grouped[K]) send(out operator.Output) error {
 	for _, at := range g.ready {
 		e := &g.entries[at]
-		side := &g.sides[e.input]
-		if side.rowKeys != nil {
-			if side.rowKeys.known[e.key].finalIn == g.flush {
+		own := &g.byInput[e.input]
+		if own.rowKeys != nil {
+			if own.rowKeys.known[e.key].finalIn == g.flush {
 				if err := g.flushRows(out); err != nil {
 					return err
 				}
 			}
-			g.leave(side.rowKeys, e, at)
+			g.noteSent(own.rowKeys, e, at)
 		}
-		if g.inputs[e.input].held--; e.inPlace {
-			side.inPlace--
+		g.inputs[e.input].held--
+		if e.inPlace {
+			own.inPlace--
 		}
-		for p := range side.gates {
-			if e.inPlace || !g.promises[p].orders {
-				open := side.gates[p].count(e.arrival, -1)
-				g.opened = g.opened || open || !g.inputs[e.input].awaited()
+		for p := range own.heldWatermarks {
+			if e.inPlace || !g.watermarks[p].orders {
+				open := own.heldWatermarks[p].count(e.arrival, -1)
+				g.mayAnnounce = g.mayAnnounce || open || !g.inputs[e.input].awaited()
 			}
 		}
 		g.rows, g.free = append(g.rows, e.row), append(g.free, at)
 		*e = entry[K]{row: none}
 	}
-	if g.ready = g.ready[:0]; g.opened {
+	g.ready = g.ready[:0]
+	if g.mayAnnounce {
 		return g.announce(out)
 	}
 	return nil
 }
 
 func (g *grouped[K]) flushRows(out operator.Output) error {
-	if err := g.emit(g.rows, out); err != nil {
+	if err := g.emit(g.rows, out, nil); err != nil {
 		return err
 	}
 	g.rows = g.rows[:0]
@@ -260,10 +267,10 @@ func (g *grouped[K]) finish(out operator.Output) error {
 	if err := g.flushRows(out); err != nil {
 		return err
 	}
-	for i := 0; g.keySchema != nil && i < len(g.sides); i++ {
-		g.sides[i].rowKeys.tidy()
+	for i := 0; g.keySchema != nil && i < len(g.byInput); i++ {
+		g.byInput[i].rowKeys.End()
 	}
-	if !g.pool.crowded(max(g.held(), len(g.entries)/8)) {
+	if !g.buffer.worthCompacting(max(g.held(), len(g.entries)/8)) {
 		return nil
 	}
 	rows := g.rows
@@ -273,20 +280,20 @@ func (g *grouped[K]) finish(out operator.Output) error {
 		}
 	}
 	g.rows = rows[:0]
-	return g.pool.keep(rows)
+	return g.buffer.keep(rows)
 }
 
 func (g *grouped[K]) Signal(input int, signal operator.Signal, out operator.Output) error {
-	changed := g.hear(input, signal, out)
+	changed := g.noteSignal(input, signal, out)
 	switch signal := signal.(type) {
 	case operator.Final:
 		return g.finalize(input, signal.Keys, out)
 	case operator.Watermark:
-		p, side := g.promiseFor(signal.Column), &g.sides[input]
-		g.growGates()
-		side.gates[p].add(signal.At, g.arrived, g.holding(input, p))
-		if g.promises[p].orders {
-			side.watermark = max(side.watermark, g.scale.watermark(signal.At))
+		p, own := g.positionOf(signal.Column), &g.byInput[input]
+		g.growWatermarks()
+		own.heldWatermarks[p].add(signal.At, g.arrived, g.holding(input, p))
+		if g.watermarks[p].orders {
+			own.watermark = max(own.watermark, g.ranking.watermark(signal.At))
 		}
 	default:
 		if !changed {
@@ -294,7 +301,7 @@ func (g *grouped[K]) Signal(input int, signal operator.Signal, out operator.Outp
 		}
 	}
 	g.visit()
-	g.opened = true
+	g.mayAnnounce = true
 	if err := g.send(out); err != nil {
 		return err
 	}
@@ -302,14 +309,14 @@ func (g *grouped[K]) Signal(input int, signal operator.Signal, out operator.Outp
 	return g.finish(out)
 }
 
-// visit drains the groups whose notes are due, and puts their rows in one order.
+// visit drains the groups whose wakeups are due, and puts their rows in one order.
 func (g *grouped[K]) visit() {
 	due := g.rows // empty between calls
-	for i := range g.sides {
-		side := &g.sides[i]
-		for len(side.notes) > 0 && (side.notes[0].at <= side.watermark || !g.inputs[i].awaited()) {
-			id := side.notes.pop().group
-			g.lanesOf(id)[i].noted = false
+	for i := range g.byInput {
+		own := &g.byInput[i]
+		for len(own.wakeups) > 0 && (own.wakeups[0].at <= own.watermark || !g.inputs[i].awaited()) {
+			id := own.wakeups.pop().group
+			g.queuesOf(id)[i].waking = false
 			due = append(due, id)
 		}
 	}
@@ -321,28 +328,30 @@ func (g *grouped[K]) visit() {
 }
 
 // forget raises the floor, and now and then drops the groups that are wholly
-// behind it, for which the floor says all there is to know.
+// behind it. A new group starts at the floor, so that changes no result.
 func (g *grouped[K]) forget() {
-	least, most, awaited := g.scale.bottom, g.scale.bottom, false
-	for i := range g.sides {
-		at := g.sides[i].watermark
-		if most = max(most, at); g.inputs[i].awaited() && (!awaited || at < least) {
+	least, most, awaited := g.ranking.bottom, g.ranking.bottom, false
+	for i := range g.byInput {
+		at := g.byInput[i].watermark
+		most = max(most, at)
+		if g.inputs[i].awaited() && (!awaited || at < least) {
 			least, awaited = at, true
 		}
 	}
 	if !awaited {
 		least = most
 	}
-	if g.floor = max(g.floor, least); g.index.Len() < g.sweepAt {
+	g.floor = max(g.floor, least)
+	if g.index.Len() < g.sweepAt {
 		return
 	}
-	ahead := func(l lane[K]) bool { return l.head != none || l.reached > g.floor }
+	ahead := func(l groupQueue[K]) bool { return l.head != none || l.reached > g.floor }
 	for id := range int32(len(g.groups)) {
-		if lanes := g.lanesOf(id); g.groups[id].homes == 0 && !slices.ContainsFunc(lanes, ahead) {
+		if queues := g.queuesOf(id); g.groups[id].rowKeys == 0 && !slices.ContainsFunc(queues, ahead) {
 			g.index.Remove(id)
 			g.groups[id] = g.newGroup()
-			for i := range lanes {
-				lanes[i] = g.newLane()
+			for i := range queues {
+				queues[i] = g.newQueue()
 			}
 		}
 	}
@@ -350,27 +359,27 @@ func (g *grouped[K]) forget() {
 	g.sweepAt = 2*g.index.Len() + len(g.groups)/4 + slack
 }
 
-func (g *grouped[K]) growGates() {
-	for i := range g.sides {
-		g.sides[i].gates = grow.To(g.sides[i].gates, len(g.promises), gate{})
+func (g *grouped[K]) growWatermarks() {
+	for i := range g.byInput {
+		g.byInput[i].heldWatermarks = grow.To(g.byInput[i].heldWatermarks, len(g.watermarks), watermarkQueue{})
 	}
 }
 
 // holding returns how many of an input's held rows a watermark must not overtake.
-func (g *grouped[K]) holding(input, promise int) int {
-	if g.promises[promise].orders {
-		return g.sides[input].inPlace
+func (g *grouped[K]) holding(input, watermark int) int {
+	if g.watermarks[watermark].orders {
+		return g.byInput[input].inPlace
 	}
 	return g.inputs[input].held
 }
 
 // announce sends the watermarks that every input has passed.
 func (g *grouped[K]) announce(out operator.Output) error {
-	g.opened = false
-	for at, p := range g.promises {
+	g.mayAnnounce = false
+	for at, p := range g.watermarks {
 		limit := int64(math.MaxInt64)
-		for i := range g.sides {
-			p.passed[i] = g.sides[i].gates[at].open(p.passed[i])
+		for i := range g.byInput {
+			p.passed[i] = g.byInput[i].heldWatermarks[at].open(p.passed[i])
 			if g.inputs[i].awaited() || g.holding(i, at) > 0 {
 				limit = min(limit, p.passed[i])
 			}
@@ -399,20 +408,21 @@ func (g *grouped[K]) State() (table.Batch, error) {
 	for i, at := range held {
 		held[i] = g.entries[at].row
 	}
-	return g.pool.copyOf(held)
+	return g.buffer.copyOf(held)
 }
 
 func (g *grouped[K]) Stats() operator.Stats {
-	stats := operator.Stats{Keys: g.index.Len(), Held: g.held(), Bytes: g.pool.size() + g.index.Size() +
-		cap(g.groups)*int(unsafe.Sizeof(group[K]{})) + cap(g.lanes)*int(unsafe.Sizeof(lane[K]{})) + cap(g.entries)*int(unsafe.Sizeof(entry[K]{}))}
+	stats := operator.Stats{Keys: g.index.Len(), Held: g.held(), Bytes: g.buffer.size() + g.index.Size() +
+		grow.Bytes(g.groups) + grow.Bytes(g.queues) + grow.Bytes(g.entries)}
 	most := 0
-	for i := range g.sides {
-		side := &g.sides[i]
-		if stats.Bytes += cap(side.notes) * int(unsafe.Sizeof(note[K]{})); side.rowKeys != nil {
-			stats.Bytes += side.rowKeys.size()
+	for i := range g.byInput {
+		own := &g.byInput[i]
+		stats.Bytes += grow.Bytes(own.wakeups)
+		if own.rowKeys != nil {
+			stats.Bytes += own.rowKeys.Size() + grow.Bytes(own.rowKeys.known)
 		}
-		if side.blocks > most {
-			most, stats.WaitingFor = side.blocks, g.inputs[i].name
+		if own.blocks > most {
+			most, stats.WaitingFor = own.blocks, g.inputs[i].name
 		}
 	}
 	return stats

@@ -1,144 +1,148 @@
 package merge
 
 import (
-	"cmp"
-	"slices"
+	"errors"
+	"fmt"
 
-	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/rowstate"
 )
 
-// Save writes the groups, what each input has for all of them, and the held rows.
-func (g *grouped[K]) Save() ([]byte, error) {
-	w := g.startSave()
-	g.scale.put(w, g.floor)
-	w.Int64(g.arrived)
-
-	type held struct{ entry, group int32 }
-	var all []held
-	ids := g.index.IDs()
-	groupPlace := places(ids, g.index.Cap())
-	g.index.Save(w, ids)
+// Snapshot has a table of the groups, whose children are the held rows and each input's
+// pinned row keys, and for each input and column a table of the held watermarks.
+func (g *grouped[K]) Snapshot() *snapshot.Snapshot {
+	s, ids := snapshot.New(), g.index.IDs()
+	groups := g.index.Snapshot(s, "groups", g.groupNames(), ids)
+	g.saveClocks(groups, ids)
+	position := positions(ids, g.index.Cap())
+	var entries []entry[K]
+	var rows, parents []int32
 	for _, id := range ids {
-		g.scale.put(w, g.groups[id].sent)
-		for _, l := range g.lanesOf(id) {
-			g.scale.put(w, l.reached)
-			for at := l.head; at != none; at = g.entries[at].next {
-				all = append(all, held{at, groupPlace[id]})
+		for _, q := range g.queuesOf(id) {
+			for at := q.head; at != none; at = g.entries[at].next {
+				entries, rows, parents = append(entries, g.entries[at]), append(rows, g.entries[at].row), append(parents, position[id])
 			}
 		}
 	}
-
-	keyPlace := make([][]int32, len(g.sides))
-	for i := range g.sides {
-		side := &g.sides[i]
-		g.scale.put(w, side.watermark)
-		for p := range side.gates {
-			wire.PutSlice(w, side.gates[p].waiting.items(), func(m gated) {
-				w.Int64(m.at)
-				w.Int64(m.before)
-			})
+	t := groups.AddChild("rows", parents)
+	g.buffer.save(t, rows)
+	t.PutLongs("input", func(i int) int64 { return int64(entries[i].input) })
+	saveEntries(t, entries)
+	for i := 0; i < len(g.byInput) && g.keySchema != nil; i++ {
+		k := g.byInput[i].rowKeys
+		pinned := k.Held()
+		order.Permute(pinned, k.Keys(pinned))
+		groupOf := make([]int32, len(pinned))
+		for row, id := range pinned {
+			groupOf[row] = k.Current(id)
 		}
-		if k := side.rowKeys; k != nil {
-			ids := k.index.IDs()
-			keyPlace[i] = places(ids, k.index.Cap())
-			k.index.Save(w, ids)
-			for _, id := range ids {
-				w.Int32(groupPlace[k.known[id].home])
-				w.Bool(k.known[id].live)
-			}
-		}
+		t := addChildren(groups, fmt.Sprint("rowKeys.", i), pinned, groupOf, position)
+		t.PutAll(rowstate.DataPrefix, k.names, k.Keys(pinned))
+		t.Bools("live", func(row int) *bool { return &k.known[pinned[row]].live })
 	}
-
-	slices.SortFunc(all, func(a, b held) int { return cmp.Compare(g.entries[a.entry].arrival, g.entries[b.entry].arrival) })
-	rows := make([]int32, len(all))
-	for i, h := range all {
-		rows[i] = g.entries[h.entry].row
-	}
-	if err := g.pool.save(w, rows); err != nil {
-		return nil, err
-	}
-	for _, h := range all {
-		e := &g.entries[h.entry]
-		w.Int32(h.group)
-		w.Int32(e.input)
-		g.scale.put(w, e.rank)
-		w.Int64(e.arrival)
-		if w.Bool(e.inPlace); g.keySchema != nil {
-			w.Int32(keyPlace[e.input][e.key])
-			w.Bool(e.final)
-		}
-	}
-	return w.Data(), nil
+	return s
 }
 
-// places returns where each of ids, which are below limit, stands in the list.
-func places(ids []int32, limit int) []int32 {
-	place := make([]int32, limit)
-	for i, id := range ids {
-		place[id] = int32(i)
+func (g *grouped[K]) groupNames() []string { return rowstate.Pick(g.schema.Names(), g.groupAt) }
+
+// saveClocks writes or reads how far the inputs and the groups have got.
+func (g *grouped[K]) saveClocks(groups *snapshot.Table, ids []int32) {
+	s := groups.Snapshot
+	snapshot.Fields(s.Clocks(), "floor", func(int) *K { return &g.floor })
+	s.Clocks().Long("arrived", &g.arrived)
+	snapshot.Fields(g.saveInputs(s), "watermark", func(i int) *K { return &g.byInput[i].watermark })
+	g.saveWatermarks(s)
+	g.growWatermarks()
+	snapshot.Fields(groups, "sent", func(row int) *K { return &g.groups[ids[row]].sent })
+	for i := range g.byInput {
+		snapshot.Fields(groups, fmt.Sprint("reached.", i), func(row int) *K { return &g.queuesOf(ids[row])[i].reached })
+		for at, w := range g.watermarks {
+			waiting := &g.byInput[i].heldWatermarks[at].waiting
+			t := sharedTable(s, fmt.Sprint("watermarks.", i, ".", w.column), waiting.len())
+			waiting.extend(t.Len() - waiting.len())
+			t.Longs("at", func(row int) *int64 { return &waiting.items()[row].at })
+			t.Longs("before", func(row int) *int64 { return &waiting.items()[row].before })
+		}
 	}
-	return place
 }
+
+func saveEntries[K rank](t *snapshot.Table, entries []entry[K]) {
+	snapshot.Fields(t, "rank", func(i int) *K { return &entries[i].rank })
+	t.Longs("arrival", func(i int) *int64 { return &entries[i].arrival })
+	t.Bools("inPlace", func(i int) *bool { return &entries[i].inPlace })
+	t.Bools("final", func(i int) *bool { return &entries[i].final })
+}
+
+func (g *grouped[K]) Save() ([]byte, error) { return g.Snapshot().Bytes() }
 
 func (g *grouped[K]) Restore(state []byte) error {
-	r := g.startRestore(state)
-	g.floor, g.arrived = g.scale.get(r), r.Int64()
-	groups := int32(g.index.Load(r))
-	g.growGroups()
-	g.growGates()
-	for id := range groups {
-		g.groups[id].sent = g.scale.get(r)
-		for i := range g.sides {
-			g.lanesOf(id)[i].reached = g.scale.get(r)
-		}
+	if err := snapshot.Restore(state, g.readFormat1, g.restore); err != nil {
+		return err
 	}
-	for i := range g.sides {
-		g.loadSide(r, &g.sides[i])
-	}
-	for row := range int32(g.pool.load(r)) {
-		id := int32(r.Below(int(groups)))
-		e := entry[K]{row: row, key: none, input: int32(r.Below(len(g.sides))), rank: g.scale.get(r), arrival: r.Int64(), inPlace: r.Bool()}
-		side := &g.sides[e.input]
-		if side.rowKeys != nil {
-			e.key, e.final = int32(r.Below(len(side.rowKeys.known))), r.Bool()
-		}
-		if r.Err() != nil {
-			break
-		}
-		if at := g.hold(id, e); side.rowKeys != nil {
-			side.rowKeys.known[e.key].last = at
-		}
-		for p := range side.gates {
-			if e.inPlace || !g.promises[p].orders {
-				side.gates[p].count(e.arrival, 1)
-			}
-		}
-	}
-	for id := range groups {
-		g.drain(id) // to leave its note
+	for id := range int32(len(g.groups)) {
+		g.drain(id) // to register its wakeup
 	}
 	if len(g.ready) > 0 {
-		r.Failf("saved state holds rows that nothing holds up")
+		return errors.New("saved state holds rows that nothing holds up")
 	}
-	return r.Close()
+	return nil
 }
 
-func (g *grouped[K]) loadSide(r *wire.Reader, side *side[K]) {
-	side.watermark = g.scale.get(r)
-	for p := range side.gates {
-		side.gates[p].waiting.all = wire.GetSlice(r, func() gated { return gated{at: r.Int64(), before: r.Int64()} })
-	}
-	k := side.rowKeys
-	if k == nil {
-		return
-	}
-	n := k.index.Load(r)
-	k.grow()
-	for id := range n {
-		home, live := int32(r.Below(len(g.groups))), r.Bool()
-		if r.Err() != nil {
+func (g *grouped[K]) restore(s *snapshot.Snapshot) {
+	groups := g.index.Restore(s, "groups", g.groupNames())
+	g.growGroups()
+	g.saveClocks(groups, grow.Count(nil, groups.Len()))
+	t, groupOf := groups.Child("rows")
+	entries := make([]entry[K], g.buffer.fill(savedColumns(t, rowstate.Of(g.schema)), s.Failf))
+	saveEntries(t, entries)
+	keyIDs := make([][]int32, len(g.byInput)) // by input and row
+	for i := 0; i < len(g.byInput) && g.keySchema != nil; i++ {
+		k := g.byInput[i].rowKeys
+		pinned, groupOf := groups.Child(fmt.Sprint("rowKeys.", i))
+		g.restoreRowKeys(k, pinned.GetAll(rowstate.DataPrefix, k.names, k.types), groupOf, s.Failf)
+		if s.Err() != nil {
 			return
 		}
-		g.settle(k, int32(id), home, none, live)
+		pinned.Bools("live", func(id int) *bool { return &k.known[id].live })
+		keyIDs[i] = k.Find(rowstate.Pick(g.buffer.batch.Columns(), rowstate.Of(g.schema).Key), nil)
+	}
+	for row, input := range getBelow(t, "input", len(g.byInput)) {
+		e := entries[row]
+		e.row, e.input, e.key = int32(row), input, none
+		if g.keySchema != nil {
+			e.key = keyIDs[input][row]
+		}
+		if g.keySchema != nil && e.key == none {
+			s.Failf("holds a row whose key is not pinned to a group")
+			return
+		}
+		g.restoreEntry(groupOf[row], e)
+	}
+}
+
+// restoreRowKeys pins each key to a group. Its id is then its row.
+func (g *grouped[K]) restoreRowKeys(k *rowKeys, key []*column.Vector, groupOf []int32, failf func(string, ...any)) {
+	if !k.Restore(key, len(groupOf), func(id int) int32 { return groupOf[id] }) {
+		failf("has a row key twice")
+	}
+	k.known = grow.To(k.known, len(groupOf), rowKey{last: none})
+	for _, id := range groupOf {
+		g.groups[id].rowKeys++
+	}
+}
+
+// restoreEntry holds a row after those of its input and group that came before it.
+func (g *grouped[K]) restoreEntry(group int32, e entry[K]) {
+	own, at := &g.byInput[e.input], g.hold(group, e)
+	if own.rowKeys != nil {
+		own.rowKeys.known[e.key].last = at
+	}
+	for p := range own.heldWatermarks {
+		if e.inPlace || !g.watermarks[p].orders {
+			own.heldWatermarks[p].count(e.arrival, 1)
+		}
 	}
 }

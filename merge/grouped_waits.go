@@ -1,17 +1,19 @@
 package merge
 
-import "sort"
+import (
+	"sort"
+)
 
-// note asks for a group to be visited when an input's watermark reaches a rank.
-type note[K rank] struct {
+// A wakeup asks for a group to be visited when an input's watermark reaches a rank.
+type wakeup[K rank] struct {
 	at    K
 	group int32
 }
 
-// notes is a heap, earliest first. container/heap would box every note.
-type notes[K rank] []note[K]
+// wakeups is a heap, earliest first. container/heap would box every element.
+type wakeups[K rank] []wakeup[K]
 
-func (h *notes[K]) push(n note[K]) {
+func (h *wakeups[K]) push(n wakeup[K]) {
 	s := append(*h, n)
 	for i := len(s) - 1; i > 0 && s[i].at < s[(i-1)/2].at; i = (i - 1) / 2 {
 		s[i], s[(i-1)/2] = s[(i-1)/2], s[i]
@@ -19,7 +21,7 @@ func (h *notes[K]) push(n note[K]) {
 	*h = s
 }
 
-func (h *notes[K]) pop() note[K] {
+func (h *wakeups[K]) pop() wakeup[K] {
 	s, top := *h, (*h)[0]
 	s[0], s = s[len(s)-1], s[:len(s)-1]
 	for i, child := 0, 1; child < len(s); i, child = child, 2*child+1 {
@@ -35,33 +37,33 @@ func (h *notes[K]) pop() note[K] {
 	return top
 }
 
-// gate keeps an input's watermarks on one column behind the rows that came
+// watermarkQueue keeps an input's watermarks on one column behind the rows that came
 // before them, although those leave in any order.
-type gate struct {
-	waiting fifo[gated]
+type watermarkQueue struct {
+	waiting fifo[heldWatermark]
 	rows    int // the sum of their rows
 }
 
-type gated struct {
+type heldWatermark struct {
 	at     int64
 	before int64 // the arrival number of the next row
 	rows   int   // held rows that came between the watermark before it and this one
 }
 
 // add queues a watermark that came while that many rows were held.
-func (g *gate) add(at, before int64, held int) {
+func (g *watermarkQueue) add(at, before int64, held int) {
 	if n := g.waiting.len(); n > 0 && held == g.rows {
 		last := &g.waiting.items()[n-1]
 		last.at = max(last.at, at)
 		return
 	}
-	g.waiting.push(gated{at, before, held - g.rows})
+	g.waiting.push(heldWatermark{at, before, held - g.rows})
 	g.rows = held
 }
 
-// count notes that a row is held (1) or has left (-1), and reports whether a
+// count records that a row is held (1) or has left (-1), and reports whether a
 // watermark is now free to go.
-func (g *gate) count(arrival int64, change int) bool {
+func (g *watermarkQueue) count(arrival int64, change int) bool {
 	waiting := g.waiting.items()
 	i := sort.Search(len(waiting), func(i int) bool { return waiting[i].before > arrival })
 	if i == len(waiting) {
@@ -73,7 +75,7 @@ func (g *gate) count(arrival int64, change int) bool {
 }
 
 // open returns the furthest of passed and the watermarks that are free to go.
-func (g *gate) open(passed int64) int64 {
+func (g *watermarkQueue) open(passed int64) int64 {
 	for g.waiting.len() > 0 && g.waiting.items()[0].rows == 0 {
 		passed = max(passed, g.waiting.pop().at)
 	}

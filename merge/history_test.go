@@ -141,7 +141,7 @@ func (h history) spoil(random *rand.Rand, row model.Row, now int64) {
 }
 
 // foldedColumns returns some columns of the folded rows.
-func foldedColumns(t testing.TB, rows table.Batch, names ...string) [][]any {
+func foldedColumns(t testing.TB, rows table.Rows, names ...string) [][]any {
 	t.Helper()
 	folded, err := table.Fold(rows)
 	require.NoError(t, err)

@@ -52,6 +52,9 @@ func shifted(t, d int64) int64 {
 	return min(t, math.MaxInt64-d) + d
 }
 
+// before is shifted by -d, for a d that is not negative.
+func before(t int64, d time.Duration) int64 { return max(t, math.MinInt64+int64(d)) - int64(d) }
+
 // findJoinKey returns where each input has the key, and the types of the right one's.
 func findJoinKey(inputs []operator.Input, leftKey, rightKey []string) (at [2][]int, types []column.Type, err error) {
 	for side, key := range [2][]string{leftKey, rightKey} {
@@ -69,14 +72,6 @@ func findJoinKey(inputs []operator.Input, leftKey, rightKey []string) (at [2][]i
 		}
 	}
 	return at, types, nil
-}
-
-func newJoinKey(key []string, inputs []operator.Input) (k joinKey, err error) {
-	k.at, k.types, err = findJoinKey(inputs, key, key)
-	for range k.types {
-		k.symbols = append(k.symbols, newSymbols(len(inputs)))
-	}
-	return k, err
 }
 
 // joinedFields returns the left columns and then the right ones but for the status and
@@ -117,11 +112,4 @@ func extendedSchema(l operator.Input, fields []table.Field) (*table.Schema, erro
 		step.KeepHorizon(schema, l.Schema, nil)
 	}
 	return schema, err
-}
-
-// joinedSchema is extendedSchema of joinedFields.
-func joinedSchema(inputs []operator.Input, shared []string) (*table.Schema, []int, error) {
-	fields, added := joinedFields(inputs, shared)
-	schema, err := extendedSchema(inputs[left], fields)
-	return schema, added, err
 }

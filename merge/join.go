@@ -99,6 +99,8 @@ func (c Join) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if err := j.buildOutput(inputs, pair); err != nil {
 		return nil, err
 	}
+	j.sides[left].clear()
+	j.sides[right].clear()
 	if j.timed {
 		return intervalJoin{j}, nil
 	}
@@ -142,7 +144,6 @@ func (j *join) newSide(i int, input operator.Input, keyAt []int) *joinSide {
 		s.resolver = rowstate.NewResolver(stream)
 	}
 	s.removable = j.timed || s.resolver != nil
-	s.clear()
 	return s
 }
 

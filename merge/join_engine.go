@@ -88,7 +88,10 @@ func (s *joinSide) reasonOffTime(times *column.Vector, row int) string {
 
 // keep enters a row of a batch that has been stored in a slot.
 func (j *join) keep(s *joinSide, slot int32, p *probes, row int) {
-	if s.numbered {
+	switch {
+	case s.placed && s.identified && j.In != nil && j.In.Places != nil:
+		s.numbers[slot] = j.In.Places[row]
+	case s.placed || s.numbered:
 		s.numbers[slot] = s.arrivals.Of(row)
 	}
 	if s.removable {

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -139,6 +140,9 @@ func (g *gatherer) eitherKey(b *column.Builder, k int) *column.Vector {
 // joinOutput collects the rows that a join is to send.
 type joinOutput struct {
 	*gatherer
+	link   *step.Link
+	places *column.Builder
+	tags   rowstate.Tags
 	schema *table.Schema
 	flags  []rowstate.Op
 	rows   [2][]int32
@@ -147,8 +151,8 @@ type joinOutput struct {
 	key       []*column.Vector
 }
 
-func newJoinOutput(schema *table.Schema, g *gatherer) (o *joinOutput, err error) {
-	o = &joinOutput{gatherer: g, schema: schema}
+func newJoinOutput(link *step.Link, schema *table.Schema, g *gatherer) (o *joinOutput, err error) {
+	o = &joinOutput{gatherer: g, link: link, places: column.NewBuilder(column.Long), schema: schema}
 	if rowKey := schema.Revision().RowKey; len(rowKey) > 0 {
 		o.keySchema, err = schema.Select(rowKey...)
 	}
@@ -221,11 +225,11 @@ func (o *joinOutput) send(flags []rowstate.Op, what int, out operator.Output) er
 		}
 	}
 	if what&sendRows != 0 {
-		b, err := table.NewBatch(o.schema, o.columns...)
-		if err == nil {
-			err = out.Emit(b)
+		var tags *rowstate.Tags
+		if l := &o.selections[left]; l.placed && o.link.TagsWanted {
+			o.tags.Places, tags = l.column(o.places, atNumber).Longs(), &o.tags
 		}
-		if err != nil || what&sendFinal == 0 {
+		if err := o.link.SendColumns(out, o.schema, o.columns, tags); err != nil || what&sendFinal == 0 {
 			return err
 		}
 	}

@@ -82,7 +82,7 @@ func (j *join) resolve(input int, b table.Batch, out operator.Output) {
 		} else {
 			j.hold(own, slot, &p, row)
 		}
-		if op == rowstate.Update && own.numbered {
+		if op == rowstate.Update && (own.numbered || own.placed) {
 			own.numbers[slot] = own.numbers[old]
 		}
 		if old != none {

@@ -26,7 +26,7 @@ func (j *join) Snapshot() *snapshot.Snapshot {
 		keyOf[i] = slices.Clone(index.Assign(side.gather(slots[i], append(slices.Clone(side.keyAt), side.dataAt[0])), nil))
 	}
 	ids := index.IDs()
-	parent, rowOf := index.Snapshot(s, "keys", j.config.Key, ids), places(ids, index.Cap())
+	parent, rowOf := index.Snapshot(s, "keys", j.config.Key, ids), positions(ids, index.Cap())
 	for i, side := range j.sides {
 		t := addChildren(parent, sideNames[i], slots[i], keyOf[i], rowOf)
 		side.store.Snapshot(t, rowstate.DataPrefix, rowstate.Pick(side.stream.Names, side.dataAt), slots[i])
@@ -40,25 +40,6 @@ func (j *join) Snapshot() *snapshot.Snapshot {
 		}
 	}
 	return s
-}
-
-// addChildren adds a child table with a row for each of items, which it puts in that
-// table's order. Item i belongs to row rowOf[keyOf[i]] of the parent.
-func addChildren(parent *snapshot.Table, name string, items, keyOf, rowOf []int32) *snapshot.Table {
-	next := make([]int32, parent.Len()+1)
-	for _, key := range keyOf {
-		next[rowOf[key]+1]++
-	}
-	for row := range parent.Len() {
-		next[row+1] += next[row]
-	}
-	parents := make([]int32, len(items))
-	for i, item := range slices.Clone(items) {
-		row := rowOf[keyOf[i]]
-		items[next[row]], parents[next[row]] = item, row
-		next[row]++
-	}
-	return parent.AddChild(name, parents)
 }
 
 func (j *join) saveClocks(t *snapshot.Table) {
@@ -86,7 +67,7 @@ func (s *joinSide) saveRows(t *snapshot.Table, slots []int32) {
 	if s.counted() {
 		snapshot.Fields(t, "matches", func(row int) *int32 { return &s.matches[slots[row]] })
 	}
-	if s.numbered {
+	if s.numbered || s.placed {
 		t.Longs("number", func(row int) *int64 { return &s.numbers[slots[row]] })
 	}
 	if s.removable {
@@ -102,10 +83,7 @@ func (j *join) Restore(state []byte) error {
 	j.saveClocks(s.Clocks())
 	for i, side := range j.sides {
 		t, _ := s.Table("keys").Child(sideNames[i])
-		columns := make([]*column.Vector, len(side.stream.Names))
-		for c, name := range side.stream.Names {
-			columns[c] = t.GetOrNull(rowstate.DataPrefix+name, side.stream.Types[c])
-		}
+		columns := savedColumns(t, side.stream)
 		p, slots := j.locate(i, columns, true), make([]int32, t.Len())
 		side.put(slots, columns, nil, j.index.Cap())
 		for row, slot := range slots {

@@ -109,7 +109,8 @@ func (j *join) buildOutput(inputs []operator.Input, columns layout) error {
 	if j.revised && !j.timed {
 		rowstate.Of(schema).Horizon = rowstate.Horizon{Reach: rowstate.Forever, Source: "a join without between can change any row"}
 	}
-	j.out, err = newJoinOutput(schema, newGatherer(j.sides, columns))
+	j.sides[left].placed = j.revised && (!j.hasPairs || j.uniqueRight && j.config.Kind != Full)
+	j.out, err = newJoinOutput(&j.Link, schema, newGatherer(j.sides, columns))
 	return err
 }
 

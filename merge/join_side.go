@@ -26,6 +26,8 @@ type joinSide struct {
 	showsUnmatched, showsMatched bool
 	// The output's row key has this input's row key, or else its rows' numbers.
 	identified, numbered bool
+	// placed says that the output has one row at most for each of this input's, and takes its place.
+	placed bool
 	// resolver gives each row key the slot of its newest row, even a final one. It is nil
 	// if the input is append-only and not identified.
 	resolver *rowstate.Resolver
@@ -62,7 +64,7 @@ type joinRows struct {
 	// By slot:
 	key, next []int32 // key is none for a row that is in no list
 	matches   []int32 // if rows can go out on their own
-	numbers   []int64 // if they are numbered
+	numbers   []int64 // if they are numbered; or else their places, if they are placed
 	details   []detail
 
 	// The slots by time, some of them stale. Most come in order, and need no heap.
@@ -109,7 +111,7 @@ func (s *joinSide) fit() {
 	if s.counted() {
 		s.matches = extended(s.matches, n)
 	}
-	if s.numbered {
+	if s.numbered || s.placed {
 		s.numbers = extended(s.numbers, n)
 	}
 	if s.removable {

@@ -13,7 +13,9 @@ import (
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
+	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/timeseries"
 )
 
 var (
@@ -141,6 +143,17 @@ func TestAUniqueRightRowUpdatesInPlace(t *testing.T) {
 		Y 2 11 UPDATE
 		X 1 11 DELETE
 		Y 2 -  UPDATE`, got.Rows)
+}
+
+func TestARowThatMatchesLateKeepsItsPlace(t *testing.T) {
+	s := positionsAndMarks(t)
+	for _, kind := range []merge.Kind{merge.Inner, merge.Semi} {
+		got := optest.Run(t, optest.Case{
+			Config: merge.Join{Key: onK, Kind: kind}, Then: []operator.Config{timeseries.Config{Metrics: expr.List("opening = first(qty)")}},
+			Inputs: s.inputs, Events: []optest.Event{s.rows(a, "X p 1 NEW \n X q 2 NEW \n X p 3 UPDATE"), s.rows(b, "q 10 NEW \n p 20 NEW")},
+		})
+		require.Equal(t, [][]any{{int64(3)}}, foldedColumns(t, got.Rows, "opening"))
+	}
 }
 
 func TestAFinalRowMatchesUntilItsKeyReturns(t *testing.T) {

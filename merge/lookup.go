@@ -49,25 +49,26 @@ func (c Lookup) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if len(key) == 0 {
 		return nil, errors.New("key is missing: name the columns to look rows up by")
 	}
-	joinKey, err := newJoinKey(key, inputs)
+	keyAt, _, err := findJoinKey(inputs, key, key)
 	if err != nil {
 		return nil, err
 	}
-	schema, added, err := joinedSchema(inputs, key)
+	fields, added := joinedFields(inputs, key)
+	schema, err := extendedSchema(inputs[left], fields)
 	if err != nil {
 		return nil, err
 	}
 	e := enricher{schema: schema, added: added, screen: step.NewScreen(inputs[left].Schema)}
 	if c.Table != nil {
-		if !sameSet(key, rowKey) {
+		if !step.SameNames(key, rowKey) {
 			return nil, fmt.Errorf("key is %v, but the table is keyed by %v", key, rowKey)
 		}
 		e.found = table.NewBuilder(c.Table.Schema())
 		return &tableLookup{e, c.Table}, nil
 	}
 	e.found = table.NewBuilder(inputs[right].Schema)
-	view := rowstate.NewView(rowstate.Of(inputs[right].Schema), joinKey.at[right])
-	return &streamLookup{enricher: e, key: key, leftKeyAt: joinKey.at[left], tableSchema: inputs[right].Schema, table: view}, nil
+	view := rowstate.NewView(rowstate.Of(inputs[right].Schema), keyAt[right])
+	return &streamLookup{enricher: e, key: key, leftKeyAt: keyAt[left], tableSchema: inputs[right].Schema, table: view}, nil
 }
 
 // enricher is the left side of a lookup.

@@ -115,7 +115,7 @@ func TestWithoutARowKeyTheLabelKeepsInputsApart(t *testing.T) {
 	folded, err := table.Fold(got.Rows)
 	require.NoError(t, err)
 	optest.Equal(t, "id \n 4 \n 3 \n 2", folded)
-	require.Contains(t, texts(t, got.Rejected, "reason")[0], "no row key")
+	require.Contains(t, texts(t, got.Rejected, "reason")[0], "needs a row key")
 }
 
 func TestChangelogsMerge(t *testing.T) {

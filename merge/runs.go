@@ -4,7 +4,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// item is a place in an input's queue: a row of the pool or, if row is
+// item is a place in an input's queue: a row of the buffer or, if row is
 // negative, the next mark of input ^row.
 type item[K rank] struct {
 	rank K
@@ -73,7 +73,7 @@ func mergePair[K rank](dst, a, b []item[K]) {
 	copy(dst[copy(dst, a):], b)
 }
 
-// span is the rows [from, to) of the pool.
+// span is the rows [from, to) of the buffer.
 type span struct{ from, to int }
 
 func (s span) len() int { return s.to - s.from }

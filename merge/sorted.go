@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"unsafe"
 
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/operator"
@@ -25,19 +24,20 @@ import (
 // to the least (rank reached, input) of the inputs that are awaited.
 type sorted[K rank] struct {
 	merger[K]
+	relay   mergeRelay
 	queues  []queue[K]
 	sent    K   // the rank of the last item released
 	bound   K   // how far the output is known
 	blocker int // the input that sets the bound; -1 if none is awaited
 
-	runMerger runMerger[K]
-	weaver    weaver
-	shares    []share
-	runs      [][]item[K]
-	rows      []int32
-	renumber  []int32
-	ties      []tie
-	marksSeen []int
+	runMerger  runMerger[K]
+	pairMerger pairMerger
+	prefixes   []prefix
+	runs       [][]item[K]
+	rows       []int32
+	renumber   []int32
+	ties       []tie
+	marksSeen  []int
 }
 
 type tie struct {
@@ -45,7 +45,7 @@ type tie struct {
 	row     int32
 }
 
-// queue is its items, and then its tail: rows that lie side by side in the pool
+// queue is its items, and then its tail: rows that lie side by side in the buffer
 // and are ranked by their values there, so that they need no items.
 type queue[K rank] struct {
 	fifo[item[K]]
@@ -55,29 +55,18 @@ type queue[K rank] struct {
 	done    bool // its End has been released
 }
 
-type markKind uint8
-
-// The kinds of mark. Their values are stored.
-const (
-	markWatermark markKind = iota
-	markFinal
-	markEnd
-)
-
-// mark is a signal in a queue.
+// mark is a signal in a queue: a Watermark, a Final or the End.
 type mark[K rank] struct {
-	kind    markKind
-	after   K   // the rank of what came before it
-	pooled  int // with ties: arrival, how many rows of the pool came before it
-	promise int
-	at      int64
-	keys    table.Batch
+	heldSignal
+	after    K   // the rank of what came before it
+	buffered int // with ties: arrival, how many rows of the buffer came before it
 }
 
 func newSorted[K rank](m merger[K]) *sorted[K] {
-	s := &sorted[K]{merger: m, queues: make([]queue[K], len(m.inputs)), sent: m.scale.bottom, bound: m.scale.bottom}
+	s := &sorted[K]{merger: m, queues: make([]queue[K], len(m.inputs)), sent: m.ranking.bottom, bound: m.ranking.bottom}
+	s.relay = mergeRelay{relay: newRelay(m.schema), tagged: make([]bool, len(m.inputs))}
 	for i := range s.queues {
-		s.queues[i].reached = m.scale.bottom
+		s.queues[i].reached = m.ranking.bottom
 	}
 	return s
 }
@@ -89,17 +78,18 @@ func (s *sorted[K]) Push(input int, b table.Batch, out operator.Output) error {
 	inOrder := s.inOrder(&in, max(q.reached, s.sent))
 	if inOrder {
 		q.reached = in.values[n-1]
-		if mayRelease && s.canWeave(&in) {
-			return s.weave(&in, out)
+		if mayRelease && s.canMergeDirectly(&in) {
+			return s.mergeDirectly(&in, out)
 		}
 	}
-	if err := s.pool.add(s.columns, 0, n); err != nil {
+	if err := s.buffer.add(s.columns, 0, n); err != nil {
 		return err
 	}
+	s.buffer.tags.Handles = s.relay.appendHandles(s.buffer.tags.Handles, input, s.In)
 	switch {
 	case !inOrder:
-		n = s.queueJudged(q, &in, out)
-	case s.pooledRanks() == nil:
+		n = s.queueEach(q, &in, out)
+	case s.bufferedRanks() == nil:
 		q.pushRows(in.values, int(in.first))
 	default:
 		s.extendTail(q, int(in.first), n)
@@ -112,17 +102,17 @@ func (s *sorted[K]) Push(input int, b table.Batch, out operator.Output) error {
 }
 
 // inOrder reports the usual case: every row is ranked by its value.
-func (s *sorted[K]) inOrder(in *intake[K], reached K) bool {
-	return in.ops == nil && in.using.Validity() == nil &&
-		in.values[0] != s.scale.bottom && in.values[0] >= reached && s.scale.isSorted(in.values)
+func (s *sorted[K]) inOrder(in *inputBatch[K], reached K) bool {
+	return in.flags == nil && in.using.Validity() == nil &&
+		in.values[0] != s.ranking.bottom && in.values[0] >= reached && s.ranking.isSorted(in.values)
 }
 
-// queueJudged queues the rows that are not rejected, and returns their number.
-func (s *sorted[K]) queueJudged(q *queue[K], in *intake[K], out operator.Output) (n int) {
+// queueEach queues the rows that are not rejected, and returns their number.
+func (s *sorted[K]) queueEach(q *queue[K], in *inputBatch[K], out operator.Output) (n int) {
 	s.itemize(q, q.tail.len())
 	items := q.extend(len(in.values))
 	for row := range items {
-		if place, v := s.judge(in, row, q.reached, s.sent, out); v != rejected {
+		if place, v := s.rankRow(in, row, q.reached, s.sent, out); v != rejected {
 			items[n], q.reached = item[K]{place, in.first + int32(row)}, place
 			n++
 		}
@@ -140,31 +130,32 @@ func (q *queue[K]) pushRows(ranks []K, first int) {
 }
 
 func (s *sorted[K]) Signal(input int, signal operator.Signal, out operator.Output) error {
-	changed, q := s.hear(input, signal, out), &s.queues[input]
+	changed, q := s.noteSignal(input, signal, out), &s.queues[input]
 	switch signal := signal.(type) {
 	case operator.Watermark:
-		mayRelease, at := q.reached <= s.bound || s.inputs[input].idle, s.promiseFor(signal.Column)
-		m := mark[K]{kind: markWatermark, after: q.reached, promise: at, at: signal.At}
-		if s.promises[at].orders {
-			q.reached = max(q.reached, s.scale.watermark(signal.At))
+		mayRelease, after := q.reached <= s.bound || s.inputs[input].idle, q.reached
+		if s.watermarkOf(signal.Column).orders {
+			q.reached = max(q.reached, s.ranking.watermark(signal.At))
 		}
-		if s.pushMark(input, m); mayRelease {
+		s.pushMark(input, mark[K]{heldSignal: heldSignal{signal: signal}, after: after})
+		if mayRelease {
 			return s.release(out)
 		}
 	case operator.Final:
-		if s.keySchema == nil {
+		if s.keySchema == nil || signal.Keys.Len() == 0 {
 			return nil
 		}
 		keys, err := s.labelled(input, signal.Keys)
 		if err != nil {
 			return err
 		}
+		final := heldSignal{operator.Final{Keys: keys}, s.relay.appendHandles(nil, input, s.In)}
 		if s.inputs[input].held == 0 {
-			return out.Signal(operator.Final{Keys: keys})
+			return s.sendFinal(final, out)
 		}
-		s.pushMark(input, mark[K]{kind: markFinal, after: q.reached, keys: keys.Clone()})
+		s.pushMark(input, mark[K]{heldSignal: final.clone(), after: q.reached})
 	case operator.End:
-		s.pushMark(input, mark[K]{kind: markEnd, after: q.reached})
+		s.pushMark(input, mark[K]{heldSignal: heldSignal{signal: signal}, after: q.reached})
 		return s.release(out)
 	default:
 		if !changed {
@@ -179,7 +170,7 @@ func (s *sorted[K]) Signal(input int, signal operator.Signal, out operator.Outpu
 }
 
 func (s *sorted[K]) pushMark(input int, m mark[K]) {
-	m.pooled = s.pool.batch.Len()
+	m.buffered = s.buffer.batch.Len()
 	q := &s.queues[input]
 	s.itemize(q, q.tail.len())
 	q.pushMark(input, m)
@@ -211,7 +202,7 @@ func (s *sorted[K]) known(input int) int {
 	if s.blocker < 0 || n == 0 {
 		return n
 	}
-	ranks := s.pooledRanks()
+	ranks := s.bufferedRanks()
 	beyond := func(i int) bool {
 		if i < len(items) {
 			return s.beyond(input, items[i].rank)
@@ -226,16 +217,16 @@ func (s *sorted[K]) known(input int) int {
 	return start + sort.Search(min(end, n)-start, func(i int) bool { return beyond(start + i) })
 }
 
-// share is the first n items and rows of an input's queue.
-type share struct{ input, n int }
+// prefix is the first n items and rows of an input's queue.
+type prefix struct{ input, n int }
 
-// findShares lists what can be released, and reports whether it is all in tails.
-func (s *sorted[K]) findShares() (onlyTails bool) {
+// findPrefixes lists what can be released, and reports whether it is all in tails.
+func (s *sorted[K]) findPrefixes() (onlyTails bool) {
 	s.findBound()
-	s.shares, onlyTails = s.shares[:0], true
+	s.prefixes, onlyTails = s.prefixes[:0], true
 	for i := range s.queues {
 		if n := s.known(i); n > 0 {
-			s.shares, onlyTails = append(s.shares, share{i, n}), onlyTails && s.queues[i].len() == 0
+			s.prefixes, onlyTails = append(s.prefixes, prefix{i, n}), onlyTails && s.queues[i].len() == 0
 		}
 	}
 	return onlyTails
@@ -243,7 +234,7 @@ func (s *sorted[K]) findShares() (onlyTails bool) {
 
 func (s *sorted[K]) release(out operator.Output) error {
 	send := s.sendItems
-	if s.findShares() && len(s.shares) <= 2 && !s.arrival {
+	if s.findPrefixes() && len(s.prefixes) <= 2 && !s.arrival {
 		send = s.sendTails
 	}
 	if err := send(out); err != nil {
@@ -254,11 +245,11 @@ func (s *sorted[K]) release(out operator.Output) error {
 
 func (s *sorted[K]) sendItems(out operator.Output) error {
 	s.runs = s.runs[:0]
-	for _, share := range s.shares {
-		q, n := &s.queues[share.input], share.n
+	for _, prefix := range s.prefixes {
+		q, n := &s.queues[prefix.input], prefix.n
 		s.itemize(q, n-q.len())
 		s.runs, s.sent = append(s.runs, q.items()[:n]), max(s.sent, q.items()[n-1].rank)
-		s.inputs[share.input].held -= n // a mark is added back when it is passed
+		s.inputs[prefix.input].held -= n // a mark is added back when it is passed
 		q.drop(n)
 	}
 	items := s.runMerger.merge(s.runs)
@@ -267,10 +258,11 @@ func (s *sorted[K]) sendItems(out operator.Output) error {
 	}
 	for len(items) > 0 {
 		rows := s.leadingRows(items)
-		if err := s.emit(rows, out); err != nil {
+		if err := s.emit(rows, out, s.tagsOf); err != nil {
 			return err
 		}
-		if items = items[len(rows):]; len(items) > 0 && items[0].row < 0 {
+		items = items[len(rows):]
+		if len(items) > 0 && items[0].row < 0 {
 			if err := s.pass(items[0].rank, int(^items[0].row), out); err != nil {
 				return err
 			}
@@ -285,7 +277,8 @@ func (s *sorted[K]) leadingRows(items []item[K]) []int32 {
 	s.rows = grow.Scratch(s.rows, len(items))
 	rows := s.rows[:len(items)]
 	for i := range items {
-		if rows[i] = items[i].row; rows[i] < 0 {
+		rows[i] = items[i].row
+		if rows[i] < 0 {
 			rows = rows[:i]
 			break
 		}
@@ -293,7 +286,7 @@ func (s *sorted[K]) leadingRows(items []item[K]) []int32 {
 	return rows
 }
 
-// sortTies puts items of equal rank in order of arrival, which is the pool's.
+// sortTies puts items of equal rank in order of arrival, which is the buffer's.
 func (s *sorted[K]) sortTies(items []item[K]) {
 	s.marksSeen = grow.Scratch(s.marksSeen, len(s.queues))
 	clear(s.marksSeen)
@@ -305,7 +298,7 @@ func (s *sorted[K]) sortTies(items []item[K]) {
 			}
 			t := tie{2*int(it.row) + 1, it.row}
 			if input := ^it.row; input >= 0 {
-				t.arrival = 2 * s.queues[input].marks.items()[s.marksSeen[input]].pooled
+				t.arrival = 2 * s.queues[input].marks.items()[s.marksSeen[input]].buffered
 				s.marksSeen[input]++
 			}
 			s.ties = append(s.ties, t)
@@ -321,14 +314,15 @@ func (s *sorted[K]) sortTies(items []item[K]) {
 // pass applies an input's next mark, which has the given rank.
 func (s *sorted[K]) pass(place K, input int, out operator.Output) error {
 	s.inputs[input].held++
-	switch m := s.queues[input].marks.pop(); m.kind {
-	case markFinal:
-		return out.Signal(operator.Final{Keys: m.keys})
-	case markEnd:
-		s.queues[input].done = true
+	m := s.queues[input].marks.pop()
+	switch signal := m.signal.(type) {
+	case operator.Final:
+		return s.sendFinal(m.heldSignal, out)
+	case operator.Watermark:
+		passed := &s.watermarkOf(signal.Column).passed[input]
+		*passed = max(*passed, signal.At)
 	default:
-		passed := &s.promises[m.promise].passed[input]
-		*passed = max(*passed, m.at)
+		s.queues[input].done = true
 	}
 	return s.announce(place, input, out)
 }
@@ -337,7 +331,7 @@ func (s *sorted[K]) pass(place K, input int, out operator.Output) error {
 // Append-only inputs are past any watermark on the merged column by then. But
 // where rows may lie before their rank, every input must have promised it.
 func (s *sorted[K]) announce(place K, input int, out operator.Output) error {
-	for at, p := range s.promises {
+	for _, p := range s.watermarks {
 		limit := int64(math.MaxInt64)
 		for i := 0; i < len(s.queues) && (s.revised || !p.orders); i++ {
 			q, promised := &s.queues[i], p.passed[i]
@@ -349,8 +343,8 @@ func (s *sorted[K]) announce(place K, input int, out operator.Output) error {
 				// A watermark that heads its queue counts already. Whether it
 				// does is known whatever the interleaving, unlike what follows it.
 				m := &q.marks.items()[0]
-				if m.kind == markWatermark && m.promise == at && behind(m.after) {
-					promised = max(promised, m.at)
+				if w, ok := m.signal.(operator.Watermark); ok && w.Column == p.column && behind(m.after) {
+					promised = max(promised, w.At)
 				}
 			}
 			limit = min(limit, promised)
@@ -372,14 +366,14 @@ func (s *sorted[K]) State() (table.Batch, error) {
 	if s.arrival {
 		s.sortTies(items)
 	}
-	return s.pool.copyOf(s.leadingRows(items))
+	return s.buffer.copyOf(s.leadingRows(items))
 }
 
 func (s *sorted[K]) Stats() operator.Stats {
-	stats := operator.Stats{Held: s.held(), Bytes: s.pool.size()}
+	stats := operator.Stats{Held: s.held(), Bytes: s.buffer.size() + s.relay.size()}
 	for i := range s.queues {
 		q := &s.queues[i]
-		stats.Bytes += cap(q.all)*int(unsafe.Sizeof(item[K]{})) + cap(q.marks.all)*int(unsafe.Sizeof(mark[K]{}))
+		stats.Bytes += grow.Bytes(q.all) + grow.Bytes(q.marks.all)
 	}
 	if stats.Held > 0 && s.blocker >= 0 {
 		stats.WaitingFor = s.inputs[s.blocker].name

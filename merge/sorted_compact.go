@@ -6,7 +6,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// heldRows lists the rows of the pool that are queued. It also gives the place
+// heldRows lists the rows of the buffer that are queued. It also gives the place
 // of each in that list, by row.
 func (s *sorted[K]) heldRows() (rows, place []int32) {
 	s.itemizeAll()
@@ -21,7 +21,7 @@ func (s *sorted[K]) heldRows() (rows, place []int32) {
 	if s.arrival {
 		slices.Sort(rows)
 	}
-	s.rows, s.renumber = rows, grow.Scratch(s.renumber, s.pool.batch.Len())
+	s.rows, s.renumber = rows, grow.Scratch(s.renumber, s.buffer.batch.Len())
 	for i, row := range rows {
 		s.renumber[row] = int32(i)
 	}
@@ -30,10 +30,10 @@ func (s *sorted[K]) heldRows() (rows, place []int32) {
 
 func (s *sorted[K]) compact() error {
 	held := s.held()
-	if !s.pool.crowded(held) {
+	if !s.buffer.worthCompacting(held) {
 		return nil
 	}
-	if first := s.firstHeld(); 2*(s.pool.batch.Len()-first) <= 3*held {
+	if first := s.firstHeld(); 2*(s.buffer.batch.Len()-first) <= 3*held {
 		return s.dropBefore(first)
 	}
 	rows, place := s.heldRows()
@@ -45,15 +45,15 @@ func (s *sorted[K]) compact() error {
 			}
 		}
 		for j, marks := 0, s.queues[i].marks.items(); s.arrival && j < len(marks); j++ {
-			marks[j].pooled, _ = slices.BinarySearch(rows, int32(marks[j].pooled))
+			marks[j].buffered, _ = slices.BinarySearch(rows, int32(marks[j].buffered))
 		}
 	}
-	return s.pool.keep(rows)
+	return s.buffer.keep(rows)
 }
 
-// firstHeld returns the first row of the pool that is queued, or its length.
+// firstHeld returns the first row of the buffer that is queued, or its length.
 func (s *sorted[K]) firstHeld() int {
-	first := s.pool.batch.Len()
+	first := s.buffer.batch.Len()
 	for i := range s.queues {
 		items := s.queues[i].items()
 		if at := slices.IndexFunc(items, func(it item[K]) bool { return it.row >= 0 }); at >= 0 {
@@ -77,8 +77,8 @@ func (s *sorted[K]) dropBefore(first int) error {
 		tail := &s.queues[i].tail
 		*tail = span{max(tail.from-first, 0), max(tail.to-first, 0)}
 		for j := range marks {
-			marks[j].pooled = max(marks[j].pooled-first, 0)
+			marks[j].buffered = max(marks[j].buffered-first, 0)
 		}
 	}
-	return s.pool.keepFrom(first)
+	return s.buffer.keepFrom(first)
 }

@@ -9,14 +9,14 @@ import (
 
 // This file has the short cuts for rows that come in order, which need no items.
 
-// pooledRanks returns the pool's column that is merged on, or nil if its values
+// bufferedRanks returns the buffer's column that is merged on, or nil if its values
 // are not ranks as they stand. Then no queue has a tail.
-func (s *sorted[K]) pooledRanks() []K {
-	ranks, _ := any(s.pool.batch.Columns()[s.using].Longs()).([]K)
+func (s *sorted[K]) bufferedRanks() []K {
+	ranks, _ := any(s.buffer.batch.Columns()[s.using].Longs()).([]K)
 	return ranks
 }
 
-// extendTail queues n rows of the pool, from first on.
+// extendTail queues n rows of the buffer, from first on.
 func (s *sorted[K]) extendTail(q *queue[K], first, n int) {
 	if q.tail.to != first {
 		s.itemize(q, q.tail.len())
@@ -28,7 +28,7 @@ func (s *sorted[K]) extendTail(q *queue[K], first, n int) {
 // itemize turns the first n rows of a queue's tail into items.
 func (s *sorted[K]) itemize(q *queue[K], n int) {
 	if n > 0 {
-		q.pushRows(s.pooledRanks()[q.tail.from:][:n], q.tail.from)
+		q.pushRows(s.bufferedRanks()[q.tail.from:][:n], q.tail.from)
 		q.tail.from += n
 	}
 }
@@ -39,27 +39,27 @@ func (s *sorted[K]) itemizeAll() {
 	}
 }
 
-// popTail releases a share that has no items.
-func (s *sorted[K]) popTail(share share) span {
-	tail := &s.queues[share.input].tail
-	tail.from += share.n
-	s.inputs[share.input].held -= share.n
-	s.sent = max(s.sent, s.pooledRanks()[tail.from-1])
-	return span{tail.from - share.n, tail.from}
+// popTail releases a prefix that has no items.
+func (s *sorted[K]) popTail(prefix prefix) span {
+	tail := &s.queues[prefix.input].tail
+	tail.from += prefix.n
+	s.inputs[prefix.input].held -= prefix.n
+	s.sent = max(s.sent, s.bufferedRanks()[tail.from-1])
+	return span{tail.from - prefix.n, tail.from}
 }
 
-// sendTails sends up to two shares that have no items.
+// sendTails sends up to two prefixes that have no items.
 func (s *sorted[K]) sendTails(out operator.Output) error {
-	var strands [2]strand
-	for i, share := range s.shares {
-		strands[i] = strand{s.pool.batch.Columns(), s.popTail(share)}
+	var runs [2]sortedRun
+	for i, prefix := range s.prefixes {
+		runs[i] = sortedRun{s.buffer.batch.Columns(), s.popTail(prefix)}
 	}
-	a, b := strands[0], strands[1]
+	a, b := runs[0], runs[1]
 	if b.len() == 0 {
 		s.rows = appendSpan(s.rows[:0], a.from, a.to)
-		return s.emit(s.rows, out)
+		return s.emit(s.rows, out, nil)
 	}
-	mask := s.weaver.order(a, b, s.using)
+	mask := s.pairMerger.order(a, b, s.using)
 	s.rows = grow.Scratch(s.rows, a.len()+b.len())
 	i, j := a.from, b.from
 	for at := range s.rows {
@@ -67,38 +67,38 @@ func (s *sorted[K]) sendTails(out operator.Output) error {
 		s.rows[at] = int32(i + (j-i)&-fromB)
 		i, j = i+1-fromB, j+fromB
 	}
-	return s.emit(s.rows, out)
+	return s.emit(s.rows, out, nil)
 }
 
-// canWeave reports whether a batch that is in order, and not yet in the pool,
+// canMergeDirectly reports whether a batch that is in order, and not yet in the buffer,
 // is to be merged with nothing but the tail of one other input.
-func (s *sorted[K]) canWeave(in *intake[K]) bool {
+func (s *sorted[K]) canMergeDirectly(in *inputBatch[K]) bool {
 	q := &s.queues[in.input]
 	return len(in.values) >= longRun && !s.arrival && q.len()+q.tail.len() == 0 &&
-		weavable(s.columns, s.pool.batch.Columns()) && s.findShares() && len(s.shares) == 1
+		plainColumns(s.columns, s.buffer.batch.Columns()) && s.findPrefixes() && len(s.prefixes) == 1
 }
 
-// weave sends that merge, and copies to the pool only the rows that must wait.
-func (s *sorted[K]) weave(in *intake[K], out operator.Output) error {
+// mergeDirectly sends that merge, and copies to the buffer only the rows that must wait.
+func (s *sorted[K]) mergeDirectly(in *inputBatch[K], out operator.Output) error {
 	n := sort.Search(len(in.values), func(i int) bool { return s.beyond(in.input, in.values[i]) })
 	if n > 0 {
 		s.sent = max(s.sent, in.values[n-1])
 	}
-	a, b := strand{s.pool.batch.Columns(), s.popTail(s.shares[0])}, strand{s.columns, span{0, n}}
-	if in.input < s.shares[0].input {
+	a, b := sortedRun{s.buffer.batch.Columns(), s.popTail(s.prefixes[0])}, sortedRun{s.columns, span{0, n}}
+	if in.input < s.prefixes[0].input {
 		a, b = b, a
 	}
-	if err := s.weaver.emit(a, b, s.using, s.gathered, out); err != nil {
+	if err := s.pairMerger.emit(a, b, s.using, s.gathered, out); err != nil {
 		return err
 	}
 	q, waiting, drained := &s.queues[in.input], len(in.values)-n, s.held() == 0
 	s.inputs[in.input].held += waiting
 	if drained {
 		q.tail = span{0, waiting}
-		return s.pool.replace(s.columns, n, len(in.values))
+		return s.buffer.replace(s.columns, n, len(in.values))
 	}
 	q.tail = span{int(in.first), int(in.first) + waiting}
-	if err := s.pool.add(s.columns, n, len(in.values)); err != nil {
+	if err := s.buffer.add(s.columns, n, len(in.values)); err != nil {
 		return err
 	}
 	return s.compact()

@@ -42,7 +42,7 @@ func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
 	}
 	in, dict := &s.byInput[input], v.Dictionary()
 	if in.dict != dict {
-		s.meet(in, dict, v.Len())
+		s.bind(in, dict, v.Len())
 	}
 	if in.same >= dict.Len() {
 		copy(s.out.FillCodes(v.Len(), s.shared.Dictionary()), v.Codes())
@@ -67,10 +67,10 @@ func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
 	return s.out.Vector()
 }
 
-// meet notes an input's new dictionary. Inputs often have equal ones, whose codes
+// bind records an input's new dictionary. Inputs often have equal ones, whose codes
 // need no translating if the shared one is filled in their order. That is tried
 // only as far as the batch pays for, and until the first text that differs.
-func (s *symbols) meet(in *inputSymbols, dict *column.Dictionary, rows int) {
+func (s *symbols) bind(in *inputSymbols, dict *column.Dictionary, rows int) {
 	if !dict.SharesCodes(in.dict) {
 		in.same = 0
 	}
@@ -110,26 +110,4 @@ func (s *symbols) size() int {
 		size += s.byInput[i].codes.Size()
 	}
 	return size
-}
-
-// joinKey picks the key columns of a join's two inputs, so that one keys.Index
-// serves both without hashing a symbol twice.
-type joinKey struct {
-	at      [2][]int
-	types   []column.Type
-	symbols []*symbols
-	picked  []*column.Vector
-}
-
-// of returns the key columns of a batch, valid until the next call.
-func (k *joinKey) of(input int, columns []*column.Vector) []*column.Vector {
-	if len(k.types) == 0 {
-		return columns // an index without columns only counts the rows
-	}
-	k.picked = k.picked[:0]
-	for i, c := range k.at[input] {
-		k.symbols[i].trim(nil)
-		k.picked = append(k.picked, k.symbols[i].unify(input, columns[c]))
-	}
-	return k.picked
 }

@@ -84,6 +84,8 @@ func kinds() map[string]operator.Config {
 		"asof":         merge.AsOf{},
 		"lookup":       merge.Lookup{},
 		"join":         merge.Join{},
+		"windowJoin":   merge.WindowJoin{},
+		"union":        merge.Union{},
 		"timeseries":   timeseries.Config{},
 		"reactive":     reactive.Config{},
 		"top":          rank.Top{},

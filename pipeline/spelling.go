@@ -77,7 +77,8 @@ func (s *speller) mend(err error) (renamed bool) {
 func (s *speller) isMerge(node string) bool {
 	return slices.ContainsFunc(s.pipeline.Steps, func(step Step) bool {
 		_, isMerge := step.Config.(merge.Config)
-		return isMerge && step.Name == node
+		_, isUnion := step.Config.(merge.Union)
+		return (isMerge || isUnion) && step.Name == node
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/state/flags"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
@@ -43,14 +43,14 @@ func newTape(tb testing.TB, batchRows int, corrections bool) *tape {
 		syms[i], t.times[i], t.ids[i] = random.Int32N(1000), int64(i)*2e6, int64(i)
 		prices[i], sizes[i] = price, float64(1+random.IntN(499))
 		if old := i - 1 - random.IntN(1000); corrections && old >= 0 && random.IntN(10) == 0 {
-			syms[i], t.times[i], t.ids[i], ops[i] = syms[old], t.times[old], t.ids[old], flags.Update
+			syms[i], t.times[i], t.ids[i], ops[i] = syms[old], t.times[old], t.ids[old], rowstate.Update
 		}
 	}
 	sym, err := column.FromCodes(syms, column.NewDictionary(column.Strings(names)))
 	require.NoError(tb, err)
-	flag, err := column.FromCodes(ops, flags.Dictionary())
-	require.NoError(tb, err)
-	all, err := table.NewBatch(schema, sym, column.Timestamps(t.times), column.Doubles(prices), column.Doubles(sizes), column.Longs(t.ids), flag)
+	flag := column.NewBuilder(column.Symbol)
+	rowstate.FillStatus(flag, ops)
+	all, err := table.NewBatch(schema, sym, column.Timestamps(t.times), column.Doubles(prices), column.Doubles(sizes), column.Longs(t.ids), flag.Vector())
 	require.NoError(tb, err)
 	for from := 0; from < stretch; from += batchRows {
 		t.batches = append(t.batches, all.Slice(from, from+batchRows))

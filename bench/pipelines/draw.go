@@ -21,12 +21,15 @@ var kinds = odds[kind]{
 	{8, kind{"market", drawMarket, true}},
 	{7, kind{"lookup", drawLookup, false}},
 	{7, kind{"asof", drawAsOf, false}},
+	{7, kind{"join", drawJoin, false}},
+	{7, kind{"windowJoin", drawWindowJoin, false}},
 	// These fit only at the end of a chain.
 	{8, kind{"top", drawTop, false}},
 	{8, kind{"crossSection", drawCrossSection, false}},
 	// These fit only at the start of a chain on a sorted feed, so each is in about one job in sixteen.
 	{12, kind{"dedup", drawDedup, false}},
 	{12, kind{"merge", drawMerge, false}},
+	{24, kind{"union", drawUnion, false}},
 }
 
 // draw returns a seed's job. The feed and the length of the chain are drawn once, and chains until one fits.

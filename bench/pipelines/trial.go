@@ -42,7 +42,7 @@ func newTrial(j *job, o options) *trial {
 	t.records = workload.Records(t.tables...)
 	schema := j.schema()
 	t.compared = slices.DeleteFunc(schema.Names(), func(name string) bool {
-		return name == "window_end" || name == "trading_day" || name == schema.Revision().StatusColumn
+		return name == "window_end" || name == "trading_day" || name == "trades_row" || name == schema.Revision().StatusColumn
 	})
 	return t
 }

@@ -6,44 +6,39 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/simd"
-	"github.com/weir/weir/internal/encoding/wire"
 	"github.com/weir/weir/internal/state/grow"
 )
 
 // rank is a place in the merged order.
 type rank interface{ int64 | string }
 
-// scale turns the values of the column that is merged on into ranks.
-type scale[K rank] struct {
+// ranking turns the values of the column that is merged on into ranks.
+type ranking[K rank] struct {
 	bottom    K                        // the least rank: where an input starts
 	read      func(*column.Vector) []K // valid until the next read
 	isSorted  func([]K) bool
 	watermark func(int64) K // nil if the type has no watermarks
 	text      func(K) string
-	put       func(*wire.Writer, K)
-	get       func(*wire.Reader) K
 }
 
-func longScale(t column.Type) scale[int64] {
+func longRanking(t column.Type) ranking[int64] {
 	vector := column.Longs
 	if t == column.Timestamp {
 		vector = column.Timestamps
 	}
-	return scale[int64]{
+	return ranking[int64]{
 		bottom:    math.MinInt64,
 		read:      (*column.Vector).Longs,
 		isSorted:  simd.IsSorted64,
 		watermark: func(at int64) int64 { return at },
 		text:      func(x int64) string { return vector([]int64{x}).Text(0) },
-		put:       (*wire.Writer).Int64,
-		get:       (*wire.Reader).Int64,
 	}
 }
 
-// doubleScale ranks a number by its bits, as a sign and a magnitude, so that
+// doubleRanking ranks a number by its bits, as a sign and a magnitude, so that
 // 0 and -0 tie. NaN gets the bottom.
-func doubleScale() scale[int64] {
-	s := longScale(column.Long)
+func doubleRanking() ranking[int64] {
+	s := longRanking(column.Long)
 	var ranks []int64
 	s.read = func(v *column.Vector) []int64 {
 		ranks = grow.Scratch(ranks, v.Len())
@@ -65,10 +60,10 @@ func doubleScale() scale[int64] {
 	return s
 }
 
-// textScale ranks texts by their bytes. The ranks of a batch share one copy.
-func textScale() scale[string] {
+// textRanking ranks texts by their bytes. The ranks of a batch share one copy.
+func textRanking() ranking[string] {
 	var ranks []string
-	return scale[string]{
+	return ranking[string]{
 		read: func(v *column.Vector) []string {
 			offsets, bytes := v.Offsets()
 			start := offsets[0]
@@ -81,7 +76,5 @@ func textScale() scale[string] {
 		},
 		isSorted: slices.IsSorted[[]string],
 		text:     func(s string) string { return s },
-		put:      (*wire.Writer).Text,
-		get:      (*wire.Reader).Text,
 	}
 }

@@ -1,0 +1,336 @@
+package merge
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/internal/state/keys"
+	"github.com/weir/weir/internal/state/rows"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/tuning"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// series is a matcher that keeps the right rows of each key in order of time, so that a
+// left row can read those on both sides of it. A seriesReader says what it makes of them.
+type series struct {
+	join   *timeJoin
+	reader seriesReader
+	lead   int64 // how far past its own time a left row always reads
+
+	index   *keys.Index
+	lookups [2]keyLookup
+	byKey   []keySeries
+	unknown keySeries // stands for a key that has no id
+
+	store  *rows.Store
+	names  []string // of its columns
+	types  []column.Type
+	slots  grow.Pool
+	ahead  fifo[int64] // on one clock, the times of the rows that the left input has not reached
+	trimAt int         // how many rows and keys make it worth trimming
+
+	ids, fresh []int32
+}
+
+// keySeries is the right rows of one key.
+type keySeries struct {
+	rows     []timedSlot
+	from, to int32 // where the last searches ended
+	// With a clock for each key:
+	newest  int64 // left time
+	reached int64 // by the right input
+}
+
+// fewRows is the room that a key starts with.
+const fewRows = 4
+
+var emptySeries = keySeries{newest: math.MinInt64, reached: math.MinInt64}
+
+// A seriesReader works out the columns that a left row gets.
+type seriesReader interface {
+	// values returns the columns to store for some right rows.
+	values(b table.Batch) ([]*column.Vector, error)
+	// added is told of rows that have been stored. previous has the slot of the row before each in its key, or none.
+	added(values []*column.Vector, times []int64, slots, previous []int32)
+	// read takes a left row at time t, unless it must wait. The right input has reached the given time.
+	read(k *keySeries, t, reached int64) bool
+	// skip takes a left row that has no result.
+	skip()
+	// match appends the columns for the left rows that were taken.
+	match(b table.Batch, columns []*column.Vector) ([]*column.Vector, error)
+	// trim returns how many of a key's first rows no left row from the horizon on can need, and forgets them.
+	trim(k *keySeries, horizon int64) int
+	size() int
+}
+
+// isPast reports whether no right row can still come at or before t.
+func isPast(t, reached int64) bool { return t < reached || reached == math.MaxInt64 }
+
+func newSeries(j *timeJoin, reader seriesReader, names []string, types []column.Type) *series {
+	s := &series{join: j, reader: reader, index: keys.New(j.keyTypes), store: rows.New(types), names: names, types: types}
+	for side := range s.lookups {
+		s.lookups[side] = keyLookup{input: s.index.NewInput(), at: j.keyAt[side]}
+	}
+	return s
+}
+
+// seek returns the position of the first row at or after t. It costs the logarithm of
+// how far that is past the hint, and at worst that of the number of rows.
+func (k *keySeries) seek(hint int32, t int64) int32 {
+	rows := k.rows
+	low, high := 0, min(int(hint), len(rows))
+	if high == 0 || rows[high-1].time < t {
+		low = high
+		for step := 1; high < len(rows) && rows[high].time < t; step *= 2 {
+			low, high = high+1, min(high+step, len(rows))
+		}
+	}
+	for low < high {
+		if middle := (low + high) / 2; rows[middle].time < t {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return int32(low)
+}
+
+// keyLookup looks up the keys of a stretch of a batch.
+type keyLookup struct {
+	input  *keys.Input
+	at     []int
+	copies []*column.Builder
+	key    []*column.Vector
+}
+
+// firstStrip is how many keys are looked up before a row can stop the rest. Each further
+// strip is longer, so that a row that waits at the head of a long queue costs little.
+const firstStrip = 8
+
+func (l *keyLookup) ids(b table.Batch, from, to int, add bool) []int32 {
+	at := l.at
+	if len(at) == 0 {
+		at = []int{0} // an index without columns still counts the rows of one
+	}
+	l.key = l.key[:0]
+	for k, c := range at {
+		if k == len(l.copies) {
+			l.copies = append(l.copies, column.NewBuilder(b.Columns()[c].Type()))
+		}
+		l.copies[k].Reset()
+		l.copies[k].AppendRange(b.Columns()[c], from, to)
+		l.key = append(l.key, l.copies[k].Vector())
+	}
+	if add {
+		return l.input.Assign(l.key, nil)
+	}
+	return l.input.Find(l.key, nil)
+}
+
+func (s *series) lookUp(side int, b table.Batch, from, to int) []int32 {
+	ids := s.lookups[side].ids(b, from, to, side == right || s.join.perKey)
+	s.byKey = grow.To(s.byKey, s.index.Cap(), emptySeries)
+	return ids
+}
+
+func (s *series) add(b table.Batch, from, to int) (next int, reason string, err error) {
+	j := s.join
+	switch {
+	case j.perKey:
+		to, reason = s.sortedByKey(b, from, to)
+	case j.needsRightRows():
+		s.ids = append(s.ids[:0], s.lookUp(right, b, from, to)...)
+	}
+	if to == from || !j.needsRightRows() {
+		return to, reason, nil
+	}
+	b = b.Slice(from, to)
+	values, err := s.reader.values(b)
+	if err == nil {
+		s.append(s.ids, b.Columns()[j.timeAt[right]].Longs(), values)
+	}
+	return to, reason, err
+}
+
+// sortedByKey returns the first of some right rows that is behind its key's clock, and
+// why. It moves the clocks on for those before it, and lists their keys in s.ids.
+func (s *series) sortedByKey(b table.Batch, from, to int) (next int, reason string) {
+	times := b.Columns()[s.join.timeAt[right]]
+	s.ids = s.ids[:0]
+	for strip := firstStrip; from < to; strip *= 8 {
+		for _, id := range s.lookUp(right, b, from, min(from+strip, to)) {
+			k, t := &s.byKey[id], times.Longs()[from]
+			if t < k.reached {
+				return from, fmt.Sprintf("%s goes backwards: its key had reached %s", s.join.time, longRanking(times.Type()).text(k.reached))
+			}
+			k.reached, s.ids = t, append(s.ids, id)
+			from++
+		}
+	}
+	return to, ""
+}
+
+// append stores rows that are in order within their keys. It overwrites ids.
+func (s *series) append(ids []int32, times []int64, values []*column.Vector) {
+	s.fresh = grow.Scratch(s.fresh, len(ids))
+	s.slots.Fill(s.fresh)
+	s.store.Grow(s.slots.Cap())
+	s.store.Put(s.fresh, values, nil)
+	previous := ids
+	for i, id := range ids {
+		k := &s.byKey[id]
+		previous[i] = none
+		if n := len(k.rows); n > 0 {
+			previous[i] = k.rows[n-1].slot
+		} else if k.rows == nil {
+			k.rows = make([]timedSlot, 0, fewRows)
+		}
+		k.rows = append(k.rows, timedSlot{times[i], s.fresh[i]})
+	}
+	if !s.join.perKey {
+		copy(s.ahead.extend(len(times)), times)
+	}
+	s.reader.added(values, times, s.fresh, previous)
+}
+
+func (s *series) admit(b table.Batch, from, to int) (n int) {
+	j := s.join
+	times := b.Columns()[j.timeAt[left]]
+	for strip := firstStrip; from+n < to; strip *= 8 {
+		for _, id := range s.lookUp(left, b, from+n, min(from+n+strip, to)) {
+			if times.IsNull(from + n) {
+				j.refuseNull(n)
+				s.reader.skip()
+			} else if !s.admitRow(n, id, shifted(times.Longs()[from+n], j.offset)) {
+				return n
+			}
+			n++
+		}
+	}
+	return n
+}
+
+func (s *series) admitRow(row int, id int32, t int64) bool {
+	j, k := s.join, &s.unknown
+	if id != keys.Absent {
+		k = &s.byKey[id]
+	}
+	newest, reached := &j.newest, j.reached
+	if j.perKey {
+		k.newest = max(k.newest, j.watermark)
+		newest, reached = &k.newest, max(reached, k.reached)
+	}
+	if t < before(*newest, j.retain) {
+		j.refuseLate(row)
+		s.reader.skip()
+		return true
+	}
+	*newest = max(*newest, t)
+	if j.inputs[right].awaited() {
+		return s.reader.read(k, t, reached)
+	}
+	// The right input may wake up, and must then not change what has been sent.
+	if last := shifted(t, s.lead); j.perKey {
+		k.reached = max(k.reached, shifted(last, 1))
+	} else {
+		j.answered = max(j.answered, last)
+	}
+	return s.reader.read(k, t, math.MaxInt64)
+}
+
+func (s *series) match(b table.Batch, columns []*column.Vector) ([]*column.Vector, error) {
+	return s.reader.match(b, columns)
+}
+
+// tidy reports no rows as ahead while a left row waits, since that may need any number of them.
+func (s *series) tidy() (ahead int, err error) {
+	if s.slots.Len()+s.index.Len() >= s.trimAt {
+		s.trim()
+		s.trimAt = 2*(s.slots.Len()+s.index.Len()) + len(s.byKey)/2 + tuning.Threshold(chunkRows, 0)
+	}
+	times, reached := s.ahead.items(), shifted(s.join.newest, s.lead)
+	s.ahead.drop(sort.Search(len(times), func(i int) bool { return times[i] > reached }))
+	if s.join.inputs[left].held > 0 {
+		return 0, nil
+	}
+	return s.ahead.len(), nil
+}
+
+// trim drops the rows that no left row can need, and the keys of which nothing is left to know.
+func (s *series) trim() {
+	j, unused := s.join, s.ids[:0]
+	for id := range s.byKey {
+		k, newest := &s.byKey[id], j.newest
+		if j.perKey {
+			newest = max(k.newest, j.watermark)
+		}
+		n := s.reader.trim(k, before(newest, j.retain))
+		for _, row := range k.rows[:n] {
+			s.slots.Put(row.slot)
+		}
+		k.rows, k.from, k.to = k.rows[:copy(k.rows, k.rows[n:])], max(k.from-int32(n), 0), max(k.to-int32(n), 0)
+		if cap(k.rows) > 4*(len(k.rows)+n)+fewRows {
+			k.rows = slices.Clone(k.rows)
+		}
+		if len(k.rows) == 0 && k.newest <= j.watermark && k.reached <= j.reached {
+			k.newest, k.reached, unused = math.MinInt64, math.MinInt64, append(unused, int32(id))
+		}
+	}
+	s.index.Remove(slices.DeleteFunc(unused, func(id int32) bool { return !s.index.Has(id) })...)
+	s.ids = unused
+}
+
+func (s *series) stats() operator.Stats {
+	const bytesPerRow = 24 // in the lists of the keys, which have room to grow
+	return operator.Stats{
+		Keys:  s.index.Len(),
+		Bytes: s.index.Size() + grow.Bytes(s.byKey) + s.store.Size() + bytesPerRow*s.slots.Cap() + grow.Bytes(s.ahead.all) + s.reader.size(),
+	}
+}
+
+func (s *series) snapshot(snap *snapshot.Snapshot) {
+	ids := s.index.IDs()
+	t := s.index.Snapshot(snap, "keys", s.join.key, ids)
+	s.saveClocks(t, ids)
+	var times []int64
+	var slots, parents []int32
+	for parent, id := range ids {
+		for _, row := range s.byKey[id].rows {
+			times, slots, parents = append(times, row.time), append(slots, row.slot), append(parents, int32(parent))
+		}
+	}
+	t = t.AddChild("right", parents)
+	t.Put("time", column.Longs(times))
+	s.store.Snapshot(t, rowstate.DataPrefix, s.names, slots)
+}
+
+func (s *series) saveClocks(t *snapshot.Table, ids []int32) {
+	if s.join.perKey {
+		t.Longs("left.newest", func(row int) *int64 { return &s.byKey[ids[row]].newest })
+		t.Longs("right.reached", func(row int) *int64 { return &s.byKey[ids[row]].reached })
+	}
+}
+
+func (s *series) restore(snap *snapshot.Snapshot) {
+	t := s.index.Restore(snap, "keys", s.join.key)
+	s.byKey = grow.To(s.byKey, s.index.Cap(), emptySeries)
+	s.saveClocks(t, grow.Count(nil, t.Len()))
+	t, ids := t.Child("right")
+	times, values := t.GetLongs("time"), savedColumns(t, &rowstate.Stream{Names: s.names, Types: s.types})
+	for i := 1; i < len(ids); i++ {
+		if ids[i] == ids[i-1] && times[i] < times[i-1] {
+			snap.Failf("has right rows that are out of order")
+		}
+	}
+	if snap.Err() == nil && len(ids) > 0 {
+		s.append(ids, times, values)
+		slices.Sort(s.ahead.items())
+	}
+}

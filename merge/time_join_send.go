@@ -1,0 +1,164 @@
+package merge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/operator"
+	"github.com/weir/weir/table"
+)
+
+// refusal is a left row that has no result.
+type refusal struct {
+	row    int
+	reason string
+}
+
+func (j *timeJoin) refuseNull(row int) {
+	j.refused = append(j.refused, refusal{row, j.time + " is null"})
+}
+
+func (j *timeJoin) refuseLate(row int) {
+	reason := fmt.Sprintf("its match is no longer known: it is more than retain (%v) behind the newest left time", j.retain)
+	j.refused = append(j.refused, refusal{row, reason})
+}
+
+// send sends the left rows [from, to) of b up to the first that must wait, and returns that one.
+func (j *timeJoin) send(b table.Batch, tags *rowstate.Tags, from, to int, out operator.Output) (int, error) {
+	for from < to {
+		j.refused = j.refused[:0]
+		n := j.right.admit(b, from, min(to, from+chunkRows))
+		if n == 0 {
+			break
+		}
+		admitted := j.slicer.slice(b, from, from+n)
+		if err := j.sendAdmitted(admitted, j.tagsOf(admitted, tags, from), out); err != nil {
+			return 0, err
+		}
+		from, j.joined = from+n, j.joined+int64(n)
+	}
+	return from, nil
+}
+
+// tagsOf returns the tags for rows whose own start at a position in tags.
+func (j *timeJoin) tagsOf(rows table.Batch, tags *rowstate.Tags, from int) *rowstate.Tags {
+	if tags == nil || !j.TagsWanted {
+		return nil
+	}
+	var own rowstate.Tags
+	if tags.Handles != nil && !j.relay.off {
+		own.Handles = tags.Handles[from:][:rows.Len()]
+	}
+	if tags.Places != nil && !j.dropsPlaces {
+		own.Places = tags.Places[from:][:rows.Len()]
+	}
+	return j.relay.forRows(rows, own.Handles, own.Places)
+}
+
+func (j *timeJoin) sendAdmitted(b table.Batch, tags *rowstate.Tags, out operator.Output) (err error) {
+	if j.columns, err = j.right.match(b, append(j.columns[:0], b.Columns()...)); err != nil {
+		return err
+	}
+	if len(j.refused) == 0 && (j.unsent == nil || j.unsent.Len() == 0) {
+		return j.SendColumns(out, j.schema, j.columns, tags)
+	}
+	j.review(b, out)
+	joined, err := table.NewBatch(j.schema, j.columns...)
+	if err == nil {
+		joined, tags, err = j.accepted.Take(joined, tags)
+	}
+	if err != nil {
+		return err
+	}
+	return j.Send(out, joined, tags)
+}
+
+// review rejects the rows that cannot go out, and lists the others in j.accepted.
+func (j *timeJoin) review(b table.Batch, out operator.Output) {
+	refused, u := j.refused, j.unsent
+	u.begin(b, refused)
+	for row := range b.Len() {
+		var reason string
+		if len(refused) > 0 && refused[0].row == row {
+			reason, refused = refused[0].reason, refused[1:]
+		}
+		if u != nil {
+			reason = u.apply(row, reason)
+		}
+		if reason == "" {
+			j.accepted.Rows = append(j.accepted.Rows, int32(row))
+		} else {
+			out.Reject(left, b, row, reason)
+		}
+	}
+	if u != nil {
+		u.End()
+		rowstate.FillStatus(u.status, u.flags)
+		j.columns[u.stream.Status] = u.status.Vector()
+	}
+}
+
+// unsent holds the left rows whose NEW was rejected, so that the output stays well
+// formed: their next UPDATE goes out as NEW, and a DELETE does not go out.
+type unsent struct {
+	*rowstate.Resolver
+	stream *rowstate.Stream
+	reader rowstate.FlagReader
+	flags  []rowstate.Op // of the batch, as they are to go out
+	status *column.Builder
+}
+
+// newUnsent returns nil for an append-only stream. Without a row key or a group, an
+// UPDATE means the newest row of the join's key.
+func newUnsent(s rowstate.Stream, keyAt []int) *unsent {
+	if s.Status < 0 {
+		return nil
+	}
+	if !s.Keyed && len(s.Key) == 0 {
+		s.Key = keyAt
+	}
+	return &unsent{Resolver: rowstate.NewResolver(&s), stream: &s, reader: rowstate.NewFlagReader(&s), status: column.NewBuilder(column.Symbol)}
+}
+
+// begin starts on a batch. It looks up the row keys only if one is held, or is about to be.
+func (u *unsent) begin(b table.Batch, refused []refusal) {
+	if u == nil {
+		return
+	}
+	u.flags = append(u.flags[:0], u.reader.Read(b.Columns())...)
+	if u.Len() > 0 || slices.ContainsFunc(refused, func(r refusal) bool { return u.flags[r.row] == rowstate.New }) {
+		u.Begin(b.Columns(), nil, nil)
+	}
+}
+
+// apply takes the reason, if any, why a row has no result, and returns the reason, if
+// any, to reject it. A DELETE needs no result.
+func (u *unsent) apply(row int, reason string) string {
+	switch flag, held := u.flags[row], u.IDs != nil && u.Current(u.IDs[row]) != none; {
+	case flag == rowstate.Delete && held:
+		u.Release(u.IDs[row])
+		return "it deletes a row that was rejected"
+	case flag == rowstate.Delete:
+		return ""
+	case flag == rowstate.New && reason != "":
+		u.Hold(u.IDs[row], 0)
+	case held && reason == "":
+		u.Release(u.IDs[row])
+		u.flags[row] = rowstate.New
+	}
+	return reason
+}
+
+func (u *unsent) forget(final table.Batch) {
+	if u == nil || u.Len() == 0 {
+		return
+	}
+	for _, id := range u.Find(final.Columns(), nil) {
+		if id != none && u.Current(id) != none {
+			u.Release(id)
+		}
+	}
+	u.End()
+}
