@@ -63,7 +63,9 @@ func (s stream) sameKeyAnd(more string) string {
 }
 
 // pyShifted returns a Polars expression for the time plus d.
-func pyShifted(d time.Duration) string { return fmt.Sprintf(`col("time") + %d`, d) }
+func pyShifted(d time.Duration) string {
+	return fmt.Sprintf(`col("time") + pl.duration(nanoseconds=%d)`, d)
+}
 
 // quotes is a feed with the trades' keys and pace, always in order.
 func quotes(f feed, nth int) table.Batch {

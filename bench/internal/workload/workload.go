@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/weir/weir/dag"
@@ -87,6 +88,12 @@ func Feed(ctx context.Context, g *dag.Graph, sources []*dag.Source, records []Re
 	for i, r := range records {
 		if err := sources[r.Input].AppendArrow(ctx, r.Record); err != nil {
 			return i + 1, err
+		}
+		// A table without times comes first, and is ended so that a join knows that it is whole.
+		if r.first == math.MinInt64 && i+1 < len(records) && records[i+1].Input != r.Input {
+			if err := sources[r.Input].End(ctx); err != nil {
+				return i + 1, err
+			}
 		}
 	}
 	if err := run.Finish(ctx); err != nil {
