@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries"
@@ -65,14 +66,14 @@ func cpuTime(b *testing.B) time.Duration {
 // publisher, the servers and the workers all on this machine. For sizing, it also
 // gives the rows per second of processor time: of the workers, and of the rest.
 func BenchmarkThroughput(b *testing.B) {
-	for _, servers := range []int{1, 3} {
+	for _, size := range []int{1, 3} {
 		for _, count := range []int{1, 2} {
-			b.Run(fmt.Sprintf("servers=%d/workers=%d", servers, count), func(b *testing.B) {
+			b.Run(fmt.Sprintf("servers=%d/workers=%d", size, count), func(b *testing.B) {
 				var url string
-				if servers == 1 {
-					url = startServer(b, server.Options{}).ClientURL()
+				if size == 1 {
+					url = servers.JetStream(b, server.Options{}).ClientURL()
 				} else {
-					_, url = startCluster(b)
+					_, url = servers.NATSCluster(b)
 				}
 				j := openJob(b, url, benchPartitions)
 				var workers []*process
@@ -120,7 +121,7 @@ func BenchmarkPublisher(b *testing.B) {
 func BenchmarkTakeover(b *testing.B) {
 	for _, end := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		b.Run(end.String(), func(b *testing.B) {
-			_, url := startCluster(b)
+			_, url := servers.NATSCluster(b)
 			j := openJob(b, url, benchPartitions)
 			ctx, publisher, next, survivor := bounded(b), j.Publisher(), ticks(b), startProcess(b, url, "bars")
 			var total time.Duration

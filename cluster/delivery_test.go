@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/table"
 )
 
@@ -28,7 +29,7 @@ func copyConfig(columns string) WorkerConfig {
 // partitions served and others not. Records have many rows, and messages are small.
 func TestRecordsThatComeAgainAreAppliedOnce(t *testing.T) {
 	const columns, partitions, records = "sym LONG, note STRING", 3, 120
-	j, ctx := openJob(t, startServer(t, server.Options{MaxPayload: 4096}).ClientURL(), partitions), bounded(t)
+	j, ctx := openJob(t, servers.JetStream(t, server.Options{MaxPayload: 4096}).ClientURL(), partitions), bounded(t)
 	random := rand.New(rand.NewPCG(9, 10))
 	feed, want, wantRejected := make([][][]any, records), make([][]string, partitions), []string{}
 	for record := range feed {

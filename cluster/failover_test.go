@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/cluster/internal/natslog"
+	"github.com/weir/weir/internal/testing/servers"
 )
 
 // scene is three servers, two worker processes, and a feed that never pauses.
@@ -32,7 +33,7 @@ type scene struct {
 
 func newScene(t *testing.T, partitions int) *scene {
 	s := &scene{T: t, market: newMarket()}
-	s.servers, s.url = startCluster(t)
+	s.servers, s.url = servers.NATSCluster(t)
 	s.job = openJob(t, s.url, partitions)
 	require.Equal(t, 3, s.job.Config().Replicas)
 	s.a, s.b = s.addWorker(), s.addWorker()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/status"
 	"github.com/weir/weir/table"
@@ -38,7 +39,7 @@ func logState(t testing.TB, j *Job, kind logKind) jetstream.StreamState {
 func TestLostAcknowledgementAndAnOutageLongerThanTheAge(t *testing.T) {
 	t.Parallel()
 	const columns = "sym SYMBOL"
-	s, ctx := startServer(t, server.Options{}), bounded(t)
+	s, ctx := servers.JetStream(t, server.Options{}), bounded(t)
 	j := openWith(t, s.ClientURL(), Config{Key: []string{"sym"}, Partitions: 1, MaxAge: 2 * time.Second})
 	config := latestConfig(columns)
 	config.CheckpointEvery, config.Lease = 100*time.Millisecond, 500*time.Millisecond
@@ -64,7 +65,7 @@ func TestLostAcknowledgementAndAnOutageLongerThanTheAge(t *testing.T) {
 func TestReaderReportsExpiredResults(t *testing.T) {
 	const columns = "sym SYMBOL"
 	var log logText
-	j, ctx := openWith(t, startServer(t, server.Options{}).ClientURL(), Config{Key: []string{"sym"}, Partitions: 1, Logger: log.logger()}), bounded(t)
+	j, ctx := openWith(t, servers.JetStream(t, server.Options{}).ClientURL(), Config{Key: []string{"sym"}, Partitions: 1, Logger: log.logger()}), bounded(t)
 	_, stop := startWorker(t, j, latestConfig(columns))
 	publisher := j.Publisher()
 	for _, sym := range []string{"A", "B"} {
@@ -112,7 +113,7 @@ func TestAgeMustCoverATakeover(t *testing.T) {
 func TestBacklogIsFetchedOnceOverASlowLink(t *testing.T) {
 	t.Parallel()
 	const columns, partitions, rate = "sym LONG, note STRING", 8, 40_000_000 / 8
-	s, ctx := startServer(t, server.Options{MaxPending: 8 << 20}), bounded(t)
+	s, ctx := servers.JetStream(t, server.Options{MaxPending: 8 << 20}), bounded(t)
 	j := openJob(t, s.ClientURL(), partitions)
 	var rows [][]any
 	for i := range 3000 {
@@ -139,7 +140,7 @@ func TestBacklogIsFetchedOnceOverASlowLink(t *testing.T) {
 
 func TestMessageLargerThanABulkFetch(t *testing.T) {
 	const columns = "sym SYMBOL, note STRING"
-	j, ctx := openJob(t, startServer(t, server.Options{MaxPayload: 8 << 20}).ClientURL(), 1), bounded(t)
+	j, ctx := openJob(t, servers.JetStream(t, server.Options{MaxPayload: 8 << 20}).ClientURL(), 1), bounded(t)
 	startWorker(t, j, latestConfig(columns))
 	publisher, note := j.Publisher(), strings.Repeat("x", 6<<20)
 	require.NoError(t, publisher.Publish(ctx, "in", batchOf(t, columns, []any{"A", note})))
@@ -153,9 +154,9 @@ func startLeaf(t *testing.T) (hub, leaf *server.Server) {
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 	address := listener.Addr().(*net.TCPAddr)
-	hub = startServer(t, server.Options{ServerName: "hub", JetStreamDomain: "hub", LeafNode: server.LeafNodeOpts{Host: loopback, Port: address.Port}})
+	hub = servers.JetStream(t, server.Options{ServerName: "hub", JetStreamDomain: "hub", LeafNode: server.LeafNodeOpts{Host: loopback, Port: address.Port}})
 	remote := &server.RemoteLeafOpts{URLs: []*url.URL{{Scheme: "nats", Host: address.String()}}}
-	leaf = startWith(t, server.Options{ServerName: "leaf", LeafNode: server.LeafNodeOpts{Remotes: []*server.RemoteLeafOpts{remote}}})
+	leaf = servers.NATS(t, server.Options{ServerName: "leaf", LeafNode: server.LeafNodeOpts{Remotes: []*server.RemoteLeafOpts{remote}}})
 	waitFor(t, "the leaf reaches JetStream", func() bool { return leaf.GlobalAccount().SubscriptionInterest("$JS.hub.API.INFO") })
 	return hub, leaf
 }
@@ -192,13 +193,13 @@ func TestJobBehindALeafNode(t *testing.T) {
 }
 
 func TestMorePartitionsThanTheServersDefaultConsumers(t *testing.T) {
-	j := openJob(t, startServer(t, server.Options{JetStreamLimits: server.JSLimitOpts{DefaultMaxConsumers: 4}}).ClientURL(), 6)
+	j := openJob(t, servers.JetStream(t, server.Options{JetStreamLimits: server.JSLimitOpts{DefaultMaxConsumers: 4}}).ClientURL(), 6)
 	w, _ := startWorker(t, j, tradesConfig())
 	waitFor(t, "it has every partition", func() bool { return len(w.Partitions()) == 6 })
 }
 
 func limitAccount(t *testing.T, limits server.JetStreamAccountLimits) *server.Server {
-	s := startServer(t, server.Options{})
+	s := servers.JetStream(t, server.Options{})
 	require.NoError(t, s.GlobalAccount().UpdateJetStreamLimits(map[string]server.JetStreamAccountLimits{"": limits}))
 	return s
 }
@@ -216,7 +217,9 @@ func TestAccountLimitsRefuseAJobBeforeAnyStreamIsMade(t *testing.T) {
 func TestFullStoreIsAnError(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]func(*testing.T) *server.Server{
-		"server": func(t *testing.T) *server.Server { return startServer(t, server.Options{JetStreamMaxStore: 1 << 20}) },
+		"server": func(t *testing.T) *server.Server {
+			return servers.JetStream(t, server.Options{JetStreamMaxStore: 1 << 20})
+		},
 		"account": func(t *testing.T) *server.Server {
 			return limitAccount(t, server.JetStreamAccountLimits{MaxMemory: -1, MaxStore: 1 << 20, MaxStreams: -1, MaxConsumers: -1})
 		},
@@ -235,7 +238,7 @@ func TestFullStoreIsAnError(t *testing.T) {
 
 // Before 2.11, JetStream's account information had no level.
 func TestOldServerIsRefused(t *testing.T) {
-	conn := connect(t, startWith(t, server.Options{}).ClientURL())
+	conn := connect(t, servers.NATS(t, server.Options{}).ClientURL())
 	_, err := conn.Subscribe("$JS.old.API.INFO", func(m *nats.Msg) { _ = m.Respond([]byte(`{"api": {"total": 1, "errors": 0}}`)) })
 	require.NoError(t, err)
 	_, err = Open(bounded(t), conn, Config{Name: "test", Key: []string{"sym"}, Domain: "old"})
@@ -262,7 +265,7 @@ func TestPartitionColumnIsPartOfTheRowKey(t *testing.T) {
 
 func TestPartitionsGaugeFallsWhenTheServerIsGone(t *testing.T) {
 	t.Parallel()
-	s := startServer(t, server.Options{})
+	s := servers.JetStream(t, server.Options{})
 	link := startProxy(t, s, 0)
 	w, _ := startWorker(t, openJob(t, link.url, 2), tradesConfig())
 	gauge := func(want int) func() bool {
@@ -307,7 +310,7 @@ func TestWaitSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	const columns = "sym SYMBOL"
 	var log logText
-	j, ctx := openWith(t, startServer(t, server.Options{}).ClientURL(), Config{Key: []string{"sym"}, Partitions: 2, Logger: log.logger()}), bounded(t)
+	j, ctx := openWith(t, servers.JetStream(t, server.Options{}).ClientURL(), Config{Key: []string{"sym"}, Partitions: 2, Logger: log.logger()}), bounded(t)
 	publisher, waited := j.Publisher(), make(chan error)
 	require.NoError(t, publisher.Reject(ctx, "in", "line 1 is torn"))
 	require.NoError(t, publisher.End(ctx, "in"))

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weir/weir/cluster/internal/natslog"
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/table"
 )
@@ -116,7 +117,7 @@ func TestGroupedMergeReplaysInOneOrder(t *testing.T) {
 }
 
 func TestOlderCheckpointNeverReplacesNewer(t *testing.T) {
-	j, ctx := openJob(t, startServer(t, server.Options{MaxPayload: 1024}).ClientURL(), 1), bounded(t)
+	j, ctx := openJob(t, servers.JetStream(t, server.Options{MaxPayload: 1024}).ClientURL(), 1), bounded(t)
 	frozen, successor, newer := j.stateStore("0"), j.stateStore("0"), []byte(strings.Repeat("newer", 1000))
 	var label int
 	require.NoError(t, frozen.store(ctx, 1, []byte("first")))

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/status"
@@ -139,7 +140,7 @@ func TestGraphsThatAreRefused(t *testing.T) {
 }
 
 func TestPublisherStopsAfterAnUnfinishedCall(t *testing.T) {
-	s := startServer(t, server.Options{})
+	s := servers.JetStream(t, server.Options{})
 	publisher, b := openJob(t, s.ClientURL(), 2).Publisher(), newMarket().next(10)
 	assert.ErrorContains(t, publisher.Publish(bounded(t), "trades", batchOf(t, "sim SYMBOL", []any{"A"})), `partition key: no column "sym"`)
 	require.NoError(t, publisher.Publish(bounded(t), "trades", b), "a call that sent nothing does not stop it")

@@ -3,10 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"net"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -14,6 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/internal/testing/servers"
 )
 
 const (
@@ -36,55 +35,6 @@ func waitFor(t testing.TB, what string, condition func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
-}
-
-func startServer(t testing.TB, options server.Options) *server.Server {
-	options.JetStream, options.StoreDir = true, t.TempDir()
-	return startWith(t, options)
-}
-
-func startWith(t testing.TB, options server.Options) *server.Server {
-	options.Host, options.Port, options.NoSigs = loopback, server.RANDOM_PORT, true
-	s, err := server.NewServer(&options)
-	require.NoError(t, err)
-	s.Start()
-	t.Cleanup(func() {
-		s.Shutdown()
-		s.WaitForShutdown()
-	})
-	require.True(t, s.ReadyForConnections(patience))
-	return s
-}
-
-// startCluster returns three servers that have a leader, and their URLs.
-func startCluster(t testing.TB) ([]*server.Server, string) {
-	var listeners []net.Listener
-	var routes, urls []string
-	for range 3 {
-		listener, err := net.Listen("tcp", loopback+":0")
-		require.NoError(t, err)
-		listeners, routes = append(listeners, listener), append(routes, "nats://"+listener.Addr().String())
-	}
-	for _, listener := range listeners {
-		require.NoError(t, listener.Close())
-	}
-	var servers []*server.Server
-	for i, listener := range listeners {
-		s := startServer(t, server.Options{
-			ServerName: fmt.Sprint("n", i), Routes: server.RoutesFromStr(strings.Join(routes, ",")),
-			Cluster: server.ClusterOpts{Name: "test", Host: loopback, Port: listener.Addr().(*net.TCPAddr).Port},
-		})
-		servers, urls = append(servers, s), append(urls, s.ClientURL())
-	}
-	waitFor(t, "the servers have a leader", func() bool {
-		for _, s := range servers {
-			if s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == len(servers) {
-				return true
-			}
-		}
-		return false
-	})
-	return servers, strings.Join(urls, ",")
 }
 
 func dial(url string) (*nats.Conn, error) {
@@ -112,7 +62,7 @@ func openWith(t testing.TB, url string, config Config) *Job {
 
 // loneJob opens a job on a server of its own.
 func loneJob(t testing.TB, partitions int) *Job {
-	return openJob(t, startServer(t, server.Options{}).ClientURL(), partitions)
+	return openJob(t, servers.JetStream(t, server.Options{}).ClientURL(), partitions)
 }
 
 // startWorker runs a worker in this process. stop returns what Run did.

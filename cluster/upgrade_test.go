@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/reactive"
@@ -208,7 +209,7 @@ func TestLogsAreTrimmedBehindSnapshotsAndCursors(t *testing.T) {
 // Windows by arrival and periodic emits, over all keys: nothing of this could be partitioned.
 func TestTheWallClockReplaysExactly(t *testing.T) {
 	t.Parallel()
-	j, ctx := openWith(t, startServer(t, server.Options{}).ClientURL(), Config{Partitions: 1}), bounded(t)
+	j, ctx := openWith(t, servers.JetStream(t, server.Options{}).ClientURL(), Config{Partitions: 1}), bounded(t)
 	var windows *table.Table
 	config := WorkerConfig{Alone: true, ClockedGraph: func(_ int, clock dag.Clock) (*dag.Graph, error) {
 		g := dag.NewWith(dag.Config{Clock: clock})

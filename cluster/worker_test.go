@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/internal/testing/servers"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
@@ -119,7 +120,7 @@ func TestLookupTableAndWatermarkReachEveryPartition(t *testing.T) {
 
 func TestLargerThanAMessage(t *testing.T) {
 	const columns, maxPayload = "sym SYMBOL, note STRING", 4096
-	j, ctx := openJob(t, startServer(t, server.Options{MaxPayload: maxPayload}).ClientURL(), 1), bounded(t)
+	j, ctx := openJob(t, servers.JetStream(t, server.Options{MaxPayload: maxPayload}).ClientURL(), 1), bounded(t)
 	_, stop := startWorker(t, j, latestConfig(columns))
 	var rows [][]any
 	var want []string
