@@ -131,6 +131,10 @@ func newClient(ctx context.Context, conn *nats.Conn, domain string, logger *slog
 	return natslog.NewClient(conn, domain, logger)
 }
 
+// ID tells the job from every other, also from those of the same name before it or on other
+// servers. For a job of the first release it is only the name.
+func (j *Job) ID() string { return strings.TrimSuffix(j.name+"/"+j.settings.ID, "/") }
+
 // Config returns the job's recorded settings.
 func (j *Job) Config() Config {
 	return Config{Name: j.name, Key: slices.Clone(j.settings.Key), Partitions: j.settings.Partitions, Replicas: j.settings.Replicas, MaxAge: j.settings.MaxAge}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/dag"
+	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio"
 )
 
@@ -96,15 +97,33 @@ func (g Registry) parseSink(v value, last string) Sink {
 	return s
 }
 
+// Checker is a registered source or sink whose settings can be checked when the pipeline is
+// built, against the columns of its rows. Check must not connect, nor need any secret.
+type Checker interface {
+	Check(schema *table.Schema) error
+}
+
+func checkConfig(config any, schema *table.Schema) error {
+	if checker, ok := config.(Checker); ok {
+		return checker.Check(schema)
+	}
+	return nil
+}
+
 // checkLive reports what is wrong with the sinks and the settings that a service acts on.
 func (p *Pipeline) checkLive(g *dag.Graph, r *report) {
 	for _, s := range p.Sources {
 		if _, err := s.TimeColumn(); err != nil && s.WallClock != (WallClock{}) {
 			r.addf(s.Line, "%s: heartbeat and maxAhead need a time: %w", s.Name, err)
 		}
+		if stream, err := g.Stream(s.Name); err == nil {
+			if err := checkConfig(s.Origin, stream.Schema()); err != nil {
+				r.addf(s.Line, "%s: %s: %w", s.Name, s.Kind, err)
+			}
+		}
 	}
 	for i, s := range p.Sinks {
-		switch _, err := g.Stream(s.From); {
+		switch stream, err := g.Stream(s.From); {
 		case err != nil:
 			r.addf(s.Line, "sink: from: %w", err)
 		case !sinkName.MatchString(s.Name):
@@ -113,6 +132,10 @@ func (p *Pipeline) checkLive(g *dag.Graph, r *report) {
 			r.addf(s.Line, "sink: another is called %s; give this one a name", s.Name)
 		case s.Every < 0:
 			r.addf(s.Line, "sink: every is %v, but must be positive", s.Every)
+		default:
+			if err := checkConfig(s.Config, stream.Schema()); err != nil {
+				r.addf(s.Line, "sink: %s: %w", s.Kind, err)
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir/weir/cluster"
 )
 
 const (
@@ -78,6 +81,9 @@ func (c *connector) retry(ctx context.Context, attempt func() error) (err error)
 		err = guard(attempt)
 		if err == nil || ctx.Err() != nil {
 			return err
+		}
+		if errors.Is(err, cluster.ErrGap) {
+			err = fmt.Errorf("%w; to go on without them, start with --accept-gap", err)
 		}
 		c.update(func(s *Connector) {
 			if s.Error == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"strings"
 	"time"
@@ -93,8 +94,11 @@ func reasonFor(bad *tableio.RowError) string {
 	return bad.Error() + "; the row is: " + bad.Text
 }
 
-// Job returns the job's name. With Name, it can name a session on the other side.
-func (f *Feed) Job() string { return f.runner.service.config.Job.Name }
+// Job returns the job's [cluster.Job.ID]. With Name, it can name a session on the other side.
+func (f *Feed) Job() string { return f.runner.service.job.ID() }
+
+// Logger returns the service's logger, with the source's name.
+func (f *Feed) Logger() *slog.Logger { return f.runner.service.config.Logger.With("source", f.Name()) }
 
 // Name returns the source's name.
 func (f *Feed) Name() string { return f.runner.spec.Name }

@@ -98,8 +98,8 @@ func (s followSource) locate(feed *Feed) string {
 			return path
 		}
 	}
-	feed.runner.service.config.Logger.Warn("weir: the file that was being followed is gone, with any rows that had not been read; starting the new one",
-		"source", feed.Name(), "path", s.Path, "rowsRead", at.Rows)
+	feed.Logger().Warn("weir: the file that was being followed is gone, with any rows that had not been read; starting the new one",
+		"path", s.Path, "rowsRead", at.Rows)
 	*at, feed.moved = followPosition{File: at.File + 1}, false
 	return s.Path
 }

@@ -21,7 +21,7 @@ type Sink interface {
 
 // SinkTarget says what a [Sink] is opened for.
 type SinkTarget struct {
-	// Job and Name are those of the job and the sink. Together they can name a stored position.
+	// Job is the job's [cluster.Job.ID], and Name the sink's. Together they can name a stored position.
 	Job, Name string
 	// Schema is that of the rows, with their status column and row key.
 	Schema *table.Schema

@@ -98,7 +98,7 @@ func (s *sinkSession) isOvertaken(own cluster.Cursor) bool {
 }
 
 func (s *sinkSession) openWriter(ctx context.Context, schema *table.Schema) error {
-	writer, err := s.sink.Open(ctx, SinkTarget{s.service.config.Job.Name, s.spec.Name, schema})
+	writer, err := s.sink.Open(ctx, SinkTarget{s.service.job.ID(), s.spec.Name, schema})
 	if err != nil {
 		return err
 	}

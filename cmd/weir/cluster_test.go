@@ -16,6 +16,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/internal/natsurl"
 )
 
 const clusterExample = "../../examples/cluster/bars.yaml"
@@ -177,11 +179,11 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 	assert.Equal(t, "weir: connecting to "+host+": nats: Authorization Violation\n", refusal)
 
 	for _, user := range []string{"ann:right/secret", "secret/x", "secret#x", "secret?x", "ann:sec ret", "ann:secret%", "secret,x"} {
-		_, err := hostsOf("nats://" + user + "@" + host)
+		_, err := natsurl.Hosts("nats://" + user + "@" + host)
 		require.ErrorContains(t, err, "percent-encoded", user)
 		assert.NotContains(t, err.Error(), "ret")
 	}
-	hosts, err := hostsOf("secret@" + host + ", tls://ann:sec@ret@" + host)
+	hosts, err := natsurl.Hosts("secret@" + host + ", tls://ann:sec@ret@" + host)
 	require.NoError(t, err)
 	assert.Equal(t, host+", "+host, hosts)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/weir/weir/cluster"
 	"github.com/weir/weir/internal/encoding/duration"
+	"github.com/weir/weir/internal/natsurl"
 )
 
 // openTimeout is how long a command that only looks waits for JetStream.
@@ -38,7 +38,7 @@ func (f *serverFlags) addTo(cmd *cobra.Command) {
 
 func (f *serverFlags) connect(logger *slog.Logger) (*nats.Conn, error) {
 	urls := cmp.Or(f.server, os.Getenv("NATS_URL"), nats.DefaultURL)
-	hosts, err := hostsOf(urls)
+	hosts, err := natsurl.Hosts(urls)
 	if err != nil {
 		return nil, err
 	}
@@ -77,24 +77,6 @@ func (f *serverFlags) connect(logger *slog.Logger) (*nats.Conn, error) {
 		return nil, fmt.Errorf("connecting to %s: %w", hosts, err)
 	}
 	return conn, nil
-}
-
-// hostsOf returns the part of the URLs that may be shown. It refuses, without quoting
-// them, any in which some of a password could be taken for a host and so end up in an error.
-func hostsOf(urls string) (string, error) {
-	var hosts []string
-	for text := range strings.SplitSeq(urls, ",") {
-		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
-			text = "nats://" + text
-		}
-		u, err := url.Parse(text)
-		if err != nil || u.Host == "" || (u.User != nil) != strings.Contains(urls, "@") || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return "", errors.New("the server must be given as nats://HOST:PORT, or several with commas between; " +
-				"put any USER:PASSWORD@ or TOKEN@ in each of them, with special characters percent-encoded")
-		}
-		hosts = append(hosts, u.Host)
-	}
-	return strings.Join(hosts, ", "), nil
 }
 
 // withConn connects, and calls use with a context that ends if JetStream does not answer.

@@ -28,7 +28,7 @@ func newGraphCommand() *cobra.Command {
 			if render == nil {
 				return fmt.Errorf("--format is %q; it must be mermaid or dot", format)
 			}
-			p, err := pipeline.Load(args[0])
+			p, err := connectors().Load(args[0])
 			if err == nil && allDeclared(p) {
 				_, err = p.Build(dag.Config{})
 			}

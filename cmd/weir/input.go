@@ -22,7 +22,7 @@ func addInFlag(cmd *cobra.Command, in *[]string) {
 
 // loadPipeline loads a pipeline file, and applies the --in flags.
 func loadPipeline(path string, in []string) (*pipeline.Pipeline, error) {
-	p, err := pipeline.Load(path)
+	p, err := connectors().Load(path)
 	if err != nil {
 		return nil, err
 	}

@@ -171,3 +171,20 @@ func TestServe(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(sumsPipeline, "key: sym", "key: n", 1)), 0o600))
 	assert.Contains(t, embedded().failure(), "use --rebuild sums")
 }
+
+func TestConnectorsAreKnownToTheCommand(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "all.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`
+sources:
+  a: {columns: {n: LONG}, kafka: {brokers: "${BROKERS}", topic: t}}
+  b: {columns: {n: LONG}, mqtt: {url: "${MQTT_URL}", topic: t}}
+  c: {columns: {n: LONG}, nats: {url: "${NATS_URL}", subject: s}}
+sinks:
+  - {from: a, kafka: {brokers: "${BROKERS}", topic: u}}
+  - {from: a, mqtt: {url: "${MQTT_URL}", topic: u}}
+  - {from: b, nats: {url: "${NATS_URL}", subject: u}}
+  - {from: c, postgres: {url: "${DATABASE_URL}", table: u}}
+`), 0o600))
+	assert.Contains(t, startDaemon(t, nil, "check", path).output(), "c: source")
+	assert.Contains(t, startDaemon(t, nil, "graph", path).output(), "flowchart")
+}
