@@ -79,8 +79,12 @@ func TestLinesThatAreNotRows(t *testing.T) {
 	runCases(t, []readCase{
 		{name: "header of three rows", text: download, schema: "Price TIMESTAMP, Close DOUBLE, Volume LONG", rows: "2026-01-05T00:00:00Z|9.5|100", note: "go on to line 3"},
 		{name: "a name in a lower row", text: download, columns: "date TIMESTAMP, close DOUBLE", rows: "2026-01-05T00:00:00Z|9.5"},
+		{
+			name: "above a time in parts", text: "YY MM DD v\nyr mo dy m/s\n2026 01 05 5.5\n", columns: "t TIMESTAMP, v DOUBLE", rows: "2026-01-05T00:00:00Z|5.5",
+			options: settings{Delimiter: "spaces", TimeFormat: "%Y %m %d", From: from{"t": {"YY", "MM", "DD"}}},
+		},
 		{name: "unless headerLine is set", text: download, columns: "close DOUBLE", options: settings{HeaderLine: 1}, err: `line 2, column "close"`},
-		{name: "not four", text: "t,v\na,a\nb,b\nc,c\nd,d\n2026-01-05,1\n", columns: "t TIMESTAMP, v LONG", options: settings{}, err: "line 2"},
+		{name: "not four", text: "t,v\na,a\nb,b\nc,c\nd,d\n2026-01-05,1\n", columns: "t TIMESTAMP, v LONG", err: "line 2"},
 		{name: "not without times", text: "s,v\na,b\nc,1\n", columns: "s SYMBOL, v LONG", err: "line 2"},
 		{name: "a row of nulls is a row", text: "s,t,v\na,,\nb,2026-01-05,1\n", rows: "a|∅|∅\nb|2026-01-05T00:00:00Z|1"},
 		{name: "notes", text: "s,v,w\na,1,2\n\nv: volts\nSource: a meter, read daily\n", rows: "a|1|2", note: `"v: volts"`},

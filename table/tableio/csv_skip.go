@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/table"
 	"github.com/weir/weir/table/tableio/internal/textscan"
 )
 
@@ -32,7 +33,7 @@ func (l *layout) lowerHeaders(s *settings, whole bool) (rows []headRow, err erro
 		return nil, nil
 	}
 	// Rows that could be data, with nulls for their numbers and times, stay data.
-	hasTimes, misfits := false, false
+	hasTimes, misfits := s.joinsTimes(), false
 	for i := range below[n].cells {
 		times, numbers, words := tally(s, below[n:], i, expectsTimes)
 		hasTimes = hasTimes || times > numbers+words
@@ -44,6 +45,13 @@ func (l *layout) lowerHeaders(s *settings, whole bool) (rows []headRow, err erro
 		return below[:n], nil
 	}
 	return nil, nil
+}
+
+// joinsTimes reports whether a declared column of times is made of several cells, none of which need be a time.
+func (s *settings) joinsTimes() bool {
+	return s.Schema != nil && slices.ContainsFunc(s.Schema.Fields(), func(f table.Field) bool {
+		return f.Type == column.Timestamp && len(s.From[f.Name]) > 1
+	})
 }
 
 // tally counts the kinds of cell at one position of some rows, but not of those narrower than the first, such as notes.

@@ -34,6 +34,8 @@ func TestJSONPaths(t *testing.T) {
 			name: "flatten", text: lines(`{"a":{"b":1,"c":{"d":"x"}},"e":[1]}`, `{"a":null}`), options: settings{Flatten: true},
 			schema: "a.b LONG, a.c.d SYMBOL, e SYMBOL", rows: "1|x|[1]\n∅|∅|∅",
 		},
+		{name: "objects name flatten", text: `{"a":{"b":1}}`, rows: `{"b":1}`, note: "set flatten"},
+		{name: "arrays of them name rows", text: `{"a":[{"b":1}]}`, rows: `[{"b":1}]`, note: "set rows"},
 		{name: "arrays as rows", text: `[[1,"2.5",0],[3,"4"]]`, columns: "n LONG, v DOUBLE", options: settings{NoHeader: true}, rows: "1|2.5\n3|4"},
 		{name: "arrays, inferred", text: "[1,\"a\"]\n[2,\"b\"]\n", options: settings{NoHeader: true}, schema: "column1 LONG, column2 SYMBOL", rows: "1|a\n2|b"},
 		{name: "arrays need noHeader", text: `[[1,2],[3,4]]`, err: "set noHeader"},

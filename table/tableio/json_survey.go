@@ -196,6 +196,7 @@ func (v *jsonSurvey) survey() error {
 	}
 	var others jsonKeys
 	var joined []byte
+	var toldOfNesting bool
 	bare, quotedNumbers := make([]bool, len(types)), false // the column has one of JSON's own numbers or booleans
 	err := v.each(frame, func(line int) error {
 		for i := range unseen {
@@ -208,6 +209,9 @@ func (v *jsonSurvey) survey() error {
 		}
 		for i, survey := range v.surveys {
 			value := frame.value(i, &joined)
+			if s.Schema == nil && !toldOfNesting && value.Kind >= textscan.Nested {
+				toldOfNesting = v.noteNesting(v.names[i], value.Text)
+			}
 			bare[i] = survey.addJSON(*value, line) || bare[i]
 			quotedNumbers = quotedNumbers || value.Kind == textscan.Quoted && (types[i] == column.Double || types[i] == column.Long)
 		}
@@ -224,6 +228,19 @@ func (v *jsonSurvey) survey() error {
 		return nil
 	}
 	return v.checkMissing(unseen, slices.DeleteFunc(others.names, func(name string) bool { return slices.Contains(frame.plan.cells, name) }))
+}
+
+// noteNesting names the setting that would read inside an object or an array of them, and reports whether value is one.
+func (v *jsonSurvey) noteNesting(name string, value []byte) bool {
+	switch inside := value[1+textscan.JSONSpaces(value[1:]):]; {
+	case value[0] == '{' && !v.settings.Flatten:
+		v.settings.note("column %s holds objects, and is read as their text; set flatten, or declare columns with from, to read their fields", quote(name))
+	case value[0] == '[' && len(inside) > 0 && inside[0] == '{' && v.settings.Rows == "" && v.settings.Format != Debezium:
+		v.settings.note("column %s holds arrays of objects, and is read as their text; set rows to have a row for each object", quote(name))
+	default:
+		return false
+	}
+	return true
 }
 
 // addJSON takes a value, and reports whether it is one of JSON's own numbers or booleans.
