@@ -4,6 +4,7 @@
 //	go test ./bench -run '^$' -bench Scale              # time and memory as rows and keys grow
 //	go run ./bench/peers                                # all, against Polars and DuckDB
 //	go run ./bench/pipelines                            # pipelines drawn from seeds, against the same
+//	go run ./bench/reading                              # reading files, against Polars
 //
 // docs/performance.md has the method and the figures.
 package bench

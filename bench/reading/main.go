@@ -70,14 +70,14 @@ type benchmark struct {
 
 func main() {
 	var b benchmark
-	flag.IntVar(&b.rows, "rows", 4_000_000, "rows in each file")
-	flag.IntVar(&b.turns, "turns", 3, "how often each side is timed")
+	flag.IntVar(&b.rows, "rows", 2_000_000, "rows in each file")
+	flag.IntVar(&b.turns, "turns", 2, "how often each side is timed")
 	flag.UintVar(&b.seed, "seed", 1, "of the made-up rows")
 	flag.IntVar(&b.Threads, "threads", 1, "for both sides")
 	flag.BoolVar(&b.Timer.CPU, "cpu", false, "count CPU time, not the wall clock's")
 	python := peer.PythonFlag()
 	flag.Parse()
-	b.Python, b.Script, b.Timer.Turn = *python, script, 300*time.Millisecond
+	b.Python, b.Script, b.Timer.Turn = *python, script, 200*time.Millisecond
 	runtime.GOMAXPROCS(b.Threads) // so that not even the garbage collector gets another
 	log.SetFlags(0)
 

@@ -45,7 +45,7 @@ def write(path, writer, names, rows, seed):
 def prepare(path, columns):
     """Finds Polars' fastest way to read the columns, and writes what it reads as want.arrow."""
     global fastest
-    types = {name: TYPES.get(kind, pl.Datetime("us", "UTC")) for name, kind in columns} | {"epoch": pl.Int64}
+    types = {name: TYPES.get(kind, pl.String) for name, kind in columns} | {"epoch": pl.Int64}
     names = [name for name, _ in columns]
     if path.endswith(".parquet"):
         query = pl.scan_parquet(path)
@@ -56,6 +56,8 @@ def prepare(path, columns):
     query = query.select(names)
     if "epoch" in names:
         query = query.with_columns(pl.col("epoch").cast(pl.Datetime("ms", "UTC")))
+    if "time" in names and not path.endswith(".parquet"):  # several times as fast as a Datetime in the schema
+        query = query.with_columns(pl.col("time").str.to_datetime("%+", time_unit="us", time_zone="UTC", cache=False))
     query.collect().write_ipc("want.arrow", compat_level=pl.CompatLevel.oldest())
     ways = [lambda engine=engine: query.collect(engine=engine) for engine in harness.ENGINES]
     fastest = min(ways, key=harness.best)
