@@ -87,7 +87,11 @@ func (r *runs) unpack(dst []int32) {
 }
 
 func fill[T any](values []T, value T) {
-	for i := range values {
+	const few = 16
+	for i := range min(len(values), few) {
 		values[i] = value
+	}
+	for done := few; done < len(values); done *= 2 {
+		copy(values[done:], values[:done])
 	}
 }

@@ -14,7 +14,7 @@ import (
 // spoiledLines returns a file whose lines are mostly good.
 func spoiledLines(rng *rand.Rand, json bool) string {
 	names := []string{"s", "t", "x", "n", "note"}
-	odd := []string{`""`, `"NA"`, `"`, `"1,5"`, `"a""b"`, `"\u00e9"`, "\"x\nA,2026-01-15,1,1,y\nz\"", `"13/04/2026"`, `"03/04/2026"`, "null", "1e3", "-", "01", `{"a":[1]}`, " 1", "\"\xe9\""}
+	odd := []string{`""`, `"NA"`, `"`, `"1,5"`, `"a""b"`, `"\u00e9"`, "\"x\nA,2026-01-15,1,1,y\nz\"", `"13/04/2026"`, `"03/04/2026"`, "null", "1e3", "1.5e-3", "1e", "-", "01", `{"a":[1]}`, " 1", "\"\xe9\""}
 	var text strings.Builder
 	if !json {
 		text.WriteString(strings.Join(names, ",") + "\n")

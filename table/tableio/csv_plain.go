@@ -23,6 +23,7 @@ type plainColumn struct {
 	// delimiter could pass for a part of that, or a word for null could have it.
 	scan    column.Type
 	unnamed bool // it must be empty
+	skip    int  // at the first of several ignored cells, how many there are before the last of the row
 }
 
 func (c *csvSyntax) preparePlain(width int) {
@@ -37,12 +38,23 @@ func (c *csvSyntax) preparePlain(width int) {
 		}
 		f := &c.fields[i]
 		columns[parts[0]] = plainColumn{field: f, scan: f.typ}
-		if f.typ == column.Timestamp && (delimiter == ' ' || delimiter == ':') || slices.ContainsFunc(s.Nulls, startsAsNumber) {
+		if f.typ == column.Timestamp && (delimiter == ' ' || delimiter == ':') || slices.ContainsFunc(s.Nulls, startsAsNumber) ||
+			f.typ == column.Symbol && len(s.Nulls) > 0 {
 			columns[parts[0]].scan = 0
 		}
 	}
 	for _, at := range c.unnamed {
 		columns[at].unnamed = true
+	}
+	for at, run := width-2, 0; at >= 0; at-- {
+		if columns[at].field != nil || columns[at].unnamed {
+			run = 0
+			continue
+		}
+		run++
+		if run > 1 {
+			columns[at].skip, columns[at+1].skip = run, 0
+		}
 	}
 	c.plain.columns = columns
 	c.plain.stops[delimiter], c.plain.stops['\n'], c.plain.stops['\r'] = true, true, true
@@ -56,24 +68,34 @@ func (c *csvSyntax) plainRow(b []byte) int {
 		return 0
 	}
 	delimiter, row, at, filled := c.scanner.Delimiter, c.count, 0, false
-	for i := range columns {
+	for i := 0; i < len(columns); i++ {
+		if skip := columns[i].skip; skip > 0 {
+			if end := textscan.SkipCells(b, at, delimiter, skip); end >= 0 {
+				i, at = i+skip, end
+			}
+		}
 		if uint(at) >= uint(len(b)) {
 			return 0
 		}
-		col, rest, quote := &columns[i], b[at:], 0
+		col, rest, quote, stop := &columns[i], b[at:], 0, delimiter
 		if rest[0] == '"' && !c.scanner.NoQuotes {
-			rest, quote = rest[1:], 1
+			rest, quote, stop = rest[1:], 1, '"'
 		}
 		f, n := col.field, 0
 		switch col.scan {
 		case column.Double:
 			if mark := f.numbers.Mark; mark != delimiter || quote == 1 {
 				f.doubles[row], n = cell.ScanFloat(rest, mark)
+				if mark == '.' && cell.NeedsScientific(rest, n) {
+					f.doubles[row], n = cell.ScanScientific(rest)
+				}
 			}
 		case column.Long:
 			f.longs[row], n = cell.ScanInt(rest)
 		case column.Timestamp:
 			f.longs[row], n = f.times.Scan(rest)
+		case column.Symbol:
+			n = f.scanSymbol(row, rest, stop)
 		}
 		var next byte // after the cell
 		if end := n + quote; n > 0 && end < len(rest) && (quote == 0 || rest[n] == '"') {

@@ -27,6 +27,7 @@ type field struct {
 	codes   []int32 // a Symbol's; or where a String's rows start, and the last ends
 	text    []byte
 	symbols *column.Interner
+	cached  symbolCache
 
 	numbers cell.Numbers
 	times   cell.Times
@@ -54,7 +55,7 @@ func resize[T any](s []T, n int) []T { return slices.Grow(s, max(n-len(s), 0))[:
 func (f *field) reset() {
 	f.anyNull = false
 	if f.typ == column.Symbol && (f.symbols == nil || f.symbols.Len() > maxSymbols || f.symbols.Size() > maxSymbolsSize) {
-		f.symbols = new(column.Interner)
+		f.symbols, f.cached = new(column.Interner), make(symbolCache, 1)
 	}
 }
 

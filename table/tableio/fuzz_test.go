@@ -71,7 +71,7 @@ func FuzzFastPathAgreesWithSlow(f *testing.F) {
 }
 
 func requireSameOnBothPaths(t *testing.T, text string) {
-	for _, schema := range []*table.Schema{nil, table.MustSchema("s SYMBOL, t TIMESTAMP, x DOUBLE, n LONG, b BOOL"), table.MustSchema("x DOUBLE")} {
+	for _, schema := range []*table.Schema{nil, table.MustSchema("s SYMBOL, t TIMESTAMP, x DOUBLE, n LONG, b BOOL"), table.MustSchema("x DOUBLE"), table.MustSchema("b SYMBOL"), table.MustSchema("s SYMBOL")} {
 		require.Equal(t, transcript(text, Options{Schema: schema}, slowly), transcript(text, Options{Schema: schema}, nil), "%q", text)
 	}
 }
@@ -79,7 +79,8 @@ func requireSameOnBothPaths(t *testing.T, text string) {
 func TestFastPathAgreesWithSlowOnSpoiledRows(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	good := []string{"A", "2026-01-15T04:00:00Z", "1.5", "-3", "true"}
-	odd := []string{"", "", `""`, " ", "NA", `"`, `"1"`, `"a""b"`, "\"x\ny\"", "1,5", "1.", "-", " 1", "1 ", "\u00a01", "é", "\xe9", "Total", "2026-01-15", "1;2", "\v"}
+	odd := []string{"", "", `""`, " ", "NA", `"`, `"1"`, `"a""b"`, "\"x\ny\"", "1,5", "1.", "-", " 1", "1 ", "\u00a01", "é", "\xe9", "Total", "2026-01-15", "1;2", "\v",
+		"1.5e-3", "2E", "0.00012345678901234567", "A B", "A\tB", "A\x00", `"A"`, `" A"`, `"A"x`, `A"`, "ABCDEFG", "ABCDEFGH"}
 	for range 100 {
 		delimiter := string(",;\t"[rng.IntN(3)])
 		text := strings.Join([]string{"s", "t", "x", "n", "b"}, delimiter)

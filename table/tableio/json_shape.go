@@ -86,6 +86,9 @@ func (j *jsonSyntax) shapedRow(b []byte) int {
 			switch f.typ {
 			case column.Double:
 				f.doubles[row], n = cell.ScanFloat(rest, '.')
+				if cell.NeedsScientific(rest, n) {
+					f.doubles[row], n = cell.ScanScientific(rest)
+				}
 			case column.Long:
 				f.longs[row], n = cell.ScanInt(rest)
 			case column.Timestamp:

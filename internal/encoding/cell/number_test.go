@@ -82,6 +82,9 @@ func TestScanFloatRoundsAsStrconv(t *testing.T) {
 		digits := strconv.FormatUint(u, 10)
 		point := 1 + rng.IntN(len(digits))
 		text := digits[:point] + "." + digits[point:]
+		if i%3 == 0 {
+			text = "0." + strings.Repeat("0", rng.IntN(28-len(digits))) + digits
+		}
 		want, err := strconv.ParseFloat(text, 64)
 		require.NoError(t, err)
 		if got, n := ScanFloat([]byte(text+",12345678"[:rng.IntN(10)]), '.'); got != want || n != len(text) {

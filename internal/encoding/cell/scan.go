@@ -7,8 +7,10 @@ import (
 	"strconv"
 )
 
-// maxDigits is how many decimal digits always fit in a uint64.
-const maxDigits = 19
+const (
+	maxDigits   = 19 // always fit in a uint64
+	maxDecimals = 27 // five to this power does
+)
 
 var powersOfTen = [maxDigits + 1]uint64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
@@ -58,7 +60,12 @@ func ScanFloat(b []byte, mark byte) (v float64, n int) {
 	}
 	switch {
 	case digits+decimals > maxDigits:
-		return 0, 0
+		if decimals > maxDecimals || decimals < maxDigits || !onlyZeros(b[start:n-maxDigits], mark) {
+			return 0, 0
+		}
+		// A power of ten is one of five, which fits, times one of two, which is exact.
+		fives := powersOfTen[decimals/2] >> (decimals / 2) * (powersOfTen[(decimals+1)/2] >> ((decimals + 1) / 2))
+		v = divide(u, fives) / float64(int64(1)<<decimals)
 	case u < 1<<53:
 		// Both operands are exact, so the one rounding is the right one.
 		v = float64(int64(u)) / float64(int64(powersOfTen[decimals]))
@@ -70,6 +77,18 @@ func ScanFloat(b []byte, mark byte) (v float64, n int) {
 	}
 	return v, n
 }
+
+func onlyZeros(b []byte, mark byte) bool {
+	for _, c := range b {
+		if c != '0' && c != mark {
+			return false
+		}
+	}
+	return true
+}
+
+// NeedsScientific reports whether [ScanFloat], which took n bytes of b, may have left a number for [ScanScientific].
+func NeedsScientific(b []byte, n int) bool { return n == 0 || n < len(b) && b[n]|0x20 == 'e' }
 
 // ScanScientific reads a number with a decimal point that [ScanFloat] leaves, or stops
 // in: one with an exponent, or with any number of digits.

@@ -224,3 +224,34 @@ func Find(b []byte, i int, c byte) (at int, ascii bool) {
 	}
 	return i, seen&highBits == 0
 }
+
+// FindInWord returns the index of the first byte of word that is c or at most a carriage return, or else 8.
+func FindInWord(word uint64, c byte) int {
+	return bits.TrailingZeros64(bytesEqual(word, c)|bytesBelow(word, '\r'+1)) / 8
+}
+
+// SkipCells returns the index after n more delimiters from b[i] on. It returns -1 if a
+// quote, a line end or another control character comes first, or they are near the end of b.
+func SkipCells(b []byte, i int, delimiter byte, n int) int {
+	const low7 = ^uint64(highBits)
+	for ; len(b)-i >= 8; i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		differs := word ^ lowBits*uint64(delimiter)
+		found := ^(differs&low7 + low7 | differs) & highBits // exact for every byte
+		word |= found                                        // so that a tab between cells is no control character
+		odd := bytesEqual(word, '"') | bytesBelow(word, '\r'+1)
+		found &= odd&-odd - 1
+		if count := bits.OnesCount64(found); count < n {
+			if odd != 0 {
+				return -1
+			}
+			n -= count
+			continue
+		}
+		for range n - 1 {
+			found &= found - 1
+		}
+		return i + bits.TrailingZeros64(found)/8 + 1
+	}
+	return -1
+}
