@@ -24,7 +24,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer theirs.Release()
 
 	record, err := arrow18.V17(theirs)
 	if err != nil {

@@ -123,7 +123,7 @@ func TestDamageCostsLittleMemoryAndShowsNoPanic(t *testing.T) {
 			copy(damaged[at:], "\xfe\xff\xff\xff\x07") // nearly 2 GiB, as a varint
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			_, err := readAsCSV(bytes.NewReader(damaged), "")
+			_, err := readAsCSV(bytes.NewReader(damaged))
 			runtime.ReadMemStats(&after)
 			require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), "%s, at %d", name, at)
 			if err != nil {

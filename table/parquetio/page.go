@@ -160,7 +160,7 @@ func (r *pageReader) simplify(p *page) error {
 	var plain []byte
 	var err error
 	switch physical, width := r.node.physical, r.node.width; {
-	case p.encoding == format.PlainDictionary || p.encoding == format.RLEDictionary:
+	case p.encoding == format.PlainDictionary || p.encoding == format.RLEDictionary: //nolint:staticcheck // older files have it
 		p.encoding = format.RLEDictionary
 		return nil
 	case p.encoding == format.Plain, p.encoding == format.RLE && physical == format.Boolean, len(p.data) == 0:

@@ -29,12 +29,8 @@ func asCSV(r table.Reader) (string, error) {
 	return out.String(), err
 }
 
-func readAsCSV(in io.Reader, columns string) (string, error) {
-	var options tableio.Options
-	if columns != "" {
-		options.Schema = table.MustSchema(columns)
-	}
-	r, err := parquetio.NewReader(in, options)
+func readAsCSV(in io.Reader) (string, error) {
+	r, err := parquetio.NewReader(in, tableio.Options{})
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +68,7 @@ func TestRoundTrip(t *testing.T) {
 		want, err := asCSV(table.NewReader(kept))
 		require.NoError(t, err)
 		for _, in := range []io.Reader{bytes.NewReader(data), io.MultiReader(bytes.NewReader(data))} {
-			got, err := readAsCSV(in, "")
+			got, err := readAsCSV(in)
 			require.NoError(t, err)
 			require.Equal(t, want, got)
 		}
@@ -107,7 +103,7 @@ func TestCompressionAndTimeUnit(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, format.Zstd, file.Metadata().RowGroups[0].Columns[0].MetaData.Codec)
 	assert.Contains(t, file.Schema().String(), "unit=MICROS")
-	got, err := readAsCSV(&out, "")
+	got, err := readAsCSV(&out)
 	require.NoError(t, err)
 	assert.Equal(t, "time\n1969-12-31T23:59:59.999999Z\n1970-01-01T00:00:00.000001Z\n", got)
 
@@ -118,7 +114,7 @@ func TestCompressionAndTimeUnit(t *testing.T) {
 func TestRowsOutliveAnUnreadableStoredSchema(t *testing.T) {
 	var data bytes.Buffer
 	require.NoError(t, parquet.Write(&data, []struct{ N int64 }{{7}}, parquet.KeyValueMetadata("ARROW:schema", "AAAA")))
-	got, err := readAsCSV(&data, "")
+	got, err := readAsCSV(&data)
 	require.NoError(t, err)
 	assert.Equal(t, "N\n7\n", got)
 }
@@ -127,12 +123,12 @@ func TestDamageIsAnErrorNotACrash(t *testing.T) {
 	data, _ := writeSample(t, 8)
 	refused := 0
 	for at := 0; at < len(data); at += 5 {
-		_, err := readAsCSV(bytes.NewReader(data[:at]), "")
+		_, err := readAsCSV(bytes.NewReader(data[:at]))
 		require.Error(t, err)
 
 		damaged := bytes.Clone(data)
 		damaged[at] ^= 0xff
-		text, err := readAsCSV(bytes.NewReader(damaged), "")
+		text, err := readAsCSV(bytes.NewReader(damaged))
 		if err != nil {
 			refused++
 		} else {

@@ -85,7 +85,7 @@ func (w *Writer) Close() error { return w.out.Close() }
 
 // encoder stores the Arrow schema too, from which readers get the symbols and the revision back.
 type encoder struct {
-	file        *parquet.Writer
+	file        *parquet.GenericWriter[any]
 	unit        int64 // of times, in nanoseconds
 	rows, bytes int   // in the current row group
 	values      []parquet.Value
@@ -111,7 +111,7 @@ func opener(schema *table.Schema, options tableio.WriteOptions) output.Opener {
 		if err != nil {
 			return nil, err
 		}
-		return &encoder{unit: int64(unit.Duration()), file: parquet.NewWriter(w,
+		return &encoder{unit: int64(unit.Duration()), file: parquet.NewGenericWriter[any](w,
 			parquet.NewSchema("schema", columnsOf(schema, unit)), parquet.Compression(codec), parquet.DataPageVersion(1),
 			parquet.DictionaryMaxBytes(dictionaryBytes), parquet.KeyValueMetadata(arrowSchemaKey, stored),
 		)}, nil

@@ -54,9 +54,9 @@ func (s *settings) withStatus(schema *table.Schema) (*table.Schema, error) {
 	return feed.WithStatus(schema, "")
 }
 
-// routes returns those to the parts of an event and to other cells of the message, with or without the envelope.
-func (c *changeEvents) routes(others []route) []route {
-	routes := append(others, route{path: "op", cell: c.first + eventOp},
+// routes adds those to the parts of an event, and lets them all lead through the envelope too.
+func (c *changeEvents) routes(routes []route) []route {
+	routes = append(routes, route{path: "op", cell: c.first + eventOp},
 		route{path: "before", cell: c.first + eventBefore}, route{path: "after", cell: c.first + eventAfter})
 	for _, r := range routes {
 		routes = append(routes, route{path: "payload." + r.path, cell: r.cell})
