@@ -330,17 +330,41 @@ func TestEveryShapeAndStrategyAgreesWithTheModel(t *testing.T) {
 // med and nunique read the panes of a sliding window only when they are sent. In these
 // histories, a late row then joins one of those panes within the same batch.
 func TestALateRowDoesNotReachBackIntoASentMedian(t *testing.T) {
+	row := func(id, flag string, ticks int, x, y any) *model.Reading {
+		return &model.Reading{ID: id, Key: "A", Flag: flag, Time: time.Duration(ticks) * tick, X: x, Y: y}
+	}
+	even := timeseries.Config{Size: 12 * tick, Step: 3 * tick, Retain: 10 * tick, Emit: timeseries.EmitImmediate, ClosedColumn: "closed"}
+	uneven := timeseries.Config{Size: 11 * tick, Step: 4 * tick, Offset: tick, Closed: timeseries.ClosedRight, Retain: 6 * tick,
+		Emit: timeseries.EmitPeriodic, Every: time.Second, Resend: true}
+	sooner := even
+	sooner.Retain = 6 * tick
 	for _, found := range []struct {
-		seed, shape, batches int
-		emit                 timeseries.Emit
-		rule                 string
+		config  timeseries.Config
+		rule    string
+		batches [][]*model.Reading
 	}{
-		{1097, 2, 8, timeseries.EmitImmediate, appendOnly},
-		{1146, 2, 16, timeseries.EmitImmediate, byRowKey},
-		{1831, 3, 16, timeseries.EmitPeriodic, appendOnly},
+		{even, appendOnly, [][]*model.Reading{{row("1", "NEW", -12, 0.6, 1.2)}, {row("2", "NEW", 0, 0.6, 1.2), row("3", "NEW", -10, 0.2, nil)}}},
+		{sooner, byRowKey, [][]*model.Reading{{row("1", "NEW", 38, 1.2, 0.5)}, {row("2", "NEW", 49, 1.0, nil), row("3", "UPDATE", 38, 1.2, 1.0)}}},
+		{uneven, appendOnly, [][]*model.Reading{
+			{row("1", "NEW", -21, 1.1, 1.1)}, {row("2", "NEW", -8, 0.2, 0.4), row("3", "NEW", -7, 0.4, 0.9), row("4", "NEW", -20, 0.5, 1.0)}}},
 	} {
-		h := newHistory(found.seed, found.rule)
-		checkAgainstModel(t, h, h.settings(shapes[found.shape].value, found.emit), found.batches, 7, optest.Once)
+		c := found.config
+		c.Time, c.Key, c.Metrics = "time", []string{"k"}, expr.List(model.BarMetrics...)
+		m, events := modelOf(c, found.rule), []optest.Event(nil)
+		for _, batch := range found.batches {
+			var rows [][]any
+			for _, r := range batch {
+				require.True(t, m.Push(r))
+				rows = append(rows, feedRow(r))
+			}
+			events = append(events, optest.Event{Rows: optest.Batch(t, feedSchema(t, found.rule), rows)}, optest.Event{Wait: c.Every})
+			if c.Every > 0 {
+				m.Flush()
+			}
+		}
+		m.End()
+		got := optest.Run(t, optest.Case{Config: c, Events: events}).Rows
+		optest.Near(t, rowsOf(t, c, got.Schema(), m.Sent), got)
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
+	"github.com/weir/weir/timeseries/store"
 )
 
 // A rule is some rows (id, sym, time, x, flag) and what every step and table makes of
@@ -212,5 +214,60 @@ func TestEveryTableGivesACorrectionOneMeaning(t *testing.T) {
 			requireStand(t, r.stand, folded)
 			requireStand(t, r.stand, keyed)
 		})
+	}
+}
+
+// The store's row key is its source and its timestamp, which are never null.
+func TestTheStoreGivesACorrectionOneMeaning(t *testing.T) {
+	feed := optest.Revised(t, "source SYMBOL, sym SYMBOL, time TIMESTAMP, x DOUBLE, flag SYMBOL")
+	schema := optest.Revised(t, "timestamp TIMESTAMP, source SYMBOL, x DOUBLE, flag SYMBOL", "timestamp", "source")
+	for _, r := range slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return r.final }) {
+		t.Run(r.name, func(t *testing.T) {
+			var rows [][]any
+			for _, row := range optest.Values(optest.Rows(t, feed, r.rows)) {
+				rows = append(rows, []any{time.Unix(1, 0), row[0], row[3], row[4]})
+			}
+			s, err := store.New(store.Config{Fields: table.MustSchema("x DOUBLE")})
+			require.NoError(t, err)
+			appendErr := s.Append(t.Context(), optest.Batch(t, schema, rows))
+			found, err := s.Query(store.Query{})
+			require.NoError(t, err)
+			if r.badFlags > 0 {
+				require.ErrorContains(t, appendErr, "unknown status")
+				require.Zero(t, found.Len())
+				return
+			}
+			require.NoError(t, appendErr)
+			require.ElementsMatch(t, r.stand, found.Column("x").Doubles())
+		})
+	}
+}
+
+// events sends every version, so it needs to know no row.
+func TestEventsPassesEachVersionOn(t *testing.T) {
+	for _, r := range rules {
+		eachWay(t, r, "steps:\n  - {name: out, from: feed, events: {}}", func(*graph) {}, func(t *testing.T, g *graph) {
+			require.Len(t, g.outputs["out"].current(), strings.Count(r.rows, "NEW")+strings.Count(r.rows, "UPDATE"))
+			require.Len(t, g.rejected, r.badFlags)
+		})
+	}
+}
+
+// Without a row key, an UPDATE means the newest row of its group, and a DELETE nothing.
+func TestEveryStepGivesACorrectionWithoutARowKeyOneMeaning(t *testing.T) {
+	for _, step := range []string{
+		`reactive: {key: sym, metrics: {all: cumsum(x)}}`,
+		`timeseries: {key: sym, metrics: {all: sum(x)}}`,
+		`timeseries: {time: time, key: sym, size: 1m, metrics: {all: sum(x)}}`,
+		`timeseries: {time: time, key: sym, gap: 1m, metrics: {all: sum(x)}}`,
+	} {
+		g := build(t, "sources:\n  feed: {columns: {sym: SYMBOL, time: TIMESTAMP, x: DOUBLE, flag: SYMBOL}, statusColumn: flag}\n"+
+			"steps:\n  - {name: out, "+step+"}", 1).start()
+		g.send("feed", "A 1 1 NEW \n A 2 2 NEW \n B 3 4 UPDATE \n A 2 8 UPDATE \n A 2 8 DELETE")
+		state, err := g.node("out").State(t.Context())
+		require.NoError(t, err)
+		optest.Equal(t, "sym all \n A 9 \n B 4", state)
+		require.Len(t, g.rejected, 1, step)
+		require.Contains(t, g.rejected[0], "set rowKey", step)
 	}
 }
