@@ -245,7 +245,7 @@ func TestRandomChainsTakeNewMetrics(t *testing.T) {
 // takesColumns reports whether every step's state fits an input that has gained columns.
 func (s scenario) takesColumns() bool {
 	return !slices.ContainsFunc(s.steps, func(step step) bool {
-		return strings.HasPrefix(step.name, "user") || strings.Contains(step.text, "asof:") || strings.Contains(step.text, "merge:")
+		return strings.HasPrefix(step.name, "user") || strings.Contains(step.text, "until:")
 	})
 }
 

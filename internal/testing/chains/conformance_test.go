@@ -74,6 +74,10 @@ var subjects = []subject{
 	{step: `from: [feed, twin], join: {key: id, kind: full}`, sums: true},
 	{step: `from: [feed, quotes], join: {key: sym, kind: left, time: time, between: [0s, 1s], delay: 1m}`},
 	{step: `from: [quotes, feed], join: {key: sym, kind: full}`, sums: true},
+	{step: `timeseries: {time: time, key: sym, until: count() >= 2, retain: 1m, metrics: {x: sum(x)}}`, sums: true},
+	{step: `crossSection: {key: sym, metrics: {place: rank(x)}}`, sums: true},
+	{step: `crossSection: {time: time, retain: 1m, metrics: {place: rank(x)}}`, sums: true},
+	{step: `crossSection: {time: time, delay: 1m, metrics: {place: rank(x)}}`, sums: true},
 	{step: `top: {by: x, n: 9}`, sums: true},
 	{step: `top: {key: sym, by: time, n: 9}`, sums: true},
 }

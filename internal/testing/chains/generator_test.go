@@ -42,10 +42,11 @@ type stream struct {
 	columns    []string // all but the status
 	status     string   // that of a feed
 
-	windows bool // the rows come from windows
-	farBack bool // a change can reach any row
-	rounded bool // last digits may depend on the corrections
-	hidden  bool // a step may have held a row back until it was corrected
+	windows  bool // the rows come from windows
+	oneClock bool // which all keys share
+	farBack  bool // a change can reach any row
+	rounded  bool // last digits may depend on the corrections
+	hidden   bool // a step may have held a row back until it was corrected
 	// placed says that the rows have their places in the feed's order of first arrival.
 	placed bool
 	// distinct says that no two rows have the same time and the same values in distinctBy.
@@ -71,7 +72,7 @@ func generate(seed uint64) scenario {
 	g.head()
 	kinds := []func(){ // one that does not fit the stream adds nothing
 		g.filter, g.filter, g.project, g.user, g.window, g.window, g.window, g.reactive, g.reactive, g.reactive, g.asOf, g.lookup, g.merge,
-		g.join, g.top,
+		g.join, g.top, g.crossSection, g.until,
 	}
 	for want := len(g.steps) + 2 + g.IntN(4); len(g.steps) < want; {
 		kinds[g.IntN(len(kinds))]()
@@ -244,7 +245,7 @@ func (g *generator) window() {
 	g.add(settings("timeseries", append(all, metrics)...))
 	g.stream = stream{
 		name: g.name, keys: keys, x: names[0], n: names[1], columns: slices.Concat(keys, names),
-		windows: true, farBack: g.farBack, rounded: g.rounded, distinct: true, distinctBy: keys,
+		windows: true, oneClock: slices.Contains(all, "clock: stream"), farBack: g.farBack, rounded: g.rounded, distinct: true, distinctBy: keys,
 	}
 	if !endless {
 		g.time, g.columns = g.oneOf("window_start", "window_start", "window_end"), append(g.columns, "window_start", "window_end")
@@ -367,4 +368,49 @@ func (g *generator) top() {
 	g.add(settings("top", list("key", keys), list("by", by), "n: "+g.oneOf("1", "3", "8")))
 	g.keys, g.columns, g.time, g.status = append(keys, "rank"), append(g.columns, "rank"), "", ""
 	g.placed, g.farBack, g.distinct, g.distinctBy = false, true, true, g.keys
+}
+
+func (g *generator) crossSection() {
+	all := []string{list("key", slices.DeleteFunc(g.someKeys(), func(string) bool { return g.chance(60) }))}
+	switch {
+	case g.time == "" || g.windows && !g.oneClock || g.chance(15):
+		if g.bounded { // every row would be sent again for each
+			return
+		}
+		g.farBack = true
+	case g.farBack:
+		all = append(all, "time: "+g.time, "retain: 1h")
+	case g.windows:
+		all = append(all, "time: "+g.time)
+	default:
+		all = append(all, "time: "+g.time, g.oneOf("delay: ", "retain: ")+g.reach())
+	}
+	calls := []string{g.oneOf("$x - max($x)", "sum($x)"), g.oneOf("rank($x)", "denseRank($n)"), g.oneOf("pctRank($x)", "zscore($x)", "med($x)")}
+	if g.placed {
+		calls = append(calls, "ntile($n, 3)", "first($x)")
+	}
+	metrics, names := g.metrics(calls)
+	g.x, g.n, g.columns, g.hidden, g.rounded = names[0], names[1], append(g.columns, names...), true, g.rounded || !g.placed
+	g.add(settings("crossSection", append(all, metrics, g.oneOf("", "", "emit: immediate", "emit: batch"), g.maybe(20, "filter: '"+g.condition()+"'"))...))
+}
+
+// until cuts bars by their rows, and may run an indicator over them.
+func (g *generator) until() {
+	if !g.placed || g.time == "" {
+		return
+	}
+	keys := g.someKeys()
+	metrics, names := g.metrics([]string{g.oneOf("sum($x)", "last($x)"), "sum($n)", "first($x)", g.oneOf(aggregates...)})
+	condition := g.oneOf("count() >= 3", "sum("+g.n+") >= 12", "max("+g.x+") - min("+g.x+") > 5")
+	g.add(settings("timeseries", list("key", keys), "time: "+g.time, "until: '"+condition+"'", "retain: "+g.reach(),
+		g.maybe(40, "clock: stream"), g.oneOf("", "emit: immediate", "emit: batch"), metrics))
+	g.stream = stream{
+		name: g.name, keys: keys, time: g.oneOf("window_start", "window_end"), x: names[0], n: names[1],
+		columns: slices.Concat(keys, names, []string{"bar", "window_start", "window_end"}), windows: true, farBack: g.farBack, rounded: g.rounded,
+	}
+	if g.chance(50) {
+		metrics, names = g.metrics([]string{"prev($x)", "cumsum($n)"})
+		g.add(settings("reactive", list("key", keys), metrics))
+		g.x, g.n, g.columns = names[0], names[1], append(g.columns, names...)
+	}
 }
