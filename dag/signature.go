@@ -67,7 +67,9 @@ func (s signature) differences(saved signature, byName bool) (found []string) {
 	names := slices.Concat(slices.Collect(maps.Keys(s.settings)), slices.Collect(maps.Keys(saved.settings)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if was, is := saved.settings[name], s.settings[name]; was != is && (was != "" && is != "" || !strings.Contains(name, ".")) {
+		was, is := saved.settings[name], s.settings[name]
+		added, unselected := was == "" && strings.Contains(name, "."), is == "" && strings.HasPrefix(name, "Columns.")
+		if was != is && !added && !unselected {
 			found = append(found, fmt.Sprintf("%s from %s to %s", name, cmp.Or(was, "none"), cmp.Or(is, "none")))
 		}
 	}

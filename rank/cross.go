@@ -84,6 +84,10 @@ func (c CrossSection) Build(inputs ...operator.Input) (operator.Operator, error)
 	if x.formulas, err = compile(c, in.data); err != nil {
 		return nil, err
 	}
+	x.Spell("Metrics", nil) // they are computed from the rows, so any fit a checkpoint
+	if c.Filter != "" {
+		x.Spell("Filter", x.formulas.outputs[len(c.Metrics)])
+	}
 	if err := x.describe(inputs[0].Name, overWindows); err != nil {
 		return nil, err
 	}

@@ -26,8 +26,9 @@ func compile(c CrossSection, data *table.Schema) (f formulas, err error) {
 	functions := stat.Aggregates()
 	functions["rank"], functions["denseRank"] = ranking1(fillRanks, column.Long), ranking1(fillDenseRanks, column.Long)
 	functions["pctRank"], functions["ntile"] = ranking1(fillPctRanks, column.Double), ntile
-	g := term.NewGraph(term.Scope{Columns: data.Fields(), Functions: functions})
+	var g *term.Graph
 	functions["zscore"] = func(call *term.Call) (column.Type, error) { return zscore(call, g, functions) }
+	g = term.NewGraph(term.Scope{Columns: data.Fields(), Functions: functions})
 	f.inputs = g.Columns()
 	for _, m := range c.Metrics {
 		metric, err := g.Define(m.Name, m.Expr)

@@ -86,9 +86,17 @@ func (x *crossSection) Snapshot() *snapshot.Snapshot {
 			slots[i] = x.sender.shown[row]
 		}
 		putBools(rows, "shown", func(i int) bool { return slots[i] != none })
-		x.sender.sent.Snapshot(rows, sentPrefix, x.values.Names(), slots)
+		x.sender.sent.Snapshot(rows, sentPrefix, x.sentNames(), slots)
 	}
 	return s
+}
+
+// sentNames returns the columns that are sent, each with its type, since a metric's name may come to mean another.
+func (x *crossSection) sentNames() (names []string) {
+	for _, f := range x.values.Fields() {
+		names = append(names, f.Name+" "+f.Type.String())
+	}
+	return names
 }
 
 func (x *crossSection) Save() ([]byte, error) { return x.Snapshot().Bytes() }
@@ -132,7 +140,7 @@ func (x *crossSection) Restore(state []byte) error {
 		}
 	}
 	if x.revisable {
-		x.sender.restore(rows, x.values.Names())
+		x.sender.restore(rows, x.sentNames())
 	}
 	return s.Err()
 }

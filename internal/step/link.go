@@ -41,7 +41,7 @@ type Link struct {
 	Warnings []string
 	// Spellings stand for the config's fields of the same names when a checkpoint is
 	// matched. An empty one is not compared. One with a dot in its name, as in
-	// "Columns.price", is compared only if both sides have it.
+	// "Except.2026-12-25", is compared only if it was saved. One of "Columns." may also be gone.
 	Spellings map[string]string
 	// Programs are those whose failed casts are counted, and whose text is under the budget.
 	Programs []*term.Program

@@ -146,6 +146,12 @@ func TestAChangedPipelineKeepsWhatItCan(t *testing.T) {
 		before:  "1 A 1 1 \n 2 A 2 2", after: "1 A 7 1 4 \n 3 A 5 11 8",
 		want: "top lots \n 6 - \n 14 5",
 	}, {
+		name:    "a cross-section has the rows to compute any metric",
+		old:     steps("crossSection: {time: time, retain: 1m, metrics: {a: rank(x), b: sum(x)}}"),
+		changed: steps("crossSection: {time: time, retain: 1m, metrics: {b: count(), high: max(x)}}"),
+		before:  "1 A 1 4 \n 2 A 2 1", after: "3 B 1 2",
+		want: "id b high status \n 1 2 4 UPDATE \n 3 2 4 NEW \n 2 1 1 NEW",
+	}, {
 		name:    "a lookup whose inputs both gained a column",
 		old:     steps("from: [feed, names], lookup: {key: sym}"),
 		changed: withLot(steps("from: [feed, names], lookup: {key: sym}")),

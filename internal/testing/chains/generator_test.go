@@ -413,4 +413,5 @@ func (g *generator) until() {
 		g.add(settings("reactive", list("key", keys), metrics))
 		g.x, g.n, g.columns = names[0], names[1], append(g.columns, names...)
 	}
+	g.farBack = true // the bounds of these bars follow no clock, so later windows do not wait for them
 }
