@@ -152,6 +152,10 @@ func (f *feed) pass(b table.Batch, out operator.Output) error {
 			} else {
 				f.accepted.Rows = append(f.accepted.Rows, int32(row))
 			}
+			if f.keys.Flags[row] == rowstate.New {
+				// A step that still holds a re-sent row knows its place. To any other it is a new row, and goes last.
+				f.keys.Places[row] = f.keys.Of(row)
+			}
 		}
 		accepted, tags, err := f.accepted.Take(b, f.keys.Tags())
 		if err != nil {

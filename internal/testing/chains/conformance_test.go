@@ -275,3 +275,10 @@ func TestEveryStepGivesACorrectionWithoutARowKeyOneMeaning(t *testing.T) {
 		require.Contains(t, g.rejected[0], "set rowKey", step)
 	}
 }
+
+func TestANewThatIsSentAgainPastHistoryIsTheLastRow(t *testing.T) {
+	g := build(t, conformanceSources+"steps:\n  - {name: out, from: feed, reactive: {metrics: {before: prev(x)}}}", 1)
+	out := g.node("out").Table()
+	g.start().send("feed", "1 A 1 1 NEW \n 2 A 1 2 NEW \n 1 A 1 4 NEW")
+	optest.Equal(t, "id before flag \n 1 - NEW \n 2 1 NEW \n 1 2 NEW", concat(t, out))
+}

@@ -122,6 +122,9 @@ func (f *fold) apply(_ context.Context, b table.Batch) error {
 	}
 	for _, row := range optest.Values(b) {
 		status := f.schema.StatusIndex()
+		if at := f.schema.Index("flag"); at >= 0 && at != status { // after a status step it is data, which a folded feed has changed
+			row[at] = nil
+		}
 		if status < 0 {
 			f.rows = append(f.rows, row)
 			continue
@@ -132,9 +135,6 @@ func (f *fold) apply(_ context.Context, b table.Batch) error {
 			f.illFormed = fmt.Sprint(row)
 		}
 		row[status] = nil
-		if at := f.schema.Index("flag"); at >= 0 { // after a status step it is data, which a folded feed has changed
-			row[at] = nil
-		}
 		switch flag {
 		case "NEW", "UPDATE", "+I", "+U":
 			if !live {

@@ -29,6 +29,8 @@ type traits struct {
 	disorder  bool // times go back
 	ties      bool // different ids share a time
 	nullTimes bool
+	// Corrected: an Inf made a covariance Inf or NaN, by its place among the rows. It now always makes it NaN.
+	finite bool
 
 	// Corrected: a ttl went by a key's latest row, and now goes by its newest time.
 	// So the time of the key that this gives, if it is set, never goes back.
@@ -81,6 +83,9 @@ func (g *generator) makeRows(source string, nth int, t traits) (rows []row) {
 		r.x, r.n, r.ok = g.orNull(float64(g.IntN(40)-8)/4), g.orNull(g.IntN(7)), g.orNull(g.chance(50))
 		if g.IntN(200) == 0 {
 			r.x = oneOf(g.Rand, "NaN", "+Inf")
+			if t.finite {
+				r.x = "NaN"
+			}
 		}
 		r.source, r.resumed = source, i >= cut
 		rows = append(rows, r)

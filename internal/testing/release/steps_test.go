@@ -22,6 +22,7 @@ var (
 func (g *generator) metrics(calls []string) (setting string, names []string) {
 	for i, call := range calls {
 		fill := strings.NewReplacer("$x", g.x, "$n", g.n, "$v", oneOf(g.Rand, g.x, g.x, g.n), "$a", oneOf(g.Rand, g.x, g.x, g.n, oneOf(g.Rand, g.others...)))
+		g.feed.finite = g.feed.finite || strings.Contains(call, "covar(")
 		names = append(names, fmt.Sprintf("m%d%c", len(g.steps)+1, 'a'+i))
 		calls[i] = fmt.Sprintf("'%s = %s'", names[i], fill.Replace(call))
 	}
