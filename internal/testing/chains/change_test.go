@@ -251,13 +251,16 @@ func TestRandomChainsTakeNewMetrics(t *testing.T) {
 // takesColumns reports whether every step's state fits an input that has gained columns.
 func (s scenario) takesColumns() bool {
 	return !slices.ContainsFunc(s.steps, func(step step) bool {
-		return strings.HasPrefix(step.name, "user") || strings.Contains(step.text, "until:")
+		return strings.HasPrefix(step.name, "user")
 	})
 }
 
 func addMetrics(s scenario) scenario {
 	s.steps = slices.Clone(s.steps)
 	for i, step := range s.steps {
+		if strings.Contains(step.text, "windowJoin:") || strings.Contains(step.text, "until:") { // their metrics cannot change
+			continue
+		}
 		call := "med(1.5)"
 		if strings.Contains(step.text, "reactive:") {
 			call = "msum(1.5, 3)"

@@ -72,7 +72,7 @@ func generate(seed uint64) scenario {
 	g.head()
 	kinds := []func(){ // one that does not fit the stream adds nothing
 		g.filter, g.filter, g.project, g.user, g.window, g.window, g.window, g.reactive, g.reactive, g.reactive, g.asOf, g.lookup, g.merge,
-		g.join, g.top, g.crossSection, g.until,
+		g.join, g.top, g.crossSection, g.until, g.windowJoin,
 	}
 	for want := len(g.steps) + 2 + g.IntN(4); len(g.steps) < want; {
 		kinds[g.IntN(len(kinds))]()
@@ -204,12 +204,10 @@ func (g *generator) project() {
 	g.x, g.columns = x, append(g.columns, x)
 }
 
-// losePlaces follows a step after which rows are numbered again, in the order in which it sends them.
-func (g *generator) losePlaces() { g.placed = g.placed && !g.hidden }
-
+// user adds a step after which rows are numbered again, in the order in which it sends them.
 func (g *generator) user() {
 	g.addAs("user", "filter: 'true'")
-	g.losePlaces()
+	g.placed = g.placed && !g.hidden
 }
 
 var aggregates = strings.Fields("count($x) avg($x) min($n) std($x) wavg($x,$n) corr($x,$n) med($x) nunique($n) max($x)-min($x)")
@@ -294,9 +292,19 @@ func (g *generator) asOf() {
 		return
 	}
 	quotes, x := g.side("quotes", "sym", "time")
-	g.add(settings("asof", "time: time, key: sym, retain: "+g.reach(), g.maybe(40, "within: 3s")), quotes)
+	g.add(settings("asof", "time: time, key: sym, retain: "+g.reach(), g.maybe(40, "within: 3s"),
+		g.oneOf("", "", "direction: forward", "direction: nearest"), g.maybe(20, "offset: 2s"), g.maybe(20, "clock: key")), quotes)
 	g.x, g.columns = x, append(g.columns, x)
-	g.losePlaces()
+}
+
+func (g *generator) windowJoin() {
+	if g.time != "time" || g.farBack {
+		return
+	}
+	quotes, x := g.side("quotes", "sym", "time")
+	metrics, names := g.metrics([]string{g.oneOf("sum", "last", "max") + "(" + x + ")", "count()", g.oneOf("std", "med") + "(" + x + ")"})
+	g.add(settings("windowJoin", "time: time, key: sym, retain: "+g.reach(), "between: "+g.oneOf("[-5s, 0s]", "[-2s, 3s]"), metrics), quotes)
+	g.x, g.n, g.columns = names[0], names[1], append(g.columns, names...)
 }
 
 func (g *generator) lookup() {
@@ -327,7 +335,7 @@ func (g *generator) withTwin() (string, bool) {
 
 func (g *generator) merge() {
 	if twin, ok := g.withTwin(); ok {
-		g.add("merge: {using: time}", twin)
+		g.add(g.oneOf("merge: {using: time}", "union: {}"), twin)
 	}
 }
 
@@ -351,7 +359,8 @@ func (g *generator) join() {
 	}
 	right.name, g.name = g.name, own
 	g.add(settings("join", "key: sym", "kind: "+kind, between, g.maybe(30, "where: "+g.x+" < "+x)), right.name)
-	g.placed, g.farBack, g.status = false, true, ""
+	g.placed, g.farBack, g.status = g.placed && (between == "" || kind == "semi" || kind == "anti"), true, ""
+	g.hidden = true
 	if kind == "inner" || kind == "left" {
 		g.x, g.columns = x, append(g.columns, x)
 	}
