@@ -104,18 +104,27 @@ func reasonWoke(name, sent string) string {
 
 func (m *merger[K]) usingName() string { return m.schema.Field(m.using).Name }
 
-// emit sends rows of the buffer. tagsOf, unless it is nil, gives the tags of each batch.
-func (m *merger[K]) emit(rows []int32, out operator.Output, tagsOf func(table.Batch, []int32) *rowstate.Tags) error {
+// A tagger gives the tags of each batch that is sent, and hears when it has been.
+type tagger interface {
+	tagsOf(b table.Batch, rows []int32) *rowstate.Tags
+	rowsSent()
+}
+
+// emit sends rows of the buffer. tags may be nil.
+func (m *merger[K]) emit(rows []int32, out operator.Output, tags tagger) error {
 	for chunk := range slices.Chunk(rows, chunkRows) {
 		b, err := m.gather(chunk)
 		if err != nil {
 			return err
 		}
-		if tagsOf != nil {
-			m.Out = tagsOf(b, chunk)
+		if tags != nil {
+			m.Out = tags.tagsOf(b, chunk)
 		}
 		if err := out.Emit(b); err != nil {
 			return err
+		}
+		if tags != nil {
+			tags.rowsSent()
 		}
 	}
 	return nil

@@ -22,8 +22,11 @@ type relay struct {
 	off   bool
 	keyAt []int
 	keys  *rows.Store // by handle
-	key   []*column.Vector
 	tags  rowstate.Tags
+
+	// The handles and the keys of the rows that are being sent.
+	sending []int32
+	key     []*column.Vector
 }
 
 func newRelay(schema *table.Schema) relay {
@@ -35,13 +38,22 @@ func newRelay(schema *table.Schema) relay {
 func (r *relay) AppendKeys(dst []*column.Builder, handles []int32) { r.keys.Append(dst, handles) }
 
 // forRows returns the tags for rows that are about to be sent. Either list may be nil.
+// Call sent once they have been.
 func (r *relay) forRows(b table.Batch, handles []int32, places []int64) *rowstate.Tags {
-	if !r.off && len(handles) > 0 {
-		r.keys.Grow(int(slices.Max(handles)) + 1)
-		r.key = rowstate.PickInto(r.key, b.Columns(), r.keyAt)
-		r.keys.Put(handles, r.key, nil)
+	if !r.off {
+		r.sending, r.key = handles, rowstate.PickInto(r.key, b.Columns(), r.keyAt)
 	}
 	return r.tagsOf(handles, places)
+}
+
+// sent stores the keys of those rows. That must not happen sooner: a handle may pass to another
+// row within the batch, and a step that saves its state before applying it needs the old key.
+func (r *relay) sent() {
+	if len(r.sending) > 0 {
+		r.keys.Grow(int(slices.Max(r.sending)) + 1)
+		r.keys.Put(r.sending, r.key, nil)
+	}
+	r.sending = nil
 }
 
 func (r *relay) tagsOf(handles []int32, places []int64) *rowstate.Tags {
@@ -109,6 +121,8 @@ func (s *sorted[K]) tagsOf(b table.Batch, rows []int32) *rowstate.Tags {
 	}
 	return s.relay.forRows(b, s.relay.picked.Pick(&s.buffer.tags, rows).Handles, nil)
 }
+
+func (s *sorted[K]) rowsSent() { s.relay.sent() }
 
 func (s *sorted[K]) sendFinal(final heldSignal, out operator.Output) error {
 	s.startRelay()

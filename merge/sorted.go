@@ -258,7 +258,7 @@ func (s *sorted[K]) sendItems(out operator.Output) error {
 	}
 	for len(items) > 0 {
 		rows := s.leadingRows(items)
-		if err := s.emit(rows, out, s.tagsOf); err != nil {
+		if err := s.emit(rows, out, s); err != nil {
 			return err
 		}
 		items = items[len(rows):]

@@ -37,6 +37,7 @@ func (j *timeJoin) send(b table.Batch, tags *rowstate.Tags, from, to int, out op
 		if err := j.sendAdmitted(admitted, j.tagsOf(admitted, tags, from), out); err != nil {
 			return 0, err
 		}
+		j.relay.sent()
 		from, j.joined = from+n, j.joined+int64(n)
 	}
 	return from, nil

@@ -18,7 +18,7 @@ type Tags struct {
 }
 
 // A KeySource knows the row key that each handle stands for. It is asked only while
-// no rows flow.
+// no rows flow, or before a batch is applied. It then answers as of the rows before that batch.
 type KeySource interface {
 	AppendKeys(dst []*column.Builder, handles []int32)
 }

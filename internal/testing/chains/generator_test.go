@@ -44,6 +44,7 @@ type stream struct {
 
 	windows  bool // the rows come from windows
 	oneClock bool // which all keys share
+	keyless  bool // they may have no row key
 	farBack  bool // a change can reach any row
 	rounded  bool // last digits may depend on the corrections
 	hidden   bool // a step may have held a row back until it was corrected
@@ -77,7 +78,7 @@ func generate(seed uint64) scenario {
 	for want := len(g.steps) + 2 + g.IntN(4); len(g.steps) < want; {
 		kinds[g.IntN(len(kinds))]()
 	}
-	if g.chance(15) {
+	if g.chance(15) && !g.keyless {
 		g.add("changelog: {}")
 	}
 	interleave(g.events)
@@ -399,6 +400,7 @@ func (g *generator) crossSection() {
 		calls = append(calls, "ntile($n, 3)", "first($x)")
 	}
 	metrics, names := g.metrics(calls)
+	g.keyless = true
 	g.x, g.n, g.columns, g.hidden, g.rounded = names[0], names[1], append(g.columns, names...), true, g.rounded || !g.placed
 	g.add(settings("crossSection", append(all, metrics, g.oneOf("", "", "emit: immediate", "emit: batch"), g.maybe(20, "filter: '"+g.condition()+"'"))...))
 }

@@ -163,11 +163,14 @@ func (f *fold) current() [][]any {
 	return slices.DeleteFunc(slices.Clone(f.rows), func(row []any) bool { return row == nil })
 }
 
-// sorted returns them by row key.
+// sorted returns them by row key or, if there is none, by their values.
 func (f *fold) sorted() [][]any {
 	rows, keys := f.current(), map[*any]string{}
 	for _, row := range rows {
 		keys[&row[0]] = f.keyOf(row)
+		if !f.schema.Revision().Keyed() {
+			keys[&row[0]] = fmt.Sprint(row)
+		}
 	}
 	slices.SortStableFunc(rows, func(a, b []any) int { return strings.Compare(keys[&a[0]], keys[&b[0]]) })
 	return rows

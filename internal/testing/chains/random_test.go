@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/internal/tuning"
 )
@@ -150,5 +152,30 @@ func (s *scenario) cut(from, to int) {
 	s.events, s.restarts = slices.Delete(slices.Clone(s.events), from, to), slices.Clone(s.restarts)
 	for i, at := range s.restarts {
 		s.restarts[i] -= min(max(at-from, 0), to-from)
+	}
+}
+
+// The asof sends the DELETE of row 5 and the NEW of row 22, which has its handle, in one batch.
+// The windows' copies take that for a move, and are joined before the batch is applied.
+func TestAHandleThatPassesToAnotherRowWithinABatch(t *testing.T) {
+	defer tuning.Set(false, true)()
+	const feed = "columns: {id: LONG, sym: SYMBOL, time: TIMESTAMP, flag: SYMBOL}, statusColumn: flag, rowKey: id, time: time, ttl: 1m"
+	for _, other := range strings.Fields("B C D E F") { // one of them belongs to another copy than A
+		g := build(t, `
+sources:
+  feed: {`+feed+`}
+  quotes: {columns: {time: TIMESTAMP, bid: DOUBLE}}
+steps:
+  - {name: quoted, from: [feed, quotes], asof: {time: time, retain: 1m}}
+  - {name: out, timeseries: {time: time, key: sym, size: 1m, metrics: {ids: sum(id)}}}`, 2)
+		out := g.node("out").Table()
+		g.start().send("quotes", "5 1")
+		g.send("feed", "5 A 1 NEW \n 1 A 1 NEW \n 2 "+other+" 1 NEW \n 4 "+other+" 1 NEW")
+		g.send("feed", "8 A 6 NEW \n 5 A 1 DELETE")
+		g.send("feed", "22 "+other+" 7 NEW")
+		g.send("quotes", "9 1")
+		require.NoError(t, g.run.Finish(t.Context()))
+		require.Empty(t, g.rejected)
+		optest.Equal(t, "ids \n 9 \n 28", concat(t, out))
 	}
 }
