@@ -93,6 +93,7 @@ func (c CrossSection) Build(inputs ...operator.Input) (operator.Operator, error)
 	}
 	x.groups = newGroups(in, x.clock.timeAt)
 	x.sender = newSender(x)
+	x.ByBatch = x.emit == EmitBatch
 	if in.revised() {
 		x.live = rowstate.NewResolver(in.stream)
 	}
