@@ -64,7 +64,7 @@ func (b *Builder) AppendRange(src *Vector, from, to int) {
 // AppendRows appends the given rows of src, and a null for each negative one.
 func (b *Builder) AppendRows(src *Vector, rows []int32) {
 	const fewRows = 4
-	if b.v.typ == String || b.v.typ == Bool || len(rows) < fewRows || !simd.InRange32(rows, int32(src.n)) {
+	if b.v.typ == Bool || len(rows) < fewRows || !simd.InRange32(rows, int32(src.n)) {
 		for _, row := range rows {
 			if row < 0 {
 				b.AppendNull()
@@ -80,6 +80,8 @@ func (b *Builder) AppendRows(src *Vector, rows []int32) {
 		b.v.ints = extend(b.v.ints, len(rows))
 		simd.Gather32(b.v.ints[at:], src.ints, rows)
 		b.adopt(at, src.dict)
+	case String:
+		b.appendStrings(src, rows)
 	case Double:
 		b.v.doubles = extend(b.v.doubles, len(rows))
 		simd.Gather64(b.v.doubles[at:], src.doubles, rows)
@@ -94,6 +96,30 @@ func (b *Builder) AppendRows(src *Vector, rows []int32) {
 			b.valid[(at+i)>>3] &^= null << ((at + i) & 7)
 		}
 	}
+}
+
+// appendStrings appends the texts of some rows. It finds all their lengths first, so that
+// the cache misses overlap and the text grows once.
+func (b *Builder) appendStrings(src *Vector, rows []int32) {
+	const shortText = 16
+	at, end := len(b.v.ints), len(b.v.bytes)
+	b.v.ints = extend(b.v.ints, len(rows))
+	ends, from := b.v.ints[at:], end
+	for i, row := range rows {
+		end += int(src.ints[row+1] - src.ints[row])
+		ends[i] = int32(end)
+	}
+	text := extend(b.v.bytes, end-from+shortText)
+	for _, row := range rows {
+		start, n := int(src.ints[row]), int(src.ints[row+1]-src.ints[row])
+		if n <= shortText && start+shortText <= len(src.bytes) { // one move, whose excess the next text covers
+			*(*[shortText]byte)(text[from:]) = [shortText]byte(src.bytes[start:])
+		} else {
+			copy(text[from:], src.bytes[start:start+n])
+		}
+		from += n
+	}
+	b.v.bytes = text[:end]
 }
 
 // AppendWhere appends the rows of src whose bit in mask is set.

@@ -100,7 +100,12 @@ func (s *Store) AppendColumn(dst *column.Builder, c int, slots []int32) {
 		return
 	}
 	simd.PrefetchRuns(s.cells, s.stride, slots)
-	for _, slot := range slots {
+	const textsAhead = 16
+	fetchesTexts := f.typ == column.String && !simd.Cached(len(f.arena))
+	for i, slot := range slots {
+		if fetchesTexts && i+textsAhead < len(slots) && slots[i+textsAhead] >= 0 {
+			simd.PrefetchAt(&f.arena[s.Long(slots[i+textsAhead], c)])
+		}
 		switch {
 		case slot < 0 || s.IsNull(slot, c):
 			dst.AppendNull()
