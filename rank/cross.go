@@ -74,7 +74,7 @@ func (c CrossSection) Build(inputs ...operator.Input) (operator.Operator, error)
 		return nil, err
 	}
 	x := &crossSection{
-		input: in, emit: c.Emit, every: int64(c.Every), nextTick: maxTime, pieceRows: tuning.Threshold(2048, 2),
+		input: in, emit: c.Emit, every: int64(c.Every), nextTick: maxTime, pieceRows: tuning.Threshold(4096, 2),
 		clock: newClock(c.Delay, c.Retain, in.stream),
 	}
 	overWindows, err := x.findTime(c, inputs[0].Name)
@@ -96,6 +96,9 @@ func (c CrossSection) Build(inputs ...operator.Input) (operator.Operator, error)
 	x.ByBatch = x.emit == EmitBatch
 	if in.revised() {
 		x.live = rowstate.NewResolver(in.stream)
+	}
+	if x.inSequence() && tuning.FastPaths() {
+		return newSequence(x), nil
 	}
 	return x, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/state/timetable"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -45,9 +46,10 @@ type crossSection struct {
 	waiting          int // rows in groups that have not closed
 	unmatched        int64
 
-	pieceRows         int
-	count, fresh, due []int32
-	times             *column.Vector // of the batch, or nil
+	pieceRows  int
+	piece      piece
+	fresh, due []int32
+	times      *column.Vector // of the batch, or nil
 }
 
 func (x *crossSection) Schema() *table.Schema { return x.schema }
@@ -57,13 +59,15 @@ func (x *crossSection) Push(_ int, b table.Batch, out operator.Output) error {
 	groupIDs := gs.index.Assign(data, gs.at)
 	gs.all = grow.To(gs.all, gs.index.Cap(), group{})
 	x.begin(b, out)
-	x.count = grow.Count(x.count, b.Len())
 	for from := 0; from < b.Len() && x.sender.err == nil; from += x.pieceRows {
 		x.fresh = grow.Scratch(x.fresh, min(x.pieceRows, b.Len()-from))
 		gs.take(x.fresh)
-		gs.rows.Put(x.fresh, data, x.count[from:][:len(x.fresh)])
-		for i, slot := range x.fresh {
-			x.apply(b, from+i, slot, groupIDs[from+i])
+		gs.rows.Put(x.fresh, data, x.piece.list(from, len(x.fresh), b.Len()))
+		for i := 0; i < len(x.fresh); i++ {
+			i += x.addToWaiting(from+i, x.fresh[i:], groupIDs[from+i:])
+			if i < len(x.fresh) {
+				x.apply(b, from+i, x.fresh[i], groupIDs[from+i])
+			}
 		}
 		if len(gs.retired) > x.pieceRows {
 			x.sender.flush()
@@ -103,6 +107,25 @@ func (x *crossSection) finish() error {
 		x.live.End()
 	}
 	return x.sender.err
+}
+
+// addToWaiting is apply for as long as the rows of an append-only batch only join groups
+// that have yet to be sent, and make none due. It returns how many it took.
+func (x *crossSection) addToWaiting(first int, slots, groupIDs []int32) int {
+	if x.live != nil || x.Share != nil || x.In != nil || !tuning.FastPaths() {
+		return 0
+	}
+	gs, place := x.groups, x.arrivals.Of(first)
+	for i, slot := range slots {
+		g := &gs.all[groupIDs[i]]
+		if !g.dirty || g.closed || len(g.members) == cap(g.members) || x.times != nil && x.clock.running[first+i] > x.dueAfter {
+			return i
+		}
+		gs.members[slot], gs.places[slot] = member{slot: slot, group: groupIDs[i], at: int32(len(g.members)), id: none}, place+int64(i)
+		g.members = append(g.members, slot)
+		x.waiting++
+	}
+	return len(slots)
 }
 
 // apply applies a row of the batch, which has been stored in a slot.
@@ -153,19 +176,27 @@ func (x *crossSection) open(id int32, row int) (reason string) {
 	var at int64
 	if x.times != nil {
 		at = x.times.Longs()[row]
-		switch sealed := x.clock.sealedBefore(); {
-		case x.times.IsNull(row):
-			return rowstate.ReasonNullTime
-		case at == maxTime:
-			return "its time is the last that a TIMESTAMP can hold, which no clock can pass"
-		case at < sealed:
-			return fmt.Sprintf("its group is sealed, as are all before %s: raise delay to wait for late rows, or retain to correct what was sent",
-				rowstate.FormatTime(sealed))
+		if reason := x.refuses(row); reason != "" {
+			return reason
 		}
 	}
 	g := &x.groups.all[id]
 	g.open, g.time, g.opened = true, at, x.arrivals.Of(row)
 	x.schedule(id)
+	return ""
+}
+
+// refuses says why the time of a row of the batch cannot have a group, or returns "".
+func (x *crossSection) refuses(row int) (reason string) {
+	switch at, sealed := x.times.Longs()[row], x.clock.sealedBefore(); {
+	case x.times.IsNull(row):
+		return rowstate.ReasonNullTime
+	case at == maxTime:
+		return "its time is the last that a TIMESTAMP can hold, which no clock can pass"
+	case at < sealed:
+		return fmt.Sprintf("its group is sealed, as are all before %s: raise delay to wait for late rows, or retain to correct what was sent",
+			rowstate.FormatTime(sealed))
+	}
 	return ""
 }
 

@@ -50,14 +50,20 @@ func (q *queue) add(gs *groups, id int32) {
 func (q *queue) compute(gs *groups) (values []*column.Vector, passing column.Bitmap, err error) {
 	q.data.Reset()
 	gs.rows.Append(q.data.Columns(), q.slots)
-	q.columns = q.columns[:0]
-	for _, b := range q.data.Columns() {
-		q.columns = append(q.columns, b.Vector())
-	}
-	results, err := q.evaluator.run(q.columns, q.ends)
+	data, err := q.data.Batch()
 	if err != nil {
 		return nil, nil, err
 	}
+	return q.evaluate(data.Columns(), q.ends)
+}
+
+// evaluate is compute for rows that are in columns already.
+func (q *queue) evaluate(data []*column.Vector, ends []int) (values []*column.Vector, passing column.Bitmap, err error) {
+	results, err := q.evaluator.run(data, ends)
+	if err != nil {
+		return nil, nil, err
+	}
+	q.columns = append(q.columns[:0], data...)
 	if q.numbered {
 		copy(q.numbers.FillLongs(len(q.places)), q.places)
 		q.columns = append(q.columns, q.numbers.Vector())
@@ -189,12 +195,18 @@ func (s *sender) sendQueue() (err error) {
 		return s.sendFinals()
 	case values == nil:
 		return nil
-	case passing == nil:
-		s.tags.Places = s.queue.places
+	}
+	return s.sendOnce(values, passing, s.queue.places)
+}
+
+// sendOnce sends rows that will not be revised.
+func (s *sender) sendOnce(values []*column.Vector, passing column.Bitmap, places []int64) error {
+	if passing == nil {
+		s.tags.Places = places
 		return s.link.SendColumns(s.out, s.schema, values, &s.tags)
 	}
 	s.picked, s.tags.Places = s.picked[:0], s.tags.Places[:0]
-	for i, place := range s.queue.places {
+	for i, place := range places {
 		if passing.Get(i) {
 			s.picked, s.tags.Places = append(s.picked, int32(i)), append(s.tags.Places, place)
 		}

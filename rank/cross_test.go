@@ -125,7 +125,7 @@ func folded(b table.Batch) (rows []model.Row) {
 
 func TestCrossSectionAgreesWithTheModel(t *testing.T) {
 	const columns = "serial LONG, id LONG, k STRING, time TIMESTAMP, v DOUBLE"
-	for seed := range 40 {
+	for seed := range 46 {
 		random := rand.New(rand.NewPCG(uint64(seed), 2))
 		config := rank.CrossSection{
 			Metrics: expr.List(model.CrossMetrics...), Emit: []rank.Emit{"", rank.EmitImmediate, "", rank.EmitPeriodic}[seed%4],
@@ -134,7 +134,7 @@ func TestCrossSectionAgreesWithTheModel(t *testing.T) {
 		if revised {
 			schema, want.RowKey = optest.Revised(t, columns+", flag SYMBOL", "id"), []int{1}
 		}
-		if seed%5 > 0 {
+		if seed%5 > 0 || seed >= 40 {
 			config.Time, want.Time = "time", 3
 			config.Delay, config.Retain = time.Duration(random.IntN(2))*time.Second, time.Duration(random.IntN(3))*time.Second
 			want.Keep, want.Retain = config.Delay+config.Retain, config.Retain
@@ -147,6 +147,10 @@ func TestCrossSectionAgreesWithTheModel(t *testing.T) {
 		}
 		if random.IntN(2) == 0 {
 			config.Key, want.Key = []string{"k"}, []int{2}
+		}
+		if seed >= 40 { // one group after another
+			config.Key, config.Emit, config.Every, config.Delay, config.Retain = nil, "", 0, 0, 0
+			want, schema, revised = model.CrossSection{Time: 3, Value: 4}, table.MustSchema(columns), false
 		}
 		if random.IntN(3) == 0 {
 			config.Filter = "r <= 2"

@@ -136,3 +136,15 @@ func putBools(t *snapshot.Table, name string, value func(row int) bool) {
 		return &b
 	})
 }
+
+// A piece lists some of the rows of a batch, for rows.Store.Put.
+type piece struct{ count []int32 }
+
+// list returns n rows from one on, or nil if they are all that the batch has.
+func (p *piece) list(from, n, all int) []int32 {
+	if n == all {
+		return nil
+	}
+	p.count = grow.Count(p.count, all)
+	return p.count[from:][:n]
+}

@@ -55,7 +55,7 @@ func (c Top) Build(inputs ...operator.Input) (operator.Operator, error) {
 		rankings: rankings{n: c.N, by: by, rows: rows.New(in.data.Types()), keepsRest: in.revised()},
 	}
 	if in.revised() {
-		t.live = rowstate.NewResolver(in.stream)
+		t.live, t.pieceRows = rowstate.NewResolver(in.stream), tuning.Threshold(4096, 2)
 	}
 	if windows := in.stream.Horizon.Windows; windows != nil {
 		for _, bound := range []string{windows.Start, windows.End} {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -40,8 +41,10 @@ type top struct {
 	finalKeys    *table.Builder
 
 	pieceRows     int
+	piece         piece
 	prefixes      []uint64
 	picked, fresh []int32
+	pickedKeys    []int32
 	emptied       []int32 // keys that may have no rows
 	was           []entry // what a key showed before the row at hand
 
@@ -102,7 +105,10 @@ func (t *top) appendRows(b table.Batch, keyIDs []int32, from int, out operator.O
 	r := &t.rankings
 	t.picked = grow.Scratch(t.picked, len(t.prefixes))
 	t.picked = t.picked[:pickWithin(t.picked, t.prefixes, keyIDs[from:], r.cutoffs, int32(from))]
-	t.store(t.picked)
+	t.store(len(t.picked), t.picked)
+	t.pickedKeys = grow.Scratch(t.pickedKeys, len(t.picked))
+	simd.Gather32(t.pickedKeys, keyIDs, t.picked)
+	r.prefetch(t.pickedKeys)
 	for i, row := range t.picked {
 		key, e := keyIDs[row], entry{t.prefixes[int(row)-from], t.fresh[i]}
 		r.places[e.slot] = t.arrivals.Of(int(row))
@@ -133,9 +139,9 @@ func pickWithin(picked []int32, prefixes []uint64, keyIDs []int32, cutoffs []uin
 	return n
 }
 
-// store puts the listed rows of the batch in fresh slots.
-func (t *top) store(rows []int32) {
-	t.fresh = grow.Scratch(t.fresh, len(rows))
+// store puts n rows of the batch in fresh slots: those listed, or all.
+func (t *top) store(n int, rows []int32) {
+	t.fresh = grow.Scratch(t.fresh, n)
 	t.rankings.take(t.fresh)
 	t.rankings.rows.Put(t.fresh, t.input.columns, rows)
 }
@@ -143,11 +149,14 @@ func (t *top) store(rows []int32) {
 // reviseRows applies a piece of a batch with a status column.
 func (t *top) reviseRows(b table.Batch, keyIDs []int32, from int, out operator.Output) error {
 	r := &t.rankings
-	t.picked = grow.Count(t.picked, b.Len())
-	t.store(t.picked[from:][:len(t.prefixes)])
+	t.store(len(t.prefixes), t.piece.list(from, len(t.prefixes), b.Len()))
 	t.keyOf, t.idOf = grow.To(t.keyOf, r.slots.Cap(), none), grow.To(t.idOf, r.slots.Cap(), none)
+	const ahead = 64 // rows whose keys are fetched together
 	for i, slot := range t.fresh {
 		row := from + i
+		if i%ahead == 0 {
+			r.prefetch(keyIDs[row:min(row+ahead, len(keyIDs))])
+		}
 		key, id := keyIDs[row], t.live.IDs[row]
 		op, old := t.live.Resolve(row)
 		if op == rowstate.Rejected {

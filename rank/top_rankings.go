@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 )
@@ -51,6 +52,24 @@ type rankings struct {
 
 func (r *rankings) fitKeys(n int) {
 	r.byKey, r.cutoffs = grow.To(r.byKey, n, ranking{}), grow.To(r.cutoffs, n, math.MaxUint64)
+}
+
+// prefetch asks for the memory of some keys, so that their cache misses overlap.
+func (r *rankings) prefetch(keys []int32) {
+	const cachedKeys = 1024
+	if len(r.byKey) <= cachedKeys {
+		return
+	}
+	for _, key := range keys {
+		k := &r.byKey[key]
+		if n := len(k.shown); n > 0 {
+			simd.PrefetchAt(&k.shown[n-1])
+		}
+		if k.reserve != nil && len(k.rest) > 0 {
+			simd.PrefetchAt(&k.rest[len(k.rest)-1])
+			simd.PrefetchAt(&k.rest[len(k.rest)/2])
+		}
+	}
 }
 
 // take fills slots with free ones.
