@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
 )
@@ -46,7 +47,12 @@ type grouping struct {
 
 	slotOf []aggregate.Slot // by id; None until its first row
 	ids    []int32          // in order of appearance
-	zeros  []int64
+	cells  cells
+
+	key            []*column.Vector
+	keyColumns     []*column.Builder
+	unknown, found []int32
+	zeros          []int64
 }
 
 func planGroups(in stream, key []string, metrics []expr.Named) (stream, error) {
@@ -69,6 +75,9 @@ func planGroups(in stream, key []string, metrics []expr.Named) (stream, error) {
 	}
 	calls := term.Calls(outputs...)
 	g := &grouping{keyAt: keyAt, index: keys.New(types), set: aggregate.NewSet(calls)}
+	for _, t := range types {
+		g.keyColumns = append(g.keyColumns, column.NewBuilder(t))
+	}
 	g.arguments = term.NewProgram(graph.Columns(), g.set.Arguments())
 	g.metrics = term.NewProgram(slices.Concat(graph.GroupColumns(), calls), outputs)
 	g.schema, err = table.NewSchema(fields...)
@@ -85,23 +94,51 @@ func (g *grouping) add(b table.Batch) error {
 	if err != nil {
 		return fmt.Errorf("group by: %w", err)
 	}
-	ids := g.index.Assign(b.Columns(), g.keyAt)
-	g.slotOf, g.zeros = grow.To(g.slotOf, g.index.Cap(), aggregate.None), grow.To(g.zeros, len(ids), 0)
+	g.key, g.zeros = rowstate.PickInto(g.key, b.Columns(), g.keyAt), grow.To(g.zeros, b.Len(), 0)
 	g.set.Begin()
 	g.set.Bind(arguments, g.zeros, g.zeros) // so that the rows' own order is what counts
-	slots := g.set.Room(len(ids))
-	if len(g.ids) == g.index.Len() {
-		simd.Gather32(slots, g.slotOf, ids)
+	if slots := g.set.Room(b.Len()); len(g.key) > 0 && tuning.FastPaths() && g.cells.find(g.key) {
+		g.findByCells(slots)
 	} else {
-		g.open(slots, ids)
+		g.find(slots, g.index.Assign(b.Columns(), g.keyAt))
 	}
-	g.set.Added(len(ids))
+	g.set.Added(b.Len())
 	g.set.Run()
 	return nil
 }
 
-// open finds the slot of each id, some of which are new.
-func (g *grouping) open(slots []aggregate.Slot, ids []int32) {
+// findByCells sets the slot of each row, and asks the index only for cells that are not known.
+func (g *grouping) findByCells(slots []aggregate.Slot) {
+	simd.Gather32(slots, g.cells.slots, g.cells.at)
+	g.unknown = g.unknown[:0]
+	for row, slot := range slots {
+		if slot == aggregate.None {
+			g.unknown = append(g.unknown, int32(row))
+		}
+	}
+	if len(g.unknown) == 0 {
+		return
+	}
+	for k, b := range g.keyColumns {
+		b.Reset()
+		b.AppendRows(g.key[k], g.unknown)
+		g.key[k] = b.Vector()
+	}
+	found := g.index.Assign(g.key, nil)
+	g.found = grow.Scratch(g.found, len(found))
+	g.find(g.found, found)
+	for i, row := range g.unknown {
+		slots[row], g.cells.slots[g.cells.at[row]] = g.found[i], g.found[i]
+	}
+}
+
+// find sets the slot of each id, and opens the groups that are new.
+func (g *grouping) find(slots []aggregate.Slot, ids []int32) {
+	g.slotOf = grow.To(g.slotOf, g.index.Cap(), aggregate.None)
+	if len(g.ids) == g.index.Len() {
+		simd.Gather32(slots, g.slotOf, ids)
+		return
+	}
 	g.ids = grow.Room(g.ids, g.index.Len()-len(g.ids))
 	for row, id := range ids {
 		if g.slotOf[id] == aggregate.None {
@@ -115,15 +152,11 @@ func (g *grouping) send(to sink) error {
 	if len(g.keyAt) == 0 && len(g.ids) == 0 {
 		g.slotOf, g.ids = []aggregate.Slot{g.set.New()}, []int32{0}
 	}
-	var key []*column.Builder
-	for _, t := range g.index.Types() {
-		key = append(key, column.NewBuilder(t))
-	}
 	g.set.Begin()
 	var inputs []*column.Vector
 	for ids := range slices.Chunk(g.ids, batchRows) {
 		inputs = inputs[:0]
-		for k, b := range key {
+		for k, b := range g.keyColumns {
 			b.Reset()
 			g.index.AppendColumn(b, k, ids)
 			inputs = append(inputs, b.Vector())

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/testing/model"
 	"github.com/weir/weir/internal/testing/optest"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
@@ -95,6 +96,30 @@ func TestLongTablesAgreeWithTheStepsAndTheModel(t *testing.T) {
 		sorted, err := q.Sort("x desc", "name").Head(9000).Head(9500).Table()
 		require.NoError(t, err)
 		optest.Identical(t, optest.Batch(t, schema, rows[:9000]), collect(t, query.From(sorted)), "sorted")
+	}
+}
+
+// The keys' ranges grow, jump and overflow from batch to batch, and dictionaries change.
+func TestGroupsAreTheSameWithoutFastPaths(t *testing.T) {
+	schema := table.MustSchema("sym SYMBOL, k LONG")
+	for seed, firsts := range [][]int64{{100, 90, 0, -50, 300}, {math.MaxInt64 - 9, math.MaxInt64 - 30, math.MinInt64}, {1, 1 << 40, 1}} {
+		random, rows := rand.New(rand.NewPCG(uint64(seed), 2)), table.New(schema)
+		for _, first := range slices.Repeat(firsts, 3) {
+			var batch []model.Row
+			for range 1100 {
+				batch = append(batch, model.Row{string(rune('a' + random.IntN(4))), first + random.Int64N(10)})
+			}
+			require.NoError(t, rows.Append(optest.Batch(t, schema, batch)))
+		}
+		for _, key := range [][]string{{"k"}, {"sym"}, {"k", "sym"}} {
+			for _, q := range []query.Query{query.From(rows), query.From(collect(t, query.From(rows)))} {
+				counts := q.GroupBy(key...).Aggregate("n = count()")
+				restore := tuning.Set(false, false)
+				want := collect(t, counts)
+				restore()
+				optest.Identical(t, want, collect(t, counts), "counts")
+			}
+		}
 	}
 }
 

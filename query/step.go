@@ -88,6 +88,9 @@ func planStep(name string, config operator.Config, from ...stream) (stream, erro
 		return stream{}, err
 	}
 	h, schema := &host{name: name, op: op, inputs: from}, op.Schema()
+	if _, isTop := config.(rank.Top); isTop { // its state is its folded output, and in order
+		return stream{schema, h.runToState}.keep(ownColumns(schema, inputs))
+	}
 	if schema.StatusIndex() < 0 || onlyAdds(config) {
 		return stream{schema, h.run}.keep(ownColumns(schema, inputs))
 	}
@@ -163,6 +166,17 @@ func (h *host) run(to sink) error {
 		}
 	}
 	return nil
+}
+
+func (h *host) runToState(to sink) error {
+	if err := h.run(func(table.Batch) error { return nil }); err != nil {
+		return err
+	}
+	state, err := h.op.(operator.Stateful).State()
+	if err != nil {
+		return h.check(err)
+	}
+	return inPieces(state, to)
 }
 
 func (h *host) check(err error) error {
