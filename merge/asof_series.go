@@ -40,23 +40,23 @@ func (*rowPicker) added([]*column.Vector, []int64, []int32, []int32) {}
 
 func (p *rowPicker) read(k *keySeries, t, reached int64) bool {
 	// A row after t is the match if it is at most reach away.
-	match, reach := int32(none), p.within
-	if p.direction == Forward {
-		k.to = k.seek(k.to, t)
-	} else {
-		if !isPast(t, reached) {
-			return false
-		}
-		k.to = k.seek(k.to, shifted(t, 1))
-		if k.to > 0 && distance(k.rows[k.to-1].time, t) <= reach {
-			match, reach = k.rows[k.to-1].slot, max(distance(k.rows[k.to-1].time, t), 1)-1
+	match, reach, next := int32(none), p.within, 0
+	switch {
+	case p.direction == Forward:
+		next = k.seek(&k.to, t)
+	case !isPast(t, reached):
+		return false
+	default:
+		next = k.seek(&k.to, shifted(t, 1))
+		if next > 0 && distance(k.rows[next-1].time, t) <= reach {
+			match, reach = k.rows[next-1].slot, max(distance(k.rows[next-1].time, t), 1)-1
 		}
 	}
 	switch {
 	case p.direction == Backward:
-	case int(k.to) < len(k.rows):
-		if next := k.rows[k.to]; distance(t, next.time) <= reach {
-			match = next.slot
+	case next < len(k.rows):
+		if distance(t, k.rows[next].time) <= reach {
+			match = k.rows[next].slot
 		}
 	case reached != math.MaxInt64 && (reached <= t || distance(t, reached) <= reach):
 		return false
@@ -78,7 +78,7 @@ func (p *rowPicker) match(_ table.Batch, columns []*column.Vector) ([]*column.Ve
 }
 
 func (p *rowPicker) trim(k *keySeries, horizon int64) int {
-	n := int(k.seek(k.to, horizon))
+	n := k.seek(&k.to, horizon)
 	if p.direction != Forward && n > 0 && distance(k.rows[n-1].time, horizon) <= p.within {
 		n-- // it is in force at the horizon
 	}

@@ -2,7 +2,9 @@ package merge
 
 import (
 	"math"
+	"slices"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
@@ -14,7 +16,7 @@ import (
 
 // arrival is what a join knows of such a batch.
 type arrival struct {
-	slotOf   []int32 // by row: its slot, none if it is not kept, or rejectedRow
+	slotOf   []int32 // by row: its slot, none if it is not kept, or rejectedRow; all none between batches
 	horizons []int64 // by row: its input's horizon after it
 	kept     []int32
 	fresh    []int32
@@ -26,8 +28,8 @@ const rejectedRow = -2
 func (j *join) applyNew(input int, b table.Batch, out operator.Output) error {
 	own, other := j.sides[input], j.sides[1-input]
 	keeps := !other.ended || j.byExistence && input == right
-	p := j.locate(input, b.Columns(), keeps)
-	j.slotOf = grow.To(j.slotOf[:0], b.Len(), none)
+	p := j.locate(input, b.Columns(), keeps || j.cachesMisses(input))
+	j.slotOf = grow.To(j.slotOf, b.Len(), none)
 	if j.timed {
 		j.checkTimes(input, b, &p, out)
 	}
@@ -37,15 +39,17 @@ func (j *join) applyNew(input int, b table.Batch, out operator.Output) error {
 		send = sendRows
 	}
 	own.batch = b.Columns()
-	defer func() { own.batch = nil }()
 	for from := 0; from < b.Len(); {
 		to, err := j.match(input, &p, from, 1)
 		if err != nil {
 			return err
 		}
-		if j.config.Kind == Inner {
+		switch {
+		case j.config.Kind == Inner:
 			j.out.addNew(input, j.found.probe, j.found.slot)
-		} else {
+		case !keeps && !other.counted() && j.matchesOne(input):
+			j.addLookedUp(input, from, to)
+		default:
 			j.addRows(input, from, to)
 		}
 		if err := j.out.flush(send, out); err != nil {
@@ -53,7 +57,35 @@ func (j *join) applyNew(input int, b table.Batch, out operator.Output) error {
 		}
 		from = to
 	}
+	own.batch = nil
+	if keeps || j.timed {
+		j.slotOf = j.slotOf[:0]
+	}
 	return nil
+}
+
+// cachesMisses reports whether keys that cannot match should get ids all the same. A symbol
+// without one is looked up by its text each time. The other input bounds their number.
+func (j *join) cachesMisses(input int) bool {
+	own := j.sides[input]
+	return !j.timed && len(own.keyAt) == 1 && own.stream.Types[own.keyAt[0]] == column.Symbol && j.index.Len() < 2*j.sides[1-input].slots.Len()+chunkRows
+}
+
+// addLookedUp is addRows for rows that are not kept, and have one match at most, which is not counted.
+func (j *join) addLookedUp(input, from, to int) {
+	found := &j.found
+	if !j.sides[input].showsUnmatched {
+		j.out.addNew(input, found.probe, found.slot)
+		return
+	}
+	j.kept, j.fresh = appendSpan(j.kept[:0], from, to), grow.To(j.fresh[:0], to-from, none)
+	for i, row := range found.probe {
+		j.fresh[int(row)-from] = found.slot[i]
+	}
+	if !j.hasPairs {
+		j.kept = slices.DeleteFunc(j.kept, func(row int32) bool { return j.fresh[int(row)-from] != none })
+	}
+	j.out.addNew(input, j.kept, j.fresh[:len(j.kept)])
 }
 
 // checkTimes moves the input's clock on, and rejects the rows that are behind it.

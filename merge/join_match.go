@@ -131,11 +131,15 @@ func (j *join) match(input int, p *probes, from, stride int) (to int, err error)
 	to = min(from+limit, len(p.keys))
 	j.found.probe, j.found.slot, j.found.taken = j.found.probe[:0], j.found.slot[:0], 0
 	for i := from; i < to && other.slots.Len() > 0; {
-		if j.timed {
+		switch {
+		case j.timed:
 			j.matchInRange(input, p, i)
 			i++
-		} else {
-			i = j.found.appendLists(other, p.keys[:to], i, limit, j.byExistence && input == left)
+		case j.matchesOne(input):
+			j.found.setFirsts(other.lists, p.keys[:to], i)
+			i = to
+		default:
+			i = j.found.appendLists(other, p.keys[:to], i, limit)
 		}
 		if len(j.found.slot) >= limit && i%stride == 0 {
 			to = i
@@ -147,15 +151,34 @@ func (j *join) match(input int, p *probes, from, stride int) (to int, err error)
 	return to, err
 }
 
-// appendLists appends the rows of the keys from one on, or only the first of each. It
-// takes at least one key, stops once there are limit matches, and returns the next key.
-func (m *matchList) appendLists(s *joinSide, keys []int32, from, limit int, onlyFirst bool) int {
+// matchesOne reports whether each row of an input has one match at most.
+func (j *join) matchesOne(input int) bool {
+	return !j.timed && (j.byExistence && input == left || !j.sides[1-input].repeats && tuning.FastPaths())
+}
+
+// setFirsts sets the list to the first row of each key from one on. No branch depends on
+// whether there is one, so the cache misses overlap.
+func (m *matchList) setFirsts(lists []list, keys []int32, from int) {
+	probe, slots, n := grow.Scratch(m.probe, len(keys)-from), grow.Scratch(m.slot, len(keys)-from), 0
+	for i := 0; i < len(probe) && len(lists) > 0; i++ {
+		key := keys[from+i]
+		missing := (key | (int32(len(lists)) - 1 - key)) >> 31
+		slot := lists[key&^missing].first | missing
+		probe[n], slots[n] = int32(from+i), slot
+		n += int(uint32(^slot) >> 31)
+	}
+	m.probe, m.slot = probe[:n], slots[:n]
+}
+
+// appendLists appends the rows of the keys from one on. It takes at least one key, stops
+// once there are limit matches, and returns the next key.
+func (m *matchList) appendLists(s *joinSide, keys []int32, from, limit int) int {
 	probe, slots, lists, next := m.probe, m.slot, s.lists, s.next
 	for from < len(keys) {
 		if key := keys[from]; uint(key) < uint(len(lists)) && lists[key].first != none {
 			l := lists[key]
 			probe, slots = append(probe, int32(from)), append(slots, l.first)
-			for slot := l.first; slot != l.last && !onlyFirst; {
+			for slot := l.first; slot != l.last; {
 				slot = next[slot]
 				probe, slots = append(probe, int32(from)), append(slots, slot)
 			}

@@ -60,6 +60,8 @@ type joinRows struct {
 	store *rows.Store
 	slots grow.Pool
 	lists []list // by key
+	// repeats says that some list has had more than one row.
+	repeats bool
 
 	// By slot:
 	key, next []int32 // key is none for a row that is in no list
@@ -144,7 +146,7 @@ func (s *joinSide) link(slot, key int32) {
 	if l.last == none {
 		l.first = slot
 	} else {
-		s.next[l.last] = slot
+		s.next[l.last], s.repeats = slot, true
 	}
 	l.last = slot
 }

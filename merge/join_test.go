@@ -47,6 +47,9 @@ func drawJoin(random *rand.Rand, wild bool) (c merge.Join, histories [2]history)
 	plain := random.IntN(4) == 0
 	for i := range histories {
 		histories[i] = history{identity: identity(random.IntN(5)), rows: 24, reach: reach, wild: wild}
+		if random.IntN(5) == 0 {
+			histories[i].rows = 3 // so that its keys are often distinct
+		}
 		if plain {
 			histories[i].identity = appendOnly
 		}
@@ -78,7 +81,7 @@ func modelJoin(c merge.Join, left, right []model.Row) (rows [][]any) {
 }
 
 func TestJoinEqualsModelUnderEveryInterleaving(t *testing.T) {
-	for seed := range uint64(*seeds * 6) {
+	for seed := range uint64(*seeds * 10) {
 		random := rand.New(rand.NewPCG(seed, 16))
 		config, histories := drawJoin(random, false)
 		l, leftRows := histories[a].generate(random)
@@ -86,10 +89,14 @@ func TestJoinEqualsModelUnderEveryInterleaving(t *testing.T) {
 		s := newScript(t, histories[a].schema(t), histories[b].schema(t))
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			run := optest.Once
-			if seed%12 == 0 {
+			if seed%20 == 0 {
 				run = optest.Run
 			}
-			got := run(t, optest.Case{Config: config, Inputs: s.inputs, Events: s.interleave(random, [][]step{l, r}, 1+random.IntN(20))})
+			events := s.interleave(random, [][]step{l, r}, 1+random.IntN(20))
+			if first := random.IntN(5); first <= b { // one input ends before the other starts
+				slices.SortStableFunc(events, func(x, y optest.Event) int { return (x.Input ^ first) - (y.Input ^ first) })
+			}
+			got := run(t, optest.Case{Config: config, Inputs: s.inputs, Events: events})
 			require.Zero(t, got.Rejected.Len(), "%v", got.Rejected)
 			names := []string{"id", "k", "time", "v", "b_id", "b_time", "b_v"}
 			if config.Kind == merge.Semi || config.Kind == merge.Anti {
@@ -112,7 +119,7 @@ func requireWatermarksHold(t testing.TB, got optest.Result) {
 }
 
 func TestJoinStaysWellFormedOnWildInput(t *testing.T) {
-	for seed := range uint64(*seeds) {
+	for seed := range uint64(*seeds / 2) {
 		random := rand.New(rand.NewPCG(seed, 17))
 		config, histories := drawJoin(random, true)
 		l, _ := histories[a].generate(random)

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
@@ -42,7 +43,7 @@ type series struct {
 // keySeries is the right rows of one key.
 type keySeries struct {
 	rows     []timedSlot
-	from, to int32 // where the last searches ended
+	from, to int32 // the hints for seek
 	// With a clock for each key:
 	newest  int64 // left time
 	reached int64 // by the right input
@@ -81,25 +82,59 @@ func newSeries(j *timeJoin, reader seriesReader, names []string, types []column.
 	return s
 }
 
-// seek returns the position of the first row at or after t. It costs the logarithm of
-// how far that is past the hint, and at worst that of the number of rows.
-func (k *keySeries) seek(hint int32, t int64) int32 {
-	rows := k.rows
-	low, high := 0, min(int(hint), len(rows))
-	if high == 0 || rows[high-1].time < t {
-		low = high
-		for step := 1; high < len(rows) && rows[high].time < t; step *= 2 {
-			low, high = high+1, min(high+step, len(rows))
+// seek returns the position of the first row at or after t, at the cost of the logarithm
+// of its distance from the hint. It moves the hint there, unless that is backwards.
+func (k *keySeries) seek(hint *int32, t int64) int {
+	rows, low, high := k.rows, int(*hint), int(*hint)
+	if low > 0 && rows[low-1].time >= t {
+		for step := 1; low > 0 && rows[low-1].time >= t; step *= 4 {
+			low, high = max(low-step, 0), low-1
 		}
+		return low + countBefore(rows[low:high], t)
 	}
-	for low < high {
-		if middle := (low + high) / 2; rows[middle].time < t {
-			low = middle + 1
-		} else {
-			high = middle
+	for step := 1; high < len(rows) && rows[high].time < t; step *= 2 {
+		low, high = high+1, min(high+step, len(rows))
+	}
+	low += countBefore(rows[low:high], t)
+	*hint = int32(low)
+	return low
+}
+
+// countBefore is a binary search whose steps are not branches, which would be mispredicted.
+func countBefore(rows []timedSlot, t int64) (at int) {
+	for n := len(rows); n > 0; n >>= 1 {
+		isBefore := 0
+		if rows[at+n>>1].time < t {
+			isBefore = 1
 		}
+		at += -isBefore & ((n + 1) >> 1)
 	}
-	return int32(low)
+	return at
+}
+
+// prefetchKeys is how many rows have their keys' memory asked for at a time.
+const prefetchKeys = 32
+
+// prefetch asks for the rows that will be read for the first few of ids, or else for the
+// ends of their lists, and for the keys themselves of the few after those.
+func (s *series) prefetch(ids []int32, reads bool) {
+	if len(ids) == 1 || simd.Cached(grow.Bytes(s.byKey)) {
+		return
+	}
+	n := min(prefetchKeys, len(ids))
+	simd.Prefetch(s.byKey, ids[n:min(2*n, len(ids))])
+	for _, id := range ids[:n] {
+		if id == keys.Absent || len(s.byKey[id].rows) == 0 {
+			continue
+		}
+		k := &s.byKey[id]
+		last := len(k.rows) - 1
+		if reads {
+			simd.PrefetchAt(&k.rows[min(int(k.from), last)])
+			last = min(int(k.to), last)
+		}
+		simd.PrefetchAt(&k.rows[last])
+	}
 }
 
 // keyLookup looks up the keys of a stretch of a batch.
@@ -185,6 +220,9 @@ func (s *series) append(ids []int32, times []int64, values []*column.Vector) {
 	s.store.Put(s.fresh, values, nil)
 	previous := ids
 	for i, id := range ids {
+		if i%prefetchKeys == 0 {
+			s.prefetch(ids[i:], false)
+		}
 		k := &s.byKey[id]
 		previous[i] = none
 		if n := len(k.rows); n > 0 {
@@ -204,7 +242,11 @@ func (s *series) admit(b table.Batch, from, to int) (n int) {
 	j := s.join
 	times := b.Columns()[j.timeAt[left]]
 	for strip := firstStrip; from+n < to; strip *= 8 {
-		for _, id := range s.lookUp(left, b, from+n, min(from+n+strip, to)) {
+		ids := s.lookUp(left, b, from+n, min(from+n+strip, to))
+		for i, id := range ids {
+			if i%prefetchKeys == 0 {
+				s.prefetch(ids[i:], true)
+			}
 			if times.IsNull(from + n) {
 				j.refuseNull(n)
 				s.reader.skip()

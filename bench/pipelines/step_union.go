@@ -13,7 +13,7 @@ import (
 // drawUnion starts a chain with several feeds of one kind. A window must follow: alone, a
 // union copies nothing in any engine.
 func drawUnion(r *rand.Rand, j *job) bool {
-	if len(j.steps) > 0 || !j.feed.sorted() || j.last || !j.chain[1].aggregates {
+	if len(j.steps) > 0 || !j.feed.sorted() || j.last || j.chain[1].name != "window" {
 		return false
 	}
 	others := names("venue%d", oneOf(r, 1, 1, 2, 4))
