@@ -36,7 +36,7 @@ func (p *rowPicker) values(b table.Batch) ([]*column.Vector, error) {
 	return p.columns, nil
 }
 
-func (*rowPicker) added([]*column.Vector, []int64, []int32, []int32) {}
+func (*rowPicker) added([]*column.Vector, []int64, []keySeries, []int32, []int32) {}
 
 func (p *rowPicker) read(k *keySeries, t, reached int64) bool {
 	// A row after t is the match if it is at most reach away.

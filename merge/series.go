@@ -42,11 +42,17 @@ type series struct {
 
 // keySeries is the right rows of one key.
 type keySeries struct {
-	rows     []timedSlot
+	rows     []seriesRow
 	from, to int32 // the hints for seek
 	// With a clock for each key:
 	newest  int64 // left time
 	reached int64 // by the right input
+}
+
+type seriesRow struct {
+	time    int64
+	slot    int32
+	partial // only in a window join, which would otherwise miss the cache for it
 }
 
 // fewRows is the room that a key starts with.
@@ -58,8 +64,8 @@ var emptySeries = keySeries{newest: math.MinInt64, reached: math.MinInt64}
 type seriesReader interface {
 	// values returns the columns to store for some right rows.
 	values(b table.Batch) ([]*column.Vector, error)
-	// added is told of rows that have been stored. previous has the slot of the row before each in its key, or none.
-	added(values []*column.Vector, times []int64, slots, previous []int32)
+	// added is told of rows that have been stored. Row i is at positions[i] in the key ids[i].
+	added(values []*column.Vector, times []int64, byKey []keySeries, ids, positions []int32)
 	// read takes a left row at time t, unless it must wait. The right input has reached the given time.
 	read(k *keySeries, t, reached int64) bool
 	// skip takes a left row that has no result.
@@ -101,7 +107,7 @@ func (k *keySeries) seek(hint *int32, t int64) int {
 }
 
 // countBefore is a binary search whose steps are not branches, which would be mispredicted.
-func countBefore(rows []timedSlot, t int64) (at int) {
+func countBefore(rows []seriesRow, t int64) (at int) {
 	for n := len(rows); n > 0; n >>= 1 {
 		isBefore := 0
 		if rows[at+n>>1].time < t {
@@ -212,30 +218,27 @@ func (s *series) sortedByKey(b table.Batch, from, to int) (next int, reason stri
 	return to, ""
 }
 
-// append stores rows that are in order within their keys. It overwrites ids.
+// append stores rows that are in order within their keys.
 func (s *series) append(ids []int32, times []int64, values []*column.Vector) {
 	s.fresh = grow.Scratch(s.fresh, len(ids))
 	s.slots.Fill(s.fresh)
 	s.store.Grow(s.slots.Cap())
 	s.store.Put(s.fresh, values, nil)
-	previous := ids
 	for i, id := range ids {
 		if i%prefetchKeys == 0 {
 			s.prefetch(ids[i:], false)
 		}
 		k := &s.byKey[id]
-		previous[i] = none
-		if n := len(k.rows); n > 0 {
-			previous[i] = k.rows[n-1].slot
-		} else if k.rows == nil {
-			k.rows = make([]timedSlot, 0, fewRows)
+		if k.rows == nil {
+			k.rows = make([]seriesRow, 0, fewRows)
 		}
-		k.rows = append(k.rows, timedSlot{times[i], s.fresh[i]})
+		k.rows = append(k.rows, seriesRow{time: times[i], slot: s.fresh[i]})
+		s.fresh[i] = int32(len(k.rows) - 1)
 	}
 	if !s.join.perKey {
 		copy(s.ahead.extend(len(times)), times)
 	}
-	s.reader.added(values, times, s.fresh, previous)
+	s.reader.added(values, times, s.byKey, ids, s.fresh)
 }
 
 func (s *series) admit(b table.Batch, from, to int) (n int) {
@@ -330,7 +333,7 @@ func (s *series) trim() {
 }
 
 func (s *series) stats() operator.Stats {
-	const bytesPerRow = 24 // in the lists of the keys, which have room to grow
+	const bytesPerRow = 36 // in the lists of the keys, which have room to grow
 	return operator.Stats{
 		Keys:  s.index.Len(),
 		Bytes: s.index.Size() + grow.Bytes(s.byKey) + s.store.Size() + bytesPerRow*s.slots.Cap() + grow.Bytes(s.ahead.all) + s.reader.size(),

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -32,9 +33,9 @@ type windowReader struct {
 	arguments   *term.Program
 	metrics     *term.Program
 
-	partials []partial // by slot
-	dropped  []uint64  // a bit for each slot that has been trimmed, until its aggregates are released
-	arrived  int64
+	blocks  [2]block // the last that a row of each input was in
+	dropped []uint64 // a bit for each aggregate of the rows that were trimmed, until it is released
+	arrived int64
 
 	places []int64
 	bags   []aggregate.Slot
@@ -43,7 +44,6 @@ type windowReader struct {
 
 // partial is the aggregates that a right row has.
 type partial struct {
-	blockEnd int64
 	// own has the row alone, until it becomes the suffix. The first row of a block has it
 	// as its prefix instead. Bags, which cannot be merged, are only in own.
 	own, prefix aggregate.Slot
@@ -52,35 +52,40 @@ type partial struct {
 
 func (p *partial) isFirst() bool { return p.prefix == p.own }
 
-// blockStart returns the first time of the block that t is in.
-func (w *windowReader) blockStart(t int64) int64 {
-	width := w.most - w.least + 1
-	past := t % width
-	return shifted(t, -past-(width&(past>>63)))
+// block is the times from start to end.
+type block struct{ start, end int64 }
+
+// blockOf returns the block that t is in. It divides only if that is not the input's last.
+func (w *windowReader) blockOf(input int, t int64) block {
+	b := &w.blocks[input]
+	if t <= b.start || t > b.end {
+		width := w.most - w.least + 1
+		past := t % width
+		past += width & (past >> 63)
+		*b = block{shifted(t, -past), shifted(t, width-1-past)}
+	}
+	return *b
 }
 
 func (w *windowReader) values(b table.Batch) ([]*column.Vector, error) {
 	return w.arguments.Eval(b.Len(), b.Columns())
 }
 
-func (w *windowReader) added(values []*column.Vector, times []int64, slots, previous []int32) {
+func (w *windowReader) added(values []*column.Vector, times []int64, byKey []keySeries, ids, positions []int32) {
 	w.releaseDropped()
-	w.partials = grow.To(w.partials, int(slices.Max(slots))+1, partial{})
-	w.places = grow.Scratch(w.places, len(slots))
+	w.places = grow.Scratch(w.places, len(ids))
 	w.set.Begin()
-	targets := w.set.Room(len(slots))
-	for i, slot := range slots {
-		own := w.set.New()
-		p := partial{own: own, prefix: own}
-		if before := previous[i]; before != none && times[i] <= w.partials[before].blockEnd {
-			p.blockEnd, p.prefix = w.partials[before].blockEnd, w.set.Joined(w.partials[before].prefix, own)
-		} else {
-			p.blockEnd = shifted(w.blockStart(times[i]), w.most-w.least)
+	targets := w.set.Room(len(ids))
+	for i, id := range ids {
+		rows, at, own := byKey[id].rows, positions[i], w.set.New()
+		rows[at].own, rows[at].prefix = own, own
+		if at > 0 && rows[at-1].time >= w.blockOf(right, times[i]).start {
+			rows[at].prefix = w.set.Joined(rows[at-1].prefix, own)
 		}
-		w.partials[slot], targets[i], w.places[i] = p, own, w.arrived+int64(i)
+		targets[i], w.places[i] = own, w.arrived+int64(i)
 	}
-	w.arrived += int64(len(slots))
-	w.set.Added(len(slots))
+	w.arrived += int64(len(ids))
+	w.set.Added(len(ids))
 	w.set.Bind(values, times, w.places)
 	w.set.Run()
 	w.set.Begin()
@@ -98,14 +103,13 @@ func (w *windowReader) read(k *keySeries, t, reached int64) bool {
 		w.skip()
 		return true
 	}
-	first, end := &w.partials[rows[0].slot], &w.partials[rows[len(rows)-1].slot]
+	first, end := &rows[0], &rows[len(rows)-1]
 	result := end.prefix
-	switch {
-	case first.blockEnd != end.blockEnd:
+	if blockEnd := w.blockOf(left, shifted(t, w.least)).end; first.time <= blockEnd && end.time > blockEnd {
 		result = aggregate.Scratch
-		w.set.Join(result, w.suffixOf(k.rows[from:]), end.prefix)
-	case !first.isFirst():
-		result = w.suffixOf(k.rows[from:])
+		w.set.Join(result, w.suffixOf(rows, blockEnd), end.prefix)
+	} else if !first.isFirst() {
+		result = w.suffixOf(rows, blockEnd)
 	}
 	if !w.set.KeepsBags() {
 		w.set.Emit(result)
@@ -113,25 +117,20 @@ func (w *windowReader) read(k *keySeries, t, reached int64) bool {
 	}
 	w.bags = w.bags[:0]
 	for _, row := range rows {
-		w.bags = append(w.bags, w.partials[row.slot].own)
+		w.bags = append(w.bags, row.own)
 	}
 	w.set.EmitWith(result, w.bags)
 	return true
 }
 
-// suffixOf returns the suffix of the first of rows, whose block is complete.
-func (w *windowReader) suffixOf(rows []timedSlot) aggregate.Slot {
-	first, n := &w.partials[rows[0].slot], 1
-	if first.suffix != aggregate.None {
-		return first.suffix
+// suffixOf returns the suffix of the first of rows, which have all the rest of its block.
+func (w *windowReader) suffixOf(rows []seriesRow, blockEnd int64) aggregate.Slot {
+	n, rest := 0, aggregate.None
+	for ; n < len(rows) && rows[n].time <= blockEnd && rest == aggregate.None; n++ {
+		rest = rows[n].suffix
 	}
-	// Only a late row can find suffixes further on, and it stops at the first.
-	for n < len(rows) && rows[n].time <= first.blockEnd && w.partials[rows[n-1].slot].suffix == aggregate.None {
-		n++
-	}
-	rest := aggregate.None
-	for _, row := range slices.Backward(rows[:n]) {
-		switch p := &w.partials[row.slot]; {
+	for i := n - 1; i >= 0; i-- {
+		switch p := &rows[i]; {
 		case p.suffix != aggregate.None:
 		case rest == aggregate.None:
 			p.suffix = p.own
@@ -141,7 +140,7 @@ func (w *windowReader) suffixOf(rows []timedSlot) aggregate.Slot {
 			p.suffix = p.own
 			w.set.Join(p.own, p.own, rest)
 		}
-		rest = w.partials[row.slot].suffix
+		rest = rows[i].suffix
 	}
 	return rest
 }
@@ -165,32 +164,28 @@ func (w *windowReader) trim(k *keySeries, horizon int64) int {
 	if len(k.rows) == 0 {
 		return 0
 	}
-	n := k.seek(&k.from, w.blockStart(shifted(horizon, w.least)))
-	w.dropped = grow.To(w.dropped, len(w.partials)/64+1, 0)
+	n := k.seek(&k.from, w.blockOf(left, shifted(horizon, w.least)).start)
 	for _, row := range k.rows[:n] {
-		w.dropped[row.slot>>6] |= 1 << (row.slot & 63)
+		for _, slot := range [...]aggregate.Slot{row.own, row.prefix, cmp.Or(row.suffix, row.own)} {
+			w.dropped = grow.To(w.dropped, int(slot>>6)+1, 0)
+			w.dropped[slot>>6] |= 1 << (slot & 63)
+		}
 	}
 	return n
 }
 
-// releaseDropped gives up the aggregates of the rows that were trimmed, last slot first. The
-// set hands them out again in reverse, so rows that are near in time stay near in memory.
+// releaseDropped gives up the aggregates of the rows that were trimmed, from the last to the
+// first. The set hands them out again in reverse, so rows that are near in time stay near in memory.
 func (w *windowReader) releaseDropped() {
 	for at, word := range slices.Backward(w.dropped) {
 		for word != 0 {
 			bit := bits.Len64(word) - 1
 			word &^= 1 << bit
-			p := &w.partials[at<<6|bit]
-			if !p.isFirst() {
-				w.set.Release(p.prefix)
-			} else if p.suffix != aggregate.None && p.suffix != p.own {
-				w.set.Release(p.suffix)
-			}
-			w.set.Release(p.own)
+			w.set.Release(aggregate.Slot(at<<6 | bit))
 		}
 	}
 	w.dropped = w.dropped[:0]
 	w.set.Run()
 }
 
-func (w *windowReader) size() int { return w.set.Size() + grow.Bytes(w.partials) }
+func (w *windowReader) size() int { return w.set.Size() + grow.Bytes(w.dropped) }
