@@ -97,15 +97,15 @@ func (f *bagged[T, R]) cover(l *log[T, struct{}, mirror[T]], at *cursor) {
 }
 
 func (f *bagged[T, R]) insert(l *log[T, struct{}, mirror[T]], position int64) {
-	if e := l.at(position); e.OK {
-		l.cache.summary.Insert(e.X, 1)
+	if e := l.at(position); e.ok {
+		l.cache.summary.Insert(e.x, 1)
 		l.cache.values++
 	}
 }
 
 func (f *bagged[T, R]) remove(l *log[T, struct{}, mirror[T]], position int64) {
-	if e := l.at(position); e.OK {
-		l.cache.summary.Remove(e.X)
+	if e := l.at(position); e.ok {
+		l.cache.summary.Remove(e.x)
 		l.cache.values--
 	}
 }
@@ -123,8 +123,8 @@ func (f *bagged[T, R]) result(l *log[T, struct{}, mirror[T]], at *cursor) (resul
 	}
 	if f.place != nil {
 		own := l.at(at.end - 1)
-		result, ok = f.place(l.cache.summary, own.X)
-		return result, ok && own.OK
+		result, ok = f.place(l.cache.summary, own.x)
+		return result, ok && own.ok
 	}
 	return f.OfSummary(l.cache.summary)
 }

@@ -50,14 +50,12 @@ func (s *summary) set(spread Offsets, sum, extreme float64) {
 	s.n, s.offsets, s.squares, s.sum, s.extreme = spread.N, spread.Sum, spread.Squares, sum, extreme
 }
 
-// lengthen makes room for a value in the first block, and returns for how many there is.
-func (b *block) lengthen(rows uint32) uint32 {
-	if int(b.at) == len(b.values) {
-		longer := make([]float64, min(max(4*b.at, 2), rows))
-		copy(longer, b.values)
-		b.values = longer
-	}
-	return uint32(len(b.values))
+// lengthen makes more room in a key's first block, which ends up with so many rows.
+func lengthen[T any](arena *grow.Arena[T], values []T, rows int64) []T {
+	longer := arena.Make(min(max(4*len(values), 4), int(rows)))
+	copy(longer, values)
+	arena.Free(values)
+	return longer
 }
 
 // flip makes the values of a full block the front of the window.
@@ -102,10 +100,24 @@ func tallyBack(tallies []summary, values []float64, total *summary, origin, sign
 	total.set(spread, sum, extreme)
 }
 
-// size returns the bytes that are the block's alone.
-func (b *block) size() int {
-	if b.flipped {
-		return grow.Bytes(b.values) + grow.Bytes(b.tallies)
+// appendBlock appends a block's rows, oldest first.
+func appendBlock[T any](rows []savedRow[float64], values []T, at int, flipped bool, value func(T) float64) []savedRow[float64] {
+	add := func(values []T, back bool) {
+		for _, v := range values {
+			rows = append(rows, savedRow[float64]{cell: cellOf(value(v), math.Float64bits(value(v)) != missing), back: back})
+		}
 	}
-	return grow.Bytes(b.values)
+	if flipped {
+		add(values[at:], false)
+	}
+	add(values[:at], true)
+	return rows
+}
+
+// fromBlockStart puts nulls before a full window's saved rows, so that it is flipped where it was.
+func fromBlockStart(rows []savedRow[float64], n int64) []savedRow[float64] {
+	if int64(len(rows)) != n {
+		return rows
+	}
+	return append(make([]savedRow[float64], countBack(rows)%len(rows)), rows...)
 }

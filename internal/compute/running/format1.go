@@ -75,6 +75,10 @@ func (f *fused) readFormat1(r *wire.Reader, key, _ int32) {
 	f.load(readRows[float64](r, false, true), key)
 }
 
+func (f *lone) readFormat1(r *wire.Reader, key, _ int32) {
+	f.load(readRows[float64](r, false, true), key)
+}
+
 // Only percentiles were bags, and they saved their DOUBLEs as they came.
 func (f *bagged[T, R]) readFormat1(r *wire.Reader, key, slot int32) {
 	var rows []savedRow[T]

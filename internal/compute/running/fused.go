@@ -3,7 +3,6 @@ package running
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
@@ -34,6 +33,17 @@ func (o FusedOutput) LostDegrees() int64 { return reduce.OneIf(o == FusedVar || 
 // IsRoot reports whether the output is a standard deviation.
 func (o FusedOutput) IsRoot() bool { return o == FusedStd || o == FusedStdP }
 
+// isPlain reports whether the output comes from one number and a count.
+func (o FusedOutput) isPlain() bool { return o >= FusedSum && o <= FusedMax }
+
+// sign makes either extreme a minimum.
+func (o FusedOutput) sign() float64 {
+	if o == FusedMax {
+		return -1
+	}
+	return 1
+}
+
 type fusion struct {
 	window extent
 	output FusedOutput
@@ -46,7 +56,8 @@ type fused struct {
 	extent
 	extreme FusedOutput // FusedMin, FusedMax or notFused
 	blocks  []block     // by key
-	bytes   int
+	values  grow.Arena[float64]
+	tallies grow.Arena[summary]
 	stretch stretch
 	outs    [][]float64
 	// These stand for the tallies of a key's first block, which has no front.
@@ -77,19 +88,17 @@ func (f *fused) take(wanted fusion) bool {
 func (f *fused) grow(keys, _ int) { f.blocks = grow.To(f.blocks, keys, block{back: emptySummary()}) }
 
 func (f *fused) forget(key, _ int32) {
-	f.bytes -= f.blocks[key].size()
+	b := &f.blocks[key]
+	f.values.Free(b.values)
+	if b.flipped {
+		f.tallies.Free(b.tallies)
+	}
 	f.blocks[key] = block{back: emptySummary()}
 }
 
-func (f *fused) size() int { return grow.Bytes(f.blocks) + f.bytes }
+func (f *fused) size() int { return grow.Bytes(f.blocks) + f.values.Size() + f.tallies.Size() }
 
-// sign makes either extreme a minimum.
-func (f *fused) sign() float64 {
-	if f.extreme == FusedMax {
-		return -1
-	}
-	return 1
-}
+func (f *fused) sign() float64 { return f.extreme.sign() }
 
 const (
 	stretchRows = 256 // few enough for their tallies to stay in the nearest cache
@@ -216,46 +225,37 @@ func (f *fused) slide(p *stretch, row int) int {
 // turn readies a key's block for its next row.
 func (f *fused) turn(key int32) {
 	b, rows := &f.blocks[key], uint32(f.rows)
-	f.bytes -= b.size()
 	switch {
 	case b.at == rows:
 		if !b.flipped {
-			b.flipped, b.tallies = true, make([]summary, min(rows, chunk)+(rows-1)/chunk)
+			b.flipped, b.tallies = true, f.tallies.Make(int(min(rows, chunk)+(rows-1)/chunk))
 		}
 		b.flip(f.sign())
 	case b.flipped:
 		b.fill(b.at, f.sign())
 	default:
-		b.tallies, b.stop = f.empty[:], b.lengthen(rows)
+		if int(b.at) == len(b.values) {
+			b.values = lengthen(&f.values, b.values, f.rows)
+		}
+		b.tallies, b.stop = f.empty[:], uint32(len(b.values))
 		if f.minRows > 0 && b.at < rows-1 {
 			b.tallies, b.stop = f.warmingUp[:], min(b.stop, rows-1)
 		}
 	}
-	f.bytes += b.size()
 }
 
 // save writes what moving would.
 func (f *fused) save(t *snapshot.Table, name string, keys, _ []int32) {
 	saveRows(t, name, false, func(rows []savedRow[float64], i int) []savedRow[float64] {
 		b := &f.blocks[keys[i]]
-		var front []float64
-		if b.flipped {
-			front = b.values[b.at:]
-		}
-		for j, x := range slices.Concat(front, b.values[:b.at]) {
-			rows = append(rows, savedRow[float64]{cell: cellOf(x, math.Float64bits(x) != missing), back: j >= len(front)})
-		}
-		return rows
+		return appendBlock(rows, b.values, int(b.at), b.flipped, func(x float64) float64 { return x })
 	}, func(rows []savedRow[float64], i int) { f.load(rows, keys[i]) })
 }
 
 func (f *fused) load(rows []savedRow[float64], key int32) {
-	if int64(len(rows)) == f.rows {
-		rows = append(make([]savedRow[float64], countBack(rows)%len(rows)), rows...) // as if these had come before
-	}
 	p := &f.stretch
 	p.keys, p.xs, p.valid, p.later = []int32{key}, []float64{0}, column.Bitmap{0}, nil
-	for _, row := range rows {
+	for _, row := range fromBlockStart(rows, f.rows) {
 		p.xs[0], p.valid[0] = row.X, byte(reduce.OneIf(row.OK))
 		f.computeRun(p, (*fused).slide)
 	}

@@ -18,6 +18,8 @@ func Indicators() term.Library {
 		"sar":           sar,
 		"_rowOfMax":     rowOfMax,
 		"_meanDistance": meanDistance,
+		"_before":       before,
+		"_emaAfter":     emaAfter,
 		"_adaptive":     adaptive,
 		"_wilderEarly":  wilderEarly,
 	}}
@@ -50,7 +52,7 @@ roc(x, n) = 100 * _ratio(x - move(x, n), move(x, n))
 trix(x, n) = roc(ema(ema(ema(x, n), n), n), 1)
 
 _macd(x, fast, slow) = let short = least(fast, slow); let long = greatest(fast, slow);
-	ema(cumcount(x) > long - short ? x : nil, short) - ema(x, long)
+	_emaAfter(x, short, long - short) - ema(x, long)
 macd(x, fast, slow, signal).signal = ema(_macd(x, fast, slow), signal)
 macd(x, fast, slow, signal).line = isNull(macd(x, fast, slow, signal).signal) ? nil : _macd(x, fast, slow)
 macd(x, fast, slow, signal).hist = _macd(x, fast, slow) - macd(x, fast, slow, signal).signal
@@ -76,7 +78,7 @@ adx(high, low, close, n) = let plus = _plus(high, low, n); let minus = _minus(hi
 	wilder(100 * _ratio(abs(plus - minus), plus + minus), n)
 
 cci(high, low, close, n) = let typical = _typical(high, low, close); let mean = mavg(typical, n, n);
-	mvarp(typical, n, n) == 0 ? 0.0 : (typical - mean) / (0.015 * _meanDistance(typical, mean, n))
+	_ratio(typical - mean, 0.015 * _meanDistance(typical, mean, n))
 willr(high, low, close, n) = 100 * _ratio(close - mmax(high, n, n), mmax(high, n, n) - mmin(low, n, n))
 
 _stoch(high, low, close, n, slowK) = let lowest = mmin(low, n, n);
@@ -89,7 +91,7 @@ _aroon(x, other, n) = 100 * (n - (_row() - _rowOfMax(isNull(other) ? nil : x, _r
 aroon(high, low, n).up = _aroon(high, low, n)
 aroon(high, low, n).down = _aroon(-low, high, n)
 
-obv(close, volume) = cumsum(isNull(close) ? nil : (sign(close - prev(ffill(close))) ?? 1.0) * volume)
+obv(close, volume) = cumsum(isNull(close) ? nil : (sign(close - _before(close)) ?? 1.0) * volume)
 ad(high, low, close, volume) = cumsum(high <= low ? 0.0 : ((close - low) - (high - close)) / (high - low) * volume)
 mfi(high, low, close, volume, n) = let typical = _typical(high, low, close);
 	let inflow = msum(typical * volume * double(deltas(typical) > 0), n, n);

@@ -1,6 +1,10 @@
 package running
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/weir/weir/internal/state/grow"
+)
 
 // This file finds the rows of a frame of time that holds a row which came late, in
 // logarithmic time.
@@ -17,11 +21,32 @@ type timeBlock struct {
 	summed bool
 }
 
-// invalidate forgets the blocks that end with the row just pushed, since it may have
-// taken the position of another.
-func invalidate(blocks ring[timeBlock], end int64) {
-	for size := int64(2); end%size == 0; size *= 2 {
-		*blocks.at(end - size/2) = timeBlock{}
+// lateRows is what a log needs once one of its rows has come late.
+type lateRows struct {
+	times  ring[int64]
+	blocks ring[timeBlock] // nil until they are needed
+}
+
+func (l *lateRows) size() int {
+	if l == nil {
+		return 0
+	}
+	return grow.Bytes(l.times)
+}
+
+// noteTime records the time of the row that is being pushed. It forgets the blocks that end
+// with that row, since it may have taken the position of another.
+func (w *window[X, S, E, K]) noteTime(l *log[X, E, K], position, time int64) {
+	if l.late == nil {
+		l.late = &lateRows{times: make(ring[int64], len(l.ring))}
+		for i := range l.ring {
+			l.late.times[i] = l.ring[i].newest
+		}
+		w.lateBytes += l.late.size()
+	}
+	*l.late.times.at(position) = time
+	for end, size := position+1, int64(2); l.late.blocks != nil && end%size == 0; size *= 2 {
+		*l.late.blocks.at(end - size/2) = timeBlock{}
 	}
 }
 
@@ -32,12 +57,12 @@ func (at *cursor) holdsLateRow() bool { return at.sorted > at.head }
 // newest row's window. It reports false if that row is more than a span late, so that
 // some of them may be gone.
 func (w *window[X, S, E, K]) eachBlock(l *log[X, E, K], at *cursor, visit func(from, size int64)) bool {
-	now := l.stamps.at(at.end - 1).time
+	now := l.time(at.end - 1)
 	if age(now, at.newest) > w.span {
 		return false
 	}
-	if l.blocks == nil {
-		l.blocks = new(make(ring[timeBlock], len(l.ring)))
+	if l.late.blocks == nil {
+		l.late.blocks = make(ring[timeBlock], len(l.ring))
 	}
 	var descend func(from, size int64)
 	descend = func(from, size int64) {
@@ -60,10 +85,10 @@ func (w *window[X, S, E, K]) eachBlock(l *log[X, E, K], at *cursor, visit func(f
 
 func (l *log[X, E, K]) block(from, size int64) timeBlock {
 	if size == 1 {
-		time := l.stamps.at(from).time
+		time := l.time(from)
 		return timeBlock{oldest: time, newest: time}
 	}
-	b := l.blocks.at(from + size/2)
+	b := l.late.blocks.at(from + size/2)
 	if !b.known {
 		left, right := l.block(from, size/2), l.block(from+size/2, size/2)
 		*b = timeBlock{oldest: min(left.oldest, right.oldest), newest: max(left.newest, right.newest), known: true}

@@ -50,36 +50,66 @@ func NewMachine(inputs, outputs []*term.Term, appendOnly bool) *Machine {
 
 // build makes the functions, all empty. Only calls with the same history are fused.
 func (m *Machine) build(history func(*term.Term) string) {
-	type group struct {
-		x       *term.Term
-		history string
-	}
 	m.functions, m.byTerm, m.stages, m.keys, m.slots = nil, map[*term.Term]function{}, nil, 0, 0
-	windows, shared := map[group][]*fused{}, map[string]function{}
+	if m.appendOnly && tuning.FastPaths() {
+		m.fuse(history)
+	}
+	shared := map[string]function{}
 	for _, t := range m.terms {
 		d := t.Data.(definition)
-		if f := shared[d.state]; f != nil {
-			m.byTerm[t] = f
-			continue
-		}
-		if !m.appendOnly || d.fusion.output == notFused || !tuning.FastPaths() {
-			m.byTerm[t] = d.build()
-			m.functions = append(m.functions, m.byTerm[t])
+		switch {
+		case m.byTerm[t] != nil:
+		case shared[d.state] != nil:
+			m.byTerm[t] = shared[d.state]
+		default:
+			m.add(d.build(), t)
 			if d.state != "" {
 				shared[d.state] = m.byTerm[t]
 			}
-			continue
 		}
-		g := group{t.Args[0], history(t)}
-		at := slices.IndexFunc(windows[g], func(f *fused) bool { return f.take(d.fusion) })
-		if at < 0 {
-			at, windows[g] = len(windows[g]), append(windows[g], newFused(d.fusion))
-			m.functions = append(m.functions, windows[g][at])
-		}
-		m.byTerm[t] = windows[g][at]
 	}
 	for _, steps := range m.program.Stages() {
 		m.stages = append(m.stages, m.callsOf(steps))
+	}
+}
+
+func (m *Machine) add(f function, calls ...*term.Term) {
+	m.functions = append(m.functions, f)
+	for _, t := range calls {
+		m.byTerm[t] = f
+	}
+}
+
+// fuse gives the calls that can be fused their functions. Without a variance among them, they
+// are faster apart.
+func (m *Machine) fuse(history func(*term.Term) string) {
+	type group struct {
+		x       *term.Term
+		history string
+		window  *fused
+		calls   []*term.Term
+	}
+	fusionOf := func(t *term.Term) fusion { return t.Data.(definition).fusion }
+	var groups []group
+	for _, t := range m.terms {
+		if fusionOf(t).output == notFused {
+			continue
+		}
+		past := history(t)
+		at := slices.IndexFunc(groups, func(g group) bool { return g.x == t.Args[0] && g.history == past && g.window.take(fusionOf(t)) })
+		if at < 0 {
+			at, groups = len(groups), append(groups, group{x: t.Args[0], history: past, window: newFused(fusionOf(t))})
+		}
+		groups[at].calls = append(groups[at].calls, t)
+	}
+	for _, g := range groups {
+		if slices.ContainsFunc(g.calls, func(t *term.Term) bool { return !fusionOf(t).output.isPlain() }) {
+			m.add(g.window, g.calls...)
+			continue
+		}
+		for _, t := range g.calls {
+			m.add(&lone{extent: fusionOf(t).window, output: fusionOf(t).output}, t)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/encoding/wire"
+	"github.com/weir/weir/internal/tuning"
 )
 
 // DefineFold makes a call mean a fold over a frame. format1 reads the state of a
@@ -14,6 +15,9 @@ func DefineFold[S, X any, R reduce.Value](
 ) {
 	empty := tally[S]{State: f.Empty}
 	d := definition{build: func() function {
+		if output.isPlain() && tuning.FastPaths() {
+			return newSliding(fusion{frame.extent, output})
+		}
 		m := &moving[S, X, R]{Fold: f}
 		m.extent, m.empty.own.back = frame.extent, empty
 		return m
@@ -48,6 +52,9 @@ func (f *cumulative[S, X, R]) run(s *Steps, c *call) {
 	xs, valid := f.Read(&c.Rows, &f.scratch), c.Valid(len(c.Args))
 	out := reduce.Begin[R](c.results[0], len(xs))
 	for i, x := range xs {
+		if i%prefetchRows == 0 {
+			f.touch(s, i)
+		}
 		t := f.next(s, i)
 		if reduce.IsSet(valid, i) {
 			f.Add(&t.State, x, reduce.At{})
@@ -76,7 +83,7 @@ func (f *cumulative[S, X, R]) run(s *Steps, c *call) {
 // so that correcting that row again and again does not repeat it.
 type moving[S, X any, R reduce.Value] struct {
 	reduce.Fold[S, X, R]
-	window[X, stacks[S], tally[S], tallies[S]]
+	window[X, stacks[S], S, tallies[S]]
 	scratch      []X
 	total, other tally[S] // here, since a local's address would escape
 }
@@ -102,7 +109,10 @@ func (f *moving[S, X, R]) run(s *Steps, c *call) {
 		}
 		state, ok := f.next(s, i), reduce.IsSet(timed, i)
 		if ok {
-			out[i], ok = f.step(&f.logs[s.Keys[i]], state, s.Base[i], cellOf(x, reduce.IsSet(valid, i)), timeOf(times, i))
+			total := f.step(&f.logs[s.Keys[i]], state, s.Base[i], cellOf(x, reduce.IsSet(valid, i)), timeOf(times, i))
+			if ok = total != nil; ok {
+				out[i], ok = f.Result(&total.State)
+			}
 		}
 		if !ok {
 			c.results[0].SetNull(i)
@@ -110,7 +120,8 @@ func (f *moving[S, X, R]) run(s *Steps, c *call) {
 	}
 }
 
-func (f *moving[S, X, R]) step(l *log[X, tally[S], tallies[S]], s *windowState[stacks[S]], base int32, x cell[X], time int64) (result R, ok bool) {
+// step adds a row, and returns the tally of its window, or nil if its result is null.
+func (f *moving[S, X, R]) step(l *log[X, S, tallies[S]], s *windowState[stacks[S]], base int32, x cell[X], time int64) *tally[S] {
 	if s.end < l.cache.to {
 		l.cache.from, l.cache.to = 0, 0
 	}
@@ -127,14 +138,16 @@ func (f *moving[S, X, R]) step(l *log[X, tally[S], tallies[S]], s *windowState[s
 	total := back
 	if s.holdsLateRow() {
 		total = f.sumBlocks(l, &s.cursor)
-	} else if front := &l.at(s.head).extra; s.head < s.own.mid && front.N > 0 {
-		total, f.total = &f.total, *front
-		f.merge(total, back)
+	} else if front := l.at(s.head); s.head < s.own.mid && front.count > 0 {
+		total, f.total.State, f.total.N = &f.total, front.extra, int64(front.count)+back.N
+		if back.N > 0 {
+			f.Merge(&total.State, &back.State)
+		}
 	}
 	if total == nil || s.end < f.minRows || total.N < f.minValues {
-		return result, false
+		return nil
 	}
-	return f.Result(&total.State)
+	return total
 }
 
 func (f *moving[S, X, R]) merge(a, b *tally[S]) {
@@ -147,22 +160,24 @@ func (f *moving[S, X, R]) merge(a, b *tally[S]) {
 	}
 }
 
-func (f *moving[S, X, R]) flip(l *log[X, tally[S], tallies[S]], from, to int64) {
+func (f *moving[S, X, R]) flip(l *log[X, S, tallies[S]], from, to int64) {
 	if l.cache.to == to && l.cache.from <= from {
 		return
 	}
 	l.cache.from, l.cache.to = from, to
-	rest := &f.empty.own.back
+	rest := &f.other
+	*rest = f.empty.own.back
 	for p := to - 1; p >= from; p-- {
 		e := l.at(p)
-		if f.Ordered {
-			f.single(&e.extra, e.cell)
-			f.merge(&e.extra, rest)
-		} else {
-			e.extra = *rest
-			f.include(&e.extra, e.cell)
+		switch {
+		case e.ok && f.Ordered:
+			f.merge(f.single(&f.total, e.cell()), rest)
+			*rest = f.total
+		case e.ok:
+			f.Add(&rest.State, e.x, reduce.At{})
+			rest.N++
 		}
-		rest = &e.extra
+		e.extra, e.count = rest.State, uint32(rest.N)
 	}
 }
 
@@ -180,7 +195,7 @@ func (f *moving[S, X, R]) single(t *tally[S], x cell[X]) *tally[S] {
 }
 
 // sumBlocks returns the tally of a window that holds a late row, or nil if it is out of reach.
-func (f *moving[S, X, R]) sumBlocks(l *log[X, tally[S], tallies[S]], at *cursor) *tally[S] {
+func (f *moving[S, X, R]) sumBlocks(l *log[X, S, tallies[S]], at *cursor) *tally[S] {
 	if l.cache.ofBlocks == nil || len(*l.cache.ofBlocks) != len(l.ring) {
 		l.cache.ofBlocks = new(make(ring[tally[S]], len(l.ring)))
 	}
@@ -191,11 +206,11 @@ func (f *moving[S, X, R]) sumBlocks(l *log[X, tally[S], tallies[S]], at *cursor)
 	return &f.total
 }
 
-func (f *moving[S, X, R]) sumBlock(l *log[X, tally[S], tallies[S]], from, size int64) *tally[S] {
+func (f *moving[S, X, R]) sumBlock(l *log[X, S, tallies[S]], from, size int64) *tally[S] {
 	if size == 1 {
-		return f.single(&f.other, l.at(from).cell)
+		return f.single(&f.other, l.at(from).cell())
 	}
-	b, t := l.blocks.at(from+size/2), l.cache.ofBlocks.at(from+size/2)
+	b, t := l.late.blocks.at(from+size/2), l.cache.ofBlocks.at(from+size/2)
 	if !b.summed {
 		*t = *f.sumBlock(l, from, size/2)
 		f.merge(t, f.sumBlock(l, from+size/2, size/2))
@@ -218,7 +233,7 @@ func (f *moving[S, X, R]) load(rows []savedRow[X], key, slot int32) {
 	s.own.mid = max(s.end-int64(countBack(rows)), s.head)
 	f.flip(l, s.head, s.own.mid)
 	for p := s.own.mid; p < s.end; p++ {
-		f.include(&s.own.back, l.at(p).cell)
+		f.include(&s.own.back, l.at(p).cell())
 	}
 }
 

@@ -24,6 +24,11 @@ func (f *slots[S]) save(t *snapshot.Table, name string, _, slots []int32) {
 	}
 }
 
+// touch reads the states that the steps from i on will.
+func (f *slots[S]) touch(s *Steps, i int) {
+	grow.Touch(f.states, s.From[i:min(i+prefetchRows, len(s.From))])
+}
+
 // next starts step i, and returns the state for it to change.
 func (f *slots[S]) next(s *Steps, i int) *S {
 	state := &f.states[s.To[i]]
@@ -50,6 +55,9 @@ func (f *recurrence[S, X, R]) run(s *Steps, c *call) {
 	xs, valid := f.read(&c.Rows, &f.scratch), c.Valid(len(c.Args))
 	out := reduce.Begin[R](c.results[0], len(xs))
 	for i, x := range xs {
+		if i%prefetchRows == 0 {
+			f.touch(s, i)
+		}
 		result, ok := f.step(f.next(s, i), x, reduce.IsSet(valid, i))
 		out[i] = result
 		if !ok {

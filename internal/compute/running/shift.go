@@ -3,6 +3,7 @@ package running
 import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/compute/term"
 )
 
@@ -30,7 +31,7 @@ func moveBy(c *term.Call, n int64) (column.Type, error) {
 }
 
 func moved[T reduce.Value](n int64) func() function {
-	return lag(n, func(_, then cell[T]) (T, bool) { return then.X, then.OK })
+	return lag[T](n, nil)
 }
 
 func deltas(c *term.Call) (column.Type, error) {
@@ -48,13 +49,18 @@ func deltas(c *term.Call) (column.Type, error) {
 		}
 	}
 	if x.Type == column.Double {
-		return define(c, column.Double, lag(n, func(now, then cell[float64]) (float64, bool) {
-			return now.X - then.X, now.OK && then.OK
+		return define(c, column.Double, lag(n, func(then, now []float64, _ *reduce.Results) {
+			simd.Doubles(simd.Subtract, then, now, then)
 		}), x)
 	}
-	return define(c, column.Long, lag(n, func(now, then cell[int64]) (int64, bool) {
-		delta := now.X - then.X
-		return delta, now.OK && then.OK && (delta < 0) == (now.X < then.X)
+	return define(c, column.Long, lag(n, func(then, now []int64, r *reduce.Results) {
+		for i, x := range now {
+			delta := x - then[i]
+			if (delta < 0) != (x < then[i]) {
+				r.SetNull(i)
+			}
+			then[i] = delta
+		}
 	}), x)
 }
 
@@ -74,29 +80,97 @@ func relative(c *term.Call, quotient func(now, then float64) float64) (column.Ty
 	if err != nil {
 		return 0, err
 	}
-	return define(c, column.Double, lag(1, func(now, then cell[float64]) (float64, bool) {
-		return quotient(now.X, then.X), now.OK && then.OK && then.X != 0
+	return define(c, column.Double, lag(1, func(then, now []float64, r *reduce.Results) {
+		for i, x := range now {
+			if then[i] == 0 {
+				r.SetNull(i)
+			}
+			then[i] = quotient(x, then[i])
+		}
 	}), x)
 }
 
+// before takes a DOUBLE, and is prev over its values alone.
+func before(c *term.Call) (column.Type, error) {
+	return define(c, column.Double, func() function { return &previous[float64]{skipNulls: true} }, c.Args...)
+}
+
+// A combiner replaces each earlier value by a function of it and the row's own. A nil one leaves them.
+type combiner[T any] func(then, now []T, r *reduce.Results)
+
+func (combine combiner[T]) finish(then, now []T, valid column.Bitmap, r *reduce.Results) {
+	if combine == nil {
+		return
+	}
+	combine(then, now, r)
+	if valid != nil {
+		for i, both := 0, r.Validity(); i < len(both); i++ {
+			both[i] &= valid[i]
+		}
+	}
+}
+
 // lag returns a function of a row's value and the one n rows before.
-func lag[T reduce.Value](n int64, combine func(now, then cell[T]) (T, bool)) func() function {
+func lag[T reduce.Value](n int64, combine combiner[T]) func() function {
 	if n == 1 {
-		return recur(reduce.Values[T], func(last *cell[T], x T, ok bool) (T, bool) {
-			then := *last
-			*last = cellOf(x, ok)
-			return combine(*last, then)
-		})
+		return func() function { return &previous[T]{combine: combine} }
 	}
 	return func() function {
 		return &lagged[T]{window: window[T, struct{}, struct{}, struct{}]{extent: extent{rows: n + 1}}, combine: combine}
 	}
 }
 
-// lagged reads the two ends of a window.
+// previous keeps the row before in its slot.
+type previous[T reduce.Value] struct {
+	slots[cell[T]]
+	combine   combiner[T]
+	skipNulls bool
+}
+
+func (f *previous[T]) run(s *Steps, c *call) {
+	xs, valid := reduce.Column[T](&c.Rows, 0), c.Valid(1)
+	out := reduce.Begin[T](c.results[0], len(xs))
+	for i, touched := 0, 0; i < len(xs); i++ {
+		if valid == nil {
+			if i = exchange(f.states, s, xs, out, i); i == len(xs) {
+				break
+			}
+		}
+		if i >= touched {
+			f.touch(s, i)
+			touched = i + prefetchRows
+		}
+		last, ok := f.next(s, i), reduce.IsSet(valid, i)
+		out[i] = last.X
+		if !last.OK {
+			c.results[0].SetNull(i)
+		}
+		if ok || !f.skipNulls {
+			*last = cellOf(xs[i], ok)
+		}
+	}
+	f.combine.finish(out, xs, valid, c.results[0])
+}
+
+// exchange takes the steps from i on, and returns the first that comes after a null.
+//
+//go:noinline
+func exchange[T any](states []cell[T], s *Steps, xs, out []T, i int) int {
+	from, to, out := s.From[:len(xs)], s.To[:len(xs)], out[:len(xs)]
+	for ; uint(i) < uint(len(xs)); i++ {
+		last := states[from[i]]
+		if !last.OK {
+			break
+		}
+		out[i], states[to[i]] = last.X, cell[T]{xs[i], true}
+	}
+	return i
+}
+
+// lagged reads the far end of a window.
 type lagged[T reduce.Value] struct {
 	window[T, struct{}, struct{}, struct{}]
-	combine func(now, then cell[T]) (T, bool)
+	combine combiner[T]
 }
 
 func (f *lagged[T]) run(s *Steps, c *call) {
@@ -107,15 +181,12 @@ func (f *lagged[T]) run(s *Steps, c *call) {
 			f.prefetch(s, i)
 		}
 		log, at := &f.logs[s.Keys[i]], &f.next(s, i).cursor
-		now, then := cellOf(x, reduce.IsSet(valid, i)), cell[T]{}
-		f.push(log, at, s.Base[i], now, 0)
-		if at.end >= f.rows {
-			then = log.at(at.head).cell
-		}
-		result, ok := f.combine(now, then)
-		out[i] = result
-		if !ok {
+		f.push(log, at, s.Base[i], cellOf(x, reduce.IsSet(valid, i)), 0)
+		then := log.at(at.head)
+		out[i] = then.x
+		if at.end < f.rows || !then.ok {
 			c.results[0].SetNull(i)
 		}
 	}
+	f.combine.finish(out, xs, valid, c.results[0])
 }

@@ -8,7 +8,7 @@ import (
 
 // smoothed is an average that starts as the mean of the first n values.
 type smoothed struct {
-	Seen  int64   // up to n
+	Seen  int64   // up to n; below 0 while values are to be skipped
 	Value float64 // their sum, until there are n
 }
 
@@ -45,6 +45,20 @@ func wilder(c *term.Call) (column.Type, error) {
 func wilderEarly(c *term.Call) (column.Type, error) {
 	return smoothing(c, func(n int64) func() function {
 		return func() function { return &average{n: n, alpha: 1 / float64(n), early: true} }
+	})
+}
+
+// emaAfter takes x, n and how many of the first values to skip, which have been checked.
+func emaAfter(c *term.Call) (column.Type, error) {
+	skipped, err := c.Integer(2, 0, MaxRows)
+	if err != nil {
+		return 0, err
+	}
+	c.Args = c.Args[:2]
+	return smoothing(c, func(n int64) func() function {
+		return func() function {
+			return &average{slots: slots[smoothed]{empty: smoothed{Seen: -skipped}}, n: n, alpha: 2 / float64(n+1)}
+		}
 	})
 }
 
@@ -85,17 +99,25 @@ func exponential(n int64, alpha float64) func() function {
 func (f *average) run(s *Steps, c *call) {
 	xs, valid := c.Doubles(0), c.Valid(1)
 	out := reduce.Begin[float64](c.results[0], len(xs))
-	for i := 0; i < len(xs); i++ {
-		if valid == nil && f.alpha < 1 {
+	for i, touched := 0, 0; i < len(xs); i++ {
+		if valid == nil && f.alpha < 1 && f.states[s.From[i]].Seen == f.n {
 			if i = f.steady(s, xs, out, i); i == len(xs) {
 				return
 			}
 		}
+		if i >= touched {
+			f.touch(s, i)
+			touched = i + prefetchRows
+		}
 		state := f.next(s, i)
-		if reduce.IsSet(valid, i) {
-			if f.early && state.Seen == f.n-1 {
-				state.add(0, f.n, f.alpha)
-			}
+		switch {
+		case !reduce.IsSet(valid, i):
+		case state.Seen < 0:
+			state.Seen++
+		case f.early && state.Seen == f.n-1:
+			state.add(0, f.n, f.alpha)
+			fallthrough
+		default:
 			state.add(xs[i], f.n, f.alpha)
 		}
 		out[i] = state.Value
@@ -106,6 +128,8 @@ func (f *average) run(s *Steps, c *call) {
 }
 
 // steady takes the steps from i on, and returns the first whose key is still warming up.
+//
+//go:noinline
 func (f *average) steady(s *Steps, xs, out []float64, i int) int {
 	states, from, to, out, n, alpha := f.states, s.From[:len(xs)], s.To[:len(xs)], out[:len(xs)], f.n, f.alpha
 	for ; uint(i) < uint(len(xs)); i++ {
@@ -119,21 +143,38 @@ func (f *average) steady(s *Steps, xs, out []float64, i int) int {
 	return i
 }
 
-func strength(n int64) func() function {
-	type state struct {
-		Last       cell[float64]
-		Gain, Loss smoothed
-	}
-	alpha := 1 / float64(n)
-	return recur(reduce.Values[float64], func(s *state, x float64, ok bool) (float64, bool) {
-		if ok {
-			if s.Last.OK {
-				s.Gain.add(max(x-s.Last.X, 0), n, alpha)
-				s.Loss.add(max(s.Last.X-x, 0), n, alpha)
-			}
-			s.Last = cell[float64]{x, true}
+func strength(n int64) func() function { return func() function { return &relativeStrength{n: n} } }
+
+// relativeStrength is written out, as average is.
+type relativeStrength struct {
+	slots[moves]
+	n int64
+}
+
+type moves struct {
+	Last       cell[float64]
+	Gain, Loss smoothed
+}
+
+func (f *relativeStrength) run(s *Steps, c *call) {
+	xs, valid, n, alpha := c.Doubles(0), c.Valid(1), f.n, 1/float64(f.n)
+	out := reduce.Begin[float64](c.results[0], len(xs))
+	for i, x := range xs {
+		if i%prefetchRows == 0 {
+			f.touch(s, i)
 		}
-		both := s.Gain.Value + s.Loss.Value
-		return 100 * (s.Gain.Value / both), s.Gain.Seen == n && both != 0
-	})
+		m := f.next(s, i)
+		if reduce.IsSet(valid, i) {
+			if m.Last.OK {
+				m.Gain.add(max(x-m.Last.X, 0), n, alpha)
+				m.Loss.add(max(m.Last.X-x, 0), n, alpha)
+			}
+			m.Last = cell[float64]{x, true}
+		}
+		both := m.Gain.Value + m.Loss.Value
+		out[i] = 100 * (m.Gain.Value / both)
+		if m.Gain.Seen != n || both == 0 {
+			c.results[0].SetNull(i)
+		}
+	}
 }

@@ -2,10 +2,10 @@ package running
 
 import (
 	"math"
+	"runtime"
 	"sort"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -16,13 +16,11 @@ type ring[T any] []T
 
 func (r ring[T]) at(position int64) *T { return &r[position&int64(len(r)-1)] }
 
-// longer returns a ring with more room that holds the same positions from floor to end.
-func (r ring[T]) longer(floor, end int64, bytes *int) ring[T] {
-	longer := make(ring[T], max(2*len(r), 2))
+// movedTo fills a longer ring with the positions from floor to end, and returns it.
+func (r ring[T]) movedTo(longer ring[T], floor, end int64) ring[T] {
 	for p := floor; p < end; p++ {
 		*longer.at(p) = *r.at(p)
 	}
-	*bytes += grow.Bytes(longer) - grow.Bytes(r)
 	return longer
 }
 
@@ -33,22 +31,30 @@ type cursor struct {
 	newest    int64 // the newest time so far
 }
 
-// An entry is a row in a log, with an E that the function keeps for it.
+// An entry is a row in a log, with an E and a count that the function keeps for it.
 type entry[X, E any] struct {
-	extra E
-	cell[X]
+	extra  E
+	x      X
+	newest int64 // of its own time and all before it
+	count  uint32
+	ok     bool
 }
 
-// A stamp is a row's time, and the newest of its own and all before it.
-type stamp struct{ time, newest int64 }
+func (e *entry[X, E]) cell() cell[X] { return cell[X]{e.x, e.ok} }
 
 // A log is the rows of one key, with a K that the function keeps for it.
 type log[X, E, K any] struct {
 	cache K
 	floor int64 // no step can need the rows before this one
 	ring[entry[X, E]]
-	stamps ring[stamp]      // only in a frame of time
-	blocks *ring[timeBlock] // only once a row has come late
+	late *lateRows // only once a row has come late
+}
+
+func (l *log[X, E, K]) time(position int64) int64 {
+	if l.late == nil {
+		return l.at(position).newest
+	}
+	return *l.late.times.at(position)
 }
 
 // windowState is a cursor, with an S that the function keeps for it.
@@ -64,9 +70,9 @@ type windowState[S any] struct {
 type window[X, S, E, K any] struct {
 	extent
 	slots[windowState[S]]
-	logs    []log[X, E, K]
-	bytes   int   // of the rings
-	fetched int64 // keeps the compiler from dropping the reads of prefetch
+	logs      []log[X, E, K]
+	rings     grow.Arena[entry[X, E]]
+	lateBytes int
 }
 
 func (w *window[X, S, E, K]) grow(keys, slots int) {
@@ -76,11 +82,14 @@ func (w *window[X, S, E, K]) grow(keys, slots int) {
 
 func (w *window[X, S, E, K]) forget(key, slot int32) {
 	w.slots.forget(key, slot)
-	w.bytes -= grow.Bytes(w.logs[key].ring) + grow.Bytes(w.logs[key].stamps)
+	w.rings.Free(w.logs[key].ring)
+	w.lateBytes -= w.logs[key].late.size()
 	w.logs[key] = log[X, E, K]{}
 }
 
-func (w *window[X, S, E, K]) size() int { return w.slots.size() + grow.Bytes(w.logs) + w.bytes }
+func (w *window[X, S, E, K]) size() int {
+	return w.slots.size() + grow.Bytes(w.logs) + w.rings.Size() + w.lateBytes
+}
 
 // read returns the rows whose values are all there, each row's time, and the rows that
 // have one. A row whose time is null is in no window, and its result is null.
@@ -99,29 +108,24 @@ func timeOf(times []int64, row int) int64 {
 	return times[row]
 }
 
-// prefetchRows is how many steps prefetch prepares at a time.
+// prefetchRows is how many steps are prepared for at a time.
 const prefetchRows = 64
 
-// prefetch reads what the steps from i on will, if that is too much for the cache. In
-// such short loops the misses overlap, as they would not in the steps.
+// prefetch reads what the steps from i on will, for the reason that [grow.Touch] gives.
 func (w *window[X, S, E, K]) prefetch(s *Steps, i int) {
-	const cacheBytes = 1 << 19
-	end, read := min(i+prefetchRows, len(s.Keys)), int64(0)
-	if w.bytes < cacheBytes || end-i < 2 {
+	end := min(i+prefetchRows, len(s.Keys))
+	if end-i < 2 || w.rings.Size() < grow.CacheBytes {
 		return
 	}
-	for j := i; j < end; j++ {
-		read += int64(len(w.logs[s.Keys[j]].ring)) + w.states[s.From[j]].end
-	}
-	for j := i; j < end; j++ {
-		if l, at := &w.logs[s.Keys[j]], &w.states[s.From[j]].cursor; len(l.ring) > 0 {
-			read += reduce.OneIf(l.at(at.head+1).OK) + reduce.OneIf(l.at(at.end).OK)
-			if w.span > 0 {
-				read += l.stamps.at(at.head).time + l.stamps.at(at.end).time
-			}
+	keys, from, read := s.Keys[i:end], s.From[i:end], uint32(0)
+	grow.Touch(w.logs, keys)
+	grow.Touch(w.states, from)
+	for j, key := range keys {
+		if rows, at := w.logs[key].ring, &w.states[from[j]].cursor; len(rows) > 0 {
+			read += rows.at(at.head).count + rows.at(at.head+2).count + rows.at(at.end).count
 		}
 	}
-	w.fetched = read
+	runtime.KeepAlive(read)
 }
 
 // push logs a row and moves the cursor over it. base is the key's earliest slot in use.
@@ -129,7 +133,8 @@ func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, base int32, x cel
 	if uint64(at.end-l.floor) >= uint64(len(l.ring)) {
 		w.makeRoom(l, at.end, &w.states[base].cursor)
 	}
-	l.at(at.end).cell = x
+	e := l.at(at.end)
+	e.x, e.ok = x.X, x.OK
 	switch {
 	case w.span > 0:
 		if at.end == 0 || time >= at.newest {
@@ -137,12 +142,12 @@ func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, base int32, x cel
 		} else {
 			at.sorted = at.end + 1
 		}
-		*l.stamps.at(at.end) = stamp{time, at.newest}
-		at.end++
-		at.head = firstWithin(l.stamps, at.head, at.end, at.newest, w.span)
-		if l.blocks != nil {
-			invalidate(*l.blocks, at.end)
+		if time != at.newest || l.late != nil {
+			w.noteTime(l, at.end, time)
 		}
+		e.newest = at.newest
+		at.end++
+		at.head = firstWithin(l.ring, at.head, at.end, at.newest, w.span)
 	case w.rows > 0:
 		at.end++
 		at.head = max(at.end-w.rows, 0)
@@ -151,13 +156,19 @@ func (w *window[X, S, E, K]) push(l *log[X, E, K], at *cursor, base int32, x cel
 	}
 }
 
+// makeRoom raises a log's floor, and lengthens it unless that leaves room for some more rows.
 func (w *window[X, S, E, K]) makeRoom(l *log[X, E, K], end int64, base *cursor) {
 	l.floor = w.floorOf(l, base)
-	if end-l.floor >= int64(len(l.ring)) {
-		l.ring, l.blocks = l.longer(l.floor, end, &w.bytes), nil
-		if w.span > 0 {
-			l.stamps = l.stamps.longer(l.floor, end, &w.bytes)
-		}
+	if end-l.floor < int64(len(l.ring)-len(l.ring)/8) {
+		return
+	}
+	old, n := l.ring, max(2*len(l.ring), 2)
+	l.ring = old.movedTo(w.rings.Make(n), l.floor, end)
+	w.rings.Free(old)
+	if l.late != nil {
+		w.lateBytes -= l.late.size()
+		l.late = &lateRows{times: l.late.times.movedTo(make(ring[int64], n), l.floor, end)}
+		w.lateBytes += l.late.size()
 	}
 }
 
@@ -167,7 +178,7 @@ func (w *window[X, S, E, K]) floorOf(l *log[X, E, K], at *cursor) int64 {
 	case w.rows > 0 || at.end == 0:
 		return at.head
 	case w.span > 0:
-		return firstWithin(l.stamps, l.floor, at.end, at.newest, 2*w.span)
+		return firstWithin(l.ring, l.floor, at.end, at.newest, 2*w.span)
 	}
 	return at.end
 }
@@ -175,13 +186,13 @@ func (w *window[X, S, E, K]) floorOf(l *log[X, E, K], at *cursor) int64 {
 // firstWithin returns the first position from p on that is less than span before
 // now. After a few steps it bisects, since a row that ends a long silence may be
 // corrected many times.
-func firstWithin(stamps ring[stamp], p, end, now int64, span uint64) int64 {
+func firstWithin[X, E any](rows ring[entry[X, E]], p, end, now int64, span uint64) int64 {
 	for limit := p + 8; p < limit; p++ {
-		if age(stamps.at(p).newest, now) < span {
+		if age(rows.at(p).newest, now) < span {
 			return p
 		}
 	}
-	return p + int64(sort.Search(int(end-p), func(i int) bool { return age(stamps.at(p+int64(i)).newest, now) < span }))
+	return p + int64(sort.Search(int(end-p), func(i int) bool { return age(rows.at(p+int64(i)).newest, now) < span }))
 }
 
 // A savedRow is a row of a log in a snapshot.
@@ -233,9 +244,9 @@ func saveRows[X any](
 func (w *window[X, S, E, K]) appendRows(rows []savedRow[X], key, slot int32, mid int64) []savedRow[X] {
 	l, at := &w.logs[key], &w.states[slot].cursor
 	for p := w.floorOf(l, at); p < at.end; p++ {
-		row := savedRow[X]{cell: l.at(p).cell, back: p >= mid}
+		row := savedRow[X]{cell: l.at(p).cell(), back: p >= mid}
 		if w.span > 0 {
-			row.time, row.position = l.stamps.at(p).time, p
+			row.time, row.position = l.time(p), p
 		}
 		rows = append(rows, row)
 	}
@@ -247,7 +258,7 @@ func (w *window[X, S, E, K]) load(rows []savedRow[X], key, slot int32) {
 	l, at := &w.logs[key], &w.states[slot].cursor
 	if len(rows) > 0 && rows[0].position > 0 {
 		first := min(rows[0].position, math.MaxInt64/2)
-		l.ring, l.stamps, l.floor = l.longer(0, 0, &w.bytes), l.stamps.longer(0, 0, &w.bytes), first
+		l.ring, l.floor = w.rings.Make(2), first
 		*at = cursor{head: first, end: first, newest: rows[0].time}
 	}
 	for _, row := range rows {

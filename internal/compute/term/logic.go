@@ -1,9 +1,11 @@
 package term
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 )
 
 // validByte returns the validity of rows 8i to 8i+7.
@@ -64,9 +66,10 @@ func isNull(c *Call) (*Term, error) {
 		return c.graph.bool(true), nil
 	}
 	return c.nullAware(column.Bool, func(f *frame) {
-		out := f.out.FillBools(f.rows)
-		for i := range out {
-			out[i] = ^validByte(f.args[0], i)
+		out, valid := f.out.FillBools(f.rows), f.args[0].Validity()
+		clear(out)
+		for i := 0; valid != nil && i < len(out); i++ {
+			out[i] = ^valid[i]
 		}
 	}, c.Args...)
 }
@@ -118,6 +121,12 @@ func coalesce(c *Call) (*Term, error) {
 
 // choose takes each row from a if its bit in mask is set, and otherwise from b.
 func choose(f *frame, mask column.Bitmap, a, b *column.Vector) {
+	if !a.Type().IsText() && f.rows > 0 {
+		if set, uniform := allSame(mask, f.rows); uniform {
+			f.result = [2]*column.Vector{b, a}[oneIf(set)]
+			return
+		}
+	}
 	if a.Validity() != nil || b.Validity() != nil {
 		for i := range f.maskLen() {
 			f.valid = append(f.valid, mask[i]&validByte(a, i)|^mask[i]&validByte(b, i))
@@ -137,15 +146,35 @@ func choose(f *frame, mask column.Bitmap, a, b *column.Vector) {
 			out[i] = mask[i]&x[i] | ^mask[i]&y[i]
 		}
 	case column.Double:
-		blend(f.out.FillDoubles(f.rows), mask, a.Doubles(), b.Doubles())
+		blend(simd.Words(f.out.FillDoubles(f.rows)), mask, simd.Words(a.Doubles()), simd.Words(b.Doubles()))
 	default:
 		blend(f.out.FillLongs(f.rows), mask, a.Longs(), b.Longs())
 	}
 }
 
-// blend indexes by the mask's bit, since a branch on it could not be predicted.
-func blend[T any](out []T, mask column.Bitmap, set, unset []T) {
-	for i := range out {
-		out[i] = [2]T{unset[i], set[i]}[mask[i>>3]>>(i&7)&1]
+// allSame reports whether the first n > 0 bits of a mask are all as the first is.
+func allSame(mask column.Bitmap, n int) (first, same bool) {
+	first = mask.Get(0)
+	all := -byte(oneIf(first))
+	if whole := n / 8; whole > 0 && (mask[0] != all || !bytes.Equal(mask[1:whole], mask[:whole-1])) {
+		return first, false
+	}
+	return first, n%8 == 0 || (mask[n/8]^all)<<(8-n%8) == 0
+}
+
+// blend picks by arithmetic, since a branch on the mask could not be predicted.
+func blend(out []int64, mask column.Bitmap, set, unset []int64) {
+	i := 0
+	for ; i+8 <= len(out); i += 8 {
+		to, a, b, bits := (*[8]int64)(out[i:]), (*[8]int64)(set[i:]), (*[8]int64)(unset[i:]), int64(mask[i>>3])
+		to[0], to[1] = either(bits, a[0], b[0]), either(bits>>1, a[1], b[1])
+		to[2], to[3] = either(bits>>2, a[2], b[2]), either(bits>>3, a[3], b[3])
+		to[4], to[5] = either(bits>>4, a[4], b[4]), either(bits>>5, a[5], b[5])
+		to[6], to[7] = either(bits>>6, a[6], b[6]), either(bits>>7, a[7], b[7])
+	}
+	for ; i < len(out); i++ {
+		out[i] = either(int64(mask[i>>3]>>(i&7)), set[i], unset[i])
 	}
 }
+
+func either(bit, set, unset int64) int64 { return unset ^ (set^unset)&-(bit&1) }

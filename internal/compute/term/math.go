@@ -2,6 +2,7 @@ package term
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/simd"
@@ -26,8 +27,16 @@ func realFunction(function func(float64) float64) builtin {
 }
 
 func abs(c *Call) (*Term, error) {
-	if len(c.Args) != 1 || c.Args[0].Type != column.Long {
-		return realFunction(math.Abs)(c)
+	if err := c.unary(column.Double, column.Long); err != nil {
+		return nil, err
+	}
+	if c.Args[0].Type == column.Double {
+		return c.strict(column.Double, func(f *frame) {
+			out := simd.Words(f.out.FillDoubles(f.rows))
+			for i, word := range simd.Words(f.args[0].Doubles())[:len(out)] {
+				out[i] = word & math.MaxInt64
+			}
+		}, c.Args...)
 	}
 	return c.strict(column.Long, func(f *frame) {
 		x := f.args[0].Longs()
@@ -126,12 +135,38 @@ func extreme(beats string) builtin {
 		}
 		best := c.Args[0]
 		for _, next := range c.Args[1:] {
-			wins := apply("or", apply(beats, next, best), apply("isNull", best))
-			if common == column.Double {
-				wins = apply("or", wins, apply("isNaN", next))
+			switch {
+			case common != column.Double:
+				best = apply("?:", apply("or", apply(beats, next, best), apply("isNull", best)), next, best)
+			case len(c.Args) > 2:
+				best = apply(c.Name, best, next)
+			default:
+				return c.nullAware(common, func(f *frame) { extremeDoubles(f, beats == "<") }, best, next)
 			}
-			best = apply("?:", wins, next, best)
 		}
 		return best, err
+	}
+}
+
+func extremeDoubles(f *frame, least bool) {
+	a, b, out := f.args[0], f.args[1], f.out.FillDoubles(f.rows)
+	xs, ys, sign := a.Doubles()[:len(out)], b.Doubles()[:len(out)], float64(2*oneIf(least)-1)
+	for i := range out {
+		out[i] = simd.Canonical(sign * min(sign*xs[i], sign*ys[i]))
+	}
+	if a.Validity() == nil && b.Validity() == nil {
+		return
+	}
+	for i := range f.maskLen() {
+		f.valid = append(f.valid, validByte(a, i)|validByte(b, i))
+		for nulls := ^(validByte(a, i) & validByte(b, i)); nulls != 0; nulls &= nulls - 1 {
+			switch row := 8*i + bits.TrailingZeros8(nulls); {
+			case row >= len(out):
+			case a.IsNull(row):
+				out[row] = ys[row]
+			default:
+				out[row] = xs[row]
+			}
+		}
 	}
 }
