@@ -3,6 +3,7 @@ package reactive
 import (
 	"math"
 
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 )
@@ -21,12 +22,12 @@ const empty = 0
 // before the pending steps have been taken.
 type history struct {
 	rows  []row  // by number
-	shown []bool // by version: it passed the filter
+	shown []bool // by version: it passed the filter, if there is one
 	lines []line // by key
 
 	numbers, versions               grow.Pool
 	retiredNumbers, retiredVersions []int32
-	bytes                           int // of the lines' rings
+	rings                           grow.Arena[entry]
 }
 
 type row struct {
@@ -95,17 +96,21 @@ func (h *history) push(number int32) (from int32) {
 	l := &h.lines[r.key]
 	from = l.last().version
 	if l.end-l.first == int64(len(l.ring)) {
-		old := *l
-		l.ring = make([]entry, max(2*len(old.ring), 2))
-		for p := l.first; p < l.end; p++ {
-			*l.at(p) = *old.at(p)
-		}
-		h.bytes += grow.Bytes(l.ring) - grow.Bytes(old.ring)
+		h.lengthen(l)
 	}
 	r.position, r.version = l.end, h.versions.Take()
 	*l.at(l.end), l.newest = entry{number, r.version}, r.standing
 	l.end++
 	return from
+}
+
+func (h *history) lengthen(l *line) {
+	old := line{ring: l.ring}
+	l.ring = h.rings.Make(max(2*len(old.ring), 2))
+	for p := l.first; p < l.end; p++ {
+		*l.at(p) = *old.at(p)
+	}
+	h.rings.Free(old.ring)
 }
 
 // pop takes off the newest held row of a line, and returns it. Its version can be read until recycle.
@@ -136,6 +141,7 @@ func (h *history) dropBase(l *line) {
 
 // recycle frees the retired versions, and the retired numbers with their rows' data.
 func (h *history) recycle() {
+	simd.Prefetch(h.rows, h.retiredNumbers)
 	for _, number := range h.retiredNumbers {
 		if data := h.rows[number].data; data != number {
 			h.numbers.Put(data)
@@ -152,5 +158,5 @@ func (h *history) discard(number int32) {
 }
 
 func (h *history) size() int {
-	return grow.Bytes(h.rows) + grow.Bytes(h.shown) + grow.Bytes(h.lines) + h.bytes
+	return grow.Bytes(h.rows) + grow.Bytes(h.shown) + grow.Bytes(h.lines) + h.rings.Size()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -24,6 +25,7 @@ type reviser struct {
 	sender
 	held      *rowstate.Resolver
 	namesakes namesakes
+	fast      bool
 
 	// Of the batch:
 	input  []*column.Vector // its data
@@ -32,7 +34,7 @@ type reviser struct {
 }
 
 func newReviser(p *plan) *reviser {
-	r := &reviser{history: newHistory(), held: rowstate.NewResolver(p.stream)}
+	r := &reviser{history: newHistory(), held: rowstate.NewResolver(p.stream), fast: tuning.FastPaths()}
 	r.init(p)
 	r.sender, r.namesakes = newSender(p), newNamesakes(p)
 	r.Sharding = step.ShardBy(rowstate.Pick(p.dataAt, p.keyAt), p.stream, r.claims)
@@ -65,7 +67,19 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	if r.timeAt >= 0 {
 		times = r.input[r.timeAt]
 	}
-	for i, key := range keys {
+	simple := r.fast && r.stream.Keyed && r.ttl == nil && (times == nil || times.Validity() == nil)
+	for i, end := 0, 0; i < len(keys); i++ {
+		if i == end {
+			end = min(i+stretchRows, len(keys))
+			r.prefetch(keys, i, end)
+		}
+		if simple {
+			if i = r.appendRows(keys[:end], times, i); i == end {
+				i--
+				continue
+			}
+		}
+		key := keys[i]
 		reason, err := r.apply(i, key, times, out)
 		if r.Share != nil {
 			r.causes = grow.To(r.causes, len(r.notices), step.ByRow.At(r.arrivals.InWhole(i)))
@@ -309,7 +323,7 @@ func (r *reviser) finish(out operator.Output) error {
 	r.makeRoom()
 	for _, key := range r.removeVacant() {
 		r.machine.Forget(key, empty)
-		r.bytes -= grow.Bytes(r.lines[key].ring)
+		r.rings.Free(r.lines[key].ring)
 		r.lines[key].ring = nil
 	}
 	r.held.End()

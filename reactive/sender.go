@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -22,7 +23,8 @@ type sender struct {
 	stepData []int32 // the number of each step's data
 	notices  []notice
 	causes   []step.Cause // of the notices, in one of several copies
-	finals   []int32 // rows
+	finals   []int32      // rows
+	released []int32      // their ids
 
 	reads     []int // the columns of the data that the machine needs
 	gathered  *table.Builder
@@ -127,8 +129,8 @@ func (r *reviser) takeSteps(asArrived bool) ([]*column.Vector, error) {
 		return nil, err
 	}
 	r.metricStore.Put(r.steps.To, results, nil)
-	for i, version := range r.steps.To {
-		r.shown[version] = r.filter == nil || results[len(r.metrics)].Bools().Get(i)
+	for i := 0; r.filter != nil && i < len(r.steps.To); i++ {
+		r.shown[r.steps.To[i]] = results[len(r.metrics)].Bools().Get(i)
 	}
 	return results[:len(r.metrics)], nil
 }
@@ -136,7 +138,13 @@ func (r *reviser) takeSteps(asArrived bool) ([]*column.Vector, error) {
 func (r *reviser) makeRoom() {
 	r.machine.Grow(len(r.lines), r.versions.Cap())
 	r.metricStore.Grow(r.versions.Cap())
-	r.shown = grow.To(r.shown, r.versions.Cap(), false)
+	if r.filter != nil {
+		r.shown = grow.To(r.shown, r.versions.Cap(), false)
+	}
+}
+
+func (r *reviser) isShown(version int32) bool {
+	return version != empty && (r.filter == nil || r.shown[version])
 }
 
 // judge lists the rows that tell downstream of the changes.
@@ -148,7 +156,7 @@ func (r *reviser) judge(metrics []*column.Vector) {
 		if n.step != none {
 			version, data = r.steps.To[n.step], r.stepData[n.step]
 		}
-		switch was, is := r.shown[n.was], r.shown[version]; {
+		switch was, is := r.isShown(n.was), r.isShown(version); {
 		case is && !was:
 			flag = rowstate.New
 		case was && !is:
@@ -177,18 +185,24 @@ func (r *reviser) sameMetrics(n notice, metrics []*column.Vector) bool {
 }
 
 func (r *reviser) sendFinals(out operator.Output) error {
+	simd.Prefetch(r.rows, r.finals)
 	shown := r.finals[:0]
+	r.released = r.released[:0]
 	for _, number := range r.finals {
 		final := &r.rows[number]
-		if final.sealed {
+		switch {
+		case final.sealed:
 			r.namesakes.forget(number)
-		} else if r.held.Current(final.id) == number { // without a row key, the next row has its id
+		case r.stream.Keyed:
+			r.released = append(r.released, final.id)
+		case r.held.Current(final.id) == number: // otherwise the next row has taken its id
 			r.held.Release(final.id)
 		}
-		if r.shown[final.version] {
+		if r.isShown(final.version) {
 			shown = append(shown, number)
 		}
 	}
+	r.held.ReleaseAll(r.released)
 	r.finals = r.finals[:0]
 	if len(shown) == 0 || r.finalKeys == nil {
 		return nil

@@ -2,6 +2,7 @@ package running
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
@@ -11,14 +12,14 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// meanDistance takes x, its mean and n. It is the mean distance of the last n values from the
-// mean, which must be null unless all are there. It is 0 if they are equal, however that was rounded.
-func meanDistance(c *term.Call) (column.Type, error) {
-	n, err := c.Integer(2, 1, MaxRows)
+// deviation is how far a value is above the mean of the last n, in units of their mean
+// distance from it. It is 0 if they are equal, and null unless all are there.
+func deviation(c *term.Call) (column.Type, error) {
+	x, n, err := seriesAndPeriod(c)
 	if err != nil {
 		return 0, err
 	}
-	return define(c, column.Double, func() function { return &distances{n: n} }, c.Args[:2]...)
+	return define(c, column.Double, func() function { return &distances{n: n} }, x)
 }
 
 // distances goes over its whole window for each row, since the mean moves. So a key's values
@@ -30,8 +31,8 @@ type distances struct {
 	values grow.Arena[float64]
 }
 
-// A streak is a key's number of rows, and how many of the last have the same value.
-type streak struct{ end, equal int64 }
+// A streak is a key's number of rows, and how many of the last have a value.
+type streak struct{ end, present int64 }
 
 type tape struct {
 	values []float64
@@ -52,34 +53,25 @@ func (f *distances) forget(key, slot int32) {
 func (f *distances) size() int { return f.slots.size() + grow.Bytes(f.tapes) + f.values.Size() }
 
 func (f *distances) run(s *Steps, c *call) {
-	xs, valid, means, known := c.Doubles(0), c.Args[0].Validity(), c.Doubles(1), c.Args[1].Validity()
+	xs, valid, n, share := c.Doubles(0), c.Valid(1), f.n, 1/float64(f.n)
 	out := reduce.Begin[float64](c.results[0], len(xs))
 	for i, x := range xs {
-		if !reduce.IsSet(valid, i) {
-			x = 0
-		}
 		t, at := &f.tapes[s.Keys[i]], f.next(s, i)
-		switch values := f.push(t, at, s.Base[i], x); {
-		case !reduce.IsSet(known, i) || int64(len(values)) < f.n:
+		if at.end-t.first == int64(len(t.values)) {
+			f.makeRoom(t, max(f.states[s.Base[i]].end-n, t.first))
+		}
+		t.values[at.end-t.first] = x
+		at.end, at.present = at.end+1, (at.present+1)*reduce.OneIf(reduce.IsSet(valid, i))
+		if at.present < n {
 			c.results[0].SetNull(i)
-		case at.equal >= f.n:
-			out[i] = 0
-		default:
-			out[i] = sumDistances(values[int64(len(values))-f.n:], means[i]) / float64(f.n)
+			continue
+		}
+		offset, distances := sumDistancesFast(t.values[at.end-t.first-n:][:n], share)
+		out[i] = 0
+		if distances != 0 {
+			out[i] = (0 - offset) / (distances * share)
 		}
 	}
-}
-
-// push adds a value, and returns those that the tape has up to it.
-func (f *distances) push(t *tape, at *streak, base int32, x float64) []float64 {
-	if at.end-t.first == int64(len(t.values)) {
-		f.makeRoom(t, max(f.states[base].end-f.n, t.first))
-	}
-	values := t.values[:at.end-t.first+1]
-	last := len(values) - 1
-	values[last] = x
-	at.end, at.equal = at.end+1, 1+at.equal*reduce.OneIf(x == values[max(last-1, 0)])
-	return values
 }
 
 // makeRoom drops the values of a full tape that are before floor.
@@ -95,30 +87,40 @@ func (f *distances) makeRoom(t *tape, floor int64) {
 	f.values.Free(old)
 }
 
-// sumDistances keeps four sums, so that an addition need not wait for the one before.
-func sumDistances(xs []float64, from float64) float64 {
-	var a, b, c, d float64
-	for ; len(xs) >= 4; xs = xs[4:] {
-		a, b, c, d = a+math.Abs(xs[0]-from), b+math.Abs(xs[1]-from), c+math.Abs(xs[2]-from), d+math.Abs(xs[3]-from)
+// sumDistances returns how far the mean is above the last value, and the sum of all distances
+// from the mean. share is 1 over the number of values. The sums are in four lanes, as in a vector register.
+func sumDistances(xs []float64, share float64) (offset, distances float64) {
+	sum := func(from float64, finish func(float64) float64) float64 {
+		var lanes [4]float64
+		fours := len(xs) &^ 3
+		for i, x := range xs[:fours] {
+			lanes[i%4] += finish(x - from)
+		}
+		total := (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+		for _, x := range xs[fours:] {
+			total += finish(x - from)
+		}
+		return total
 	}
-	sum := (a + c) + (b + d)
-	for _, x := range xs {
-		sum += math.Abs(x - from)
-	}
-	return sum
+	last := xs[len(xs)-1]
+	offset = float64(share * sum(last, func(x float64) float64 { return x }))
+	return offset, sum(last+offset, math.Abs)
 }
 
+// save writes the values since the last null, up to n.
 func (f *distances) save(t *snapshot.Table, name string, keys, slots []int32) {
 	saveRows(t, name, false, func(rows []savedRow[float64], i int) []savedRow[float64] {
-		t, end := &f.tapes[keys[i]], f.states[slots[i]].end
-		for _, x := range t.values[max(end-f.n-t.first, 0) : end-t.first] {
+		t, at := &f.tapes[keys[i]], f.states[slots[i]]
+		for _, x := range t.values[at.end-t.first-min(at.present, f.n) : at.end-t.first] {
 			rows = append(rows, savedRow[float64]{cell: cellOf(x, true)})
 		}
 		return rows
 	}, func(rows []savedRow[float64], i int) {
-		for _, row := range rows {
-			f.push(&f.tapes[keys[i]], &f.states[slots[i]], slots[i], row.X)
+		values := f.values.Make(4 << bits.Len(uint(len(rows)/4)))
+		for j, row := range rows {
+			values[j] = row.X
 		}
+		f.tapes[keys[i]], f.states[slots[i]] = tape{values: values}, streak{int64(len(rows)), int64(len(rows))}
 	})
 }
 

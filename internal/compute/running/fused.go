@@ -11,44 +11,6 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// A FusedOutput is a statistic that a fused window can give.
-type FusedOutput int
-
-// The outputs.
-const (
-	notFused FusedOutput = iota
-	FusedSum
-	FusedAvg
-	FusedMin
-	FusedMax
-	FusedVar
-	FusedStd
-	FusedVarP
-	FusedStdP
-)
-
-// LostDegrees returns the degrees of freedom that a variance loses.
-func (o FusedOutput) LostDegrees() int64 { return reduce.OneIf(o == FusedVar || o == FusedStd) }
-
-// IsRoot reports whether the output is a standard deviation.
-func (o FusedOutput) IsRoot() bool { return o == FusedStd || o == FusedStdP }
-
-// isPlain reports whether the output comes from one number and a count.
-func (o FusedOutput) isPlain() bool { return o >= FusedSum && o <= FusedMax }
-
-// sign makes either extreme a minimum.
-func (o FusedOutput) sign() float64 {
-	if o == FusedMax {
-		return -1
-	}
-	return 1
-}
-
-type fusion struct {
-	window extent
-	output FusedOutput
-}
-
 // fused is a fast path for moving, in the usual case: sums, means, variances and one
 // extreme of the same DOUBLE over the same number of rows, on an append-only
 // stream. It does the same arithmetic in the same order, for all in one pass.

@@ -13,15 +13,15 @@ import (
 // changed loses its saved state.
 func Indicators() term.Library {
 	library := term.Library{Check: checkIndicator, Functions: map[string]term.Function{
-		"wma":           wma,
-		"linregSlope":   linregSlope,
-		"sar":           sar,
-		"_rowOfMax":     rowOfMax,
-		"_meanDistance": meanDistance,
-		"_before":       before,
-		"_emaAfter":     emaAfter,
-		"_adaptive":     adaptive,
-		"_wilderEarly":  wilderEarly,
+		"wma":          wma,
+		"linregSlope":  linregSlope,
+		"sar":          sar,
+		"_rowOfMax":    rowOfMax,
+		"_deviation":   deviation,
+		"obv":          obv,
+		"_emaAfter":    emaAfter,
+		"_adaptive":    adaptive,
+		"_wilderEarly": wilderEarly,
 	}}
 	for line := range strings.SplitSeq(strings.ReplaceAll(formulas, "\n\t", " "), "\n") {
 		if head, body, ok := strings.Cut(line, " = "); ok {
@@ -77,8 +77,7 @@ minusDI(high, low, close, n) = 100 * _ratio(_minus(high, low, n), _wilderEarly(t
 adx(high, low, close, n) = let plus = _plus(high, low, n); let minus = _minus(high, low, n);
 	wilder(100 * _ratio(abs(plus - minus), plus + minus), n)
 
-cci(high, low, close, n) = let typical = _typical(high, low, close); let mean = mavg(typical, n, n);
-	_ratio(typical - mean, 0.015 * _meanDistance(typical, mean, n))
+cci(high, low, close, n) = _deviation(_typical(high, low, close), n) / 0.015
 willr(high, low, close, n) = 100 * _ratio(close - mmax(high, n, n), mmax(high, n, n) - mmin(low, n, n))
 
 _stoch(high, low, close, n, slowK) = let lowest = mmin(low, n, n);
@@ -91,7 +90,6 @@ _aroon(x, other, n) = 100 * (n - (_row() - _rowOfMax(isNull(other) ? nil : x, _r
 aroon(high, low, n).up = _aroon(high, low, n)
 aroon(high, low, n).down = _aroon(-low, high, n)
 
-obv(close, volume) = cumsum(isNull(close) ? nil : (sign(close - _before(close)) ?? 1.0) * volume)
 ad(high, low, close, volume) = cumsum(high <= low ? 0.0 : ((close - low) - (high - close)) / (high - low) * volume)
 mfi(high, low, close, volume, n) = let typical = _typical(high, low, close);
 	let inflow = msum(typical * volume * double(deltas(typical) > 0), n, n);

@@ -2,10 +2,11 @@ package running
 
 import (
 	"math"
-	"runtime"
+	"math/bits"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -31,16 +32,6 @@ type pair struct{ x, rest float64 }
 // unfilled stands for a place in a key's first block that no row has come to.
 const unfilled = missing + 1
 
-func (f *lone) isSum() bool { return f.output == FusedSum || f.output == FusedAvg }
-
-// identity returns the tally of no values.
-func (o FusedOutput) identity() float64 {
-	if o == FusedSum || o == FusedAvg {
-		return 0
-	}
-	return math.Inf(1)
-}
-
 func (f *lone) emptyBlock() loneBlock {
 	return loneBlock{back: f.output.identity(), nulls: int32(f.rows)}
 }
@@ -56,15 +47,21 @@ func (f *lone) size() int { return grow.Bytes(f.blocks) + f.pairs.Size() }
 
 func (f *lone) run(s *Steps, c *call) {
 	xs, valid := c.Doubles(0), c.Valid(1)
-	out, large := reduce.Begin[float64](c.results[0], len(xs)), len(xs) > 1 && f.size() > grow.CacheBytes
+	out, large := reduce.Begin[float64](c.results[0], len(xs)), len(xs) > 1 && f.size() > farBytes
+	slide := (*lone).slideExtreme
+	if f.output.isSum() {
+		slide = (*lone).slideSum
+	}
 	for from := 0; from < len(xs); from += stretchRows {
 		to := min(from+stretchRows, len(xs))
 		if large {
 			f.prefetch(s.Keys[from:to])
 		}
 		for i := from; i < to; i++ {
-			if i = f.slide(s.Keys[:to], xs, out, valid, i); i == to {
-				break
+			if f.blocks[s.Keys[i]].nulls == 0 {
+				if i = slide(f, s.Keys[:nextNull(valid, i, to)], xs, out, i); i == to {
+					break
+				}
 			}
 			result, ok := f.step(&f.blocks[s.Keys[i]], xs[i], reduce.IsSet(valid, i))
 			if out[i] = result; !ok {
@@ -75,40 +72,68 @@ func (f *lone) run(s *Steps, c *call) {
 }
 
 func (f *lone) prefetch(keys []int32) {
-	grow.Touch(f.blocks, keys)
-	var read uint64
+	simd.Prefetch(f.blocks, keys)
 	for _, key := range keys {
-		if b := &f.blocks[key]; uint(b.at) < uint(len(b.pairs)) {
-			read += math.Float64bits(b.pairs[b.at].x)
+		if b := &f.blocks[key]; len(b.pairs) > 0 {
+			simd.PrefetchAt(&b.pairs[min(int(b.at), len(b.pairs)-1)])
 		}
 	}
-	runtime.KeepAlive(read)
 }
 
-// slide takes the steps from i on while their windows are full of numbers and need no flip. It
-// returns the first that it leaves. It calls nothing, so that its values stay in registers.
-//
-//go:noinline
-func (f *lone) slide(keys []int32, xs, out []float64, valid column.Bitmap, i int) int {
-	blocks, isSum, sign, divisor := f.blocks, f.isSum(), f.output.sign(), 1.0
+// nextNull returns the first null row from i on, or end.
+func nextNull(valid column.Bitmap, i, end int) int {
+	for ; valid != nil && i < end; i = i&^7 + 8 {
+		if nulls := ^valid[i>>3] >> (i & 7); nulls != 0 {
+			return min(i+bits.TrailingZeros8(nulls), end)
+		}
+	}
+	return end
+}
+
+// slideSum takes the steps from i on while their windows are full of numbers, and returns the
+// first that it leaves. It calls nothing, so that its values stay in registers.
+func (f *lone) slideSum(keys []int32, xs, out []float64, i int) int {
+	blocks, divisor := f.blocks, 1.0
 	if f.output == FusedAvg {
 		divisor = float64(f.rows)
 	}
 	for xs, out = xs[:len(keys)], out[:len(keys)]; uint(i) < uint(len(keys)); i++ {
 		b, x := &blocks[keys[i]], xs[i]
-		if uint(b.at) >= uint(len(b.pairs)) || b.nulls != 0 || math.IsNaN(x) || !reduce.IsSet(valid, i) {
+		if b.nulls != 0 || math.IsNaN(x) {
 			break
 		}
-		p := &b.pairs[b.at]
-		p.x = x
-		b.at++
-		if isSum {
-			b.back += x
-			out[i] = (b.back + p.rest) / divisor
-		} else {
-			b.back = min(b.back, sign*x)
-			out[i] = sign * min(b.back, p.rest)
+		pairs, at, back := b.pairs, int(b.at), b.back
+		if uint(at) >= uint(len(pairs)) {
+			at, back = 0, 0
+			for j, rest := len(pairs)-1, 0.0; j >= 0; j-- {
+				pairs[j].rest, rest = rest, rest+pairs[j].x
+			}
 		}
+		back += x
+		out[i] = (back + pairs[at].rest) / divisor
+		pairs[at].x, b.at, b.back = x, int32(at+1), back
+	}
+	return i
+}
+
+// slideExtreme is slideSum for a minimum or maximum.
+func (f *lone) slideExtreme(keys []int32, xs, out []float64, i int) int {
+	blocks, sign, highest := f.blocks, f.output.sign(), math.Inf(1)
+	for xs, out = xs[:len(keys)], out[:len(keys)]; uint(i) < uint(len(keys)); i++ {
+		b, x := &blocks[keys[i]], xs[i]
+		if b.nulls != 0 || math.IsNaN(x) {
+			break
+		}
+		pairs, at, back := b.pairs, int(b.at), b.back
+		if uint(at) >= uint(len(pairs)) {
+			at, back = 0, highest
+			for j, rest := len(pairs)-1, highest; j >= 0; j-- {
+				pairs[j].rest, rest = rest, min(rest, sign*pairs[j].x)
+			}
+		}
+		back = min(back, sign*x)
+		out[i] = sign * min(back, pairs[at].rest)
+		pairs[at].x, b.at, b.back = x, int32(at+1), back
 	}
 	return i
 }
@@ -128,25 +153,6 @@ func (f *lone) step(b *loneBlock, x float64, ok bool) (result float64, _ bool) {
 	}
 	count := f.rows - int64(b.nulls)
 	return f.output.result(b.back, p.rest, count), count >= f.minValues && (old != unfilled || int64(b.at) >= f.minRows)
-}
-
-// include adds a value to a tally.
-func (o FusedOutput) include(tally, x float64) float64 {
-	if o == FusedSum || o == FusedAvg {
-		return tally + x
-	}
-	return min(tally, o.sign()*x)
-}
-
-// result returns the output over two tallies, of so many values in all.
-func (o FusedOutput) result(a, b float64, count int64) float64 {
-	switch o {
-	case FusedSum:
-		return a + b
-	case FusedAvg:
-		return (a + b) / float64(count)
-	}
-	return o.sign() * min(a, b)
 }
 
 // turn lengthens a key's first block, or flips a full one.

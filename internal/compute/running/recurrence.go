@@ -2,6 +2,7 @@ package running
 
 import (
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -24,9 +25,24 @@ func (f *slots[S]) save(t *snapshot.Table, name string, _, slots []int32) {
 	}
 }
 
-// touch reads the states that the steps from i on will.
-func (f *slots[S]) touch(s *Steps, i int) {
-	grow.Touch(f.states, s.From[i:min(i+prefetchRows, len(s.From))])
+const (
+	// prefetchRows is how many steps are prepared for at a time.
+	prefetchRows = 64
+	// farBytes is the size of state from which a read of it is slow enough to be worth a pass of its own.
+	farBytes = 2 << 20
+)
+
+// touch asks for the states of some steps from i on, and returns the first that it has left.
+func (f *slots[S]) touch(s *Steps, i int) (end int) {
+	if grow.Bytes(f.states) < farBytes/8 {
+		return len(s.From)
+	}
+	end = min(i+prefetchRows, len(s.From))
+	simd.Prefetch(f.states, s.From[i:end])
+	if s.From[i] != s.To[i] {
+		simd.Prefetch(f.states, s.To[i:end])
+	}
+	return end
 }
 
 // next starts step i, and returns the state for it to change.

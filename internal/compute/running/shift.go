@@ -90,11 +90,6 @@ func relative(c *term.Call, quotient func(now, then float64) float64) (column.Ty
 	}), x)
 }
 
-// before takes a DOUBLE, and is prev over its values alone.
-func before(c *term.Call) (column.Type, error) {
-	return define(c, column.Double, func() function { return &previous[float64]{skipNulls: true} }, c.Args...)
-}
-
 // A combiner replaces each earlier value by a function of it and the row's own. A nil one leaves them.
 type combiner[T any] func(then, now []T, r *reduce.Results)
 
@@ -123,31 +118,28 @@ func lag[T reduce.Value](n int64, combine combiner[T]) func() function {
 // previous keeps the row before in its slot.
 type previous[T reduce.Value] struct {
 	slots[cell[T]]
-	combine   combiner[T]
-	skipNulls bool
+	combine combiner[T]
 }
 
 func (f *previous[T]) run(s *Steps, c *call) {
 	xs, valid := reduce.Column[T](&c.Rows, 0), c.Valid(1)
 	out := reduce.Begin[T](c.results[0], len(xs))
-	for i, touched := 0, 0; i < len(xs); i++ {
+	for i, end := 0, 0; i < len(xs); i++ {
+		if i == end {
+			end = f.touch(s, i)
+		}
 		if valid == nil {
-			if i = exchange(f.states, s, xs, out, i); i == len(xs) {
-				break
+			if i = exchange(f.states, s, xs[:end], out, i); i == end {
+				i--
+				continue
 			}
 		}
-		if i >= touched {
-			f.touch(s, i)
-			touched = i + prefetchRows
-		}
-		last, ok := f.next(s, i), reduce.IsSet(valid, i)
+		last := f.next(s, i)
 		out[i] = last.X
 		if !last.OK {
 			c.results[0].SetNull(i)
 		}
-		if ok || !f.skipNulls {
-			*last = cellOf(xs[i], ok)
-		}
+		*last = cellOf(xs[i], reduce.IsSet(valid, i))
 	}
 	f.combine.finish(out, xs, valid, c.results[0])
 }

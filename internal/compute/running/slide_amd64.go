@@ -43,3 +43,13 @@ func tallyBackFast(tallies []summary, values []float64, total *summary, origin, 
 	}
 	tallyBackAVX(&tallies[0], &values[0], len(values), total, origin, sign)
 }
+
+//go:noescape
+func sumDistancesAVX2(xs *float64, n int, share float64) (offset, distances float64)
+
+func sumDistancesFast(xs []float64, share float64) (offset, distances float64) {
+	if !cpu.X86.HasAVX2 || len(xs) < 4 {
+		return sumDistances(xs, share)
+	}
+	return sumDistancesAVX2(&xs[0], len(xs), share)
+}

@@ -197,3 +197,76 @@ added:
 	VMOVUPD X2, summary_offsets+0(BX)
 	VMOVSD  X3, summary_extreme+0(BX)
 	RET
+
+// func sumDistancesAVX2(xs *float64, n int, share float64) (offset float64, distances float64)
+// Requires: AVX, AVX2, SSE2
+TEXT ·sumDistancesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         xs+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         CX, DX
+	ANDQ         $-4, DX
+	VBROADCASTSD -8(AX)(CX*8), Y0
+	VMOVSD       share+16(FP), X1
+	VXORPD       Y2, Y2, Y2
+	XORQ         BX, BX
+
+offsetFours:
+	VMOVUPD      (AX)(BX*8), Y3
+	VSUBPD       Y0, Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         $0x04, BX
+	CMPQ         BX, DX
+	JLT          offsetFours
+	VEXTRACTF128 $0x01, Y2, X3
+	VADDPD       X3, X2, X3
+	VUNPCKHPD    X3, X3, X2
+	VADDSD       X2, X3, X3
+	MOVQ         DX, BX
+
+offsetRest:
+	CMPQ   BX, CX
+	JEQ    offsetDone
+	VMOVSD (AX)(BX*8), X2
+	VSUBSD X0, X2, X2
+	VADDSD X2, X3, X3
+	INCQ   BX
+	JMP    offsetRest
+
+offsetDone:
+	VMULSD       X1, X3, X2
+	VADDSD       X2, X0, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X1
+	VBROADCASTSD X1, Y1
+	VXORPD       Y3, Y3, Y3
+	XORQ         BX, BX
+
+distanceFours:
+	VMOVUPD      (AX)(BX*8), Y4
+	VSUBPD       Y0, Y4, Y4
+	VANDPD       Y1, Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         $0x04, BX
+	CMPQ         BX, DX
+	JLT          distanceFours
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPD       X4, X3, X4
+	VUNPCKHPD    X4, X4, X3
+	VADDSD       X3, X4, X4
+
+distanceRest:
+	CMPQ   DX, CX
+	JEQ    distanceDone
+	VMOVSD (AX)(DX*8), X3
+	VSUBSD X0, X3, X3
+	VANDPD X1, X3, X3
+	VADDSD X3, X4, X4
+	INCQ   DX
+	JMP    distanceRest
+
+distanceDone:
+	VZEROUPPER
+	MOVSD X2, offset+24(FP)
+	MOVSD X4, distances+32(FP)
+	RET

@@ -81,3 +81,20 @@ func (p *stretch) bits(row int) (bits [4]uint64) {
 	}
 	return bits
 }
+
+func TestDistanceKernelsAgree(t *testing.T) {
+	random, edges := rand.New(rand.NewPCG(5, 6)), edgeValues()
+	bits := func(a, b float64) [2]uint64 {
+		return [2]uint64{math.Float64bits(stored(a)), math.Float64bits(stored(b))}
+	}
+	for range 2000 {
+		values := make([]float64, 1+random.IntN(23))
+		for i := range values {
+			if values[i] = random.NormFloat64(); random.IntN(50) == 0 {
+				values[i] = edges[random.IntN(len(edges))]
+			}
+		}
+		share := 1 / float64(len(values))
+		require.Equal(t, bits(sumDistances(values, share)), bits(sumDistancesFast(values, share)), "%v", values)
+	}
+}

@@ -99,15 +99,15 @@ func exponential(n int64, alpha float64) func() function {
 func (f *average) run(s *Steps, c *call) {
 	xs, valid := c.Doubles(0), c.Valid(1)
 	out := reduce.Begin[float64](c.results[0], len(xs))
-	for i, touched := 0, 0; i < len(xs); i++ {
-		if valid == nil && f.alpha < 1 && f.states[s.From[i]].Seen == f.n {
-			if i = f.steady(s, xs, out, i); i == len(xs) {
-				return
-			}
+	for i, end := 0, 0; i < len(xs); i++ {
+		if i == end {
+			end = f.touch(s, i)
 		}
-		if i >= touched {
-			f.touch(s, i)
-			touched = i + prefetchRows
+		if valid == nil && f.alpha < 1 && f.states[s.From[i]].Seen == f.n {
+			if i = f.steady(s, xs[:end], out, i); i == end {
+				i--
+				continue
+			}
 		}
 		state := f.next(s, i)
 		switch {

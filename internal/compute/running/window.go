@@ -2,10 +2,10 @@ package running
 
 import (
 	"math"
-	"runtime"
 	"sort"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -108,24 +108,24 @@ func timeOf(times []int64, row int) int64 {
 	return times[row]
 }
 
-// prefetchRows is how many steps are prepared for at a time.
-const prefetchRows = 64
-
-// prefetch reads what the steps from i on will, for the reason that [grow.Touch] gives.
+// prefetch asks for the memory of the steps from i on. A step's rows can be found only from
+// its log and its state, so those are asked for one stretch earlier.
 func (w *window[X, S, E, K]) prefetch(s *Steps, i int) {
 	end := min(i+prefetchRows, len(s.Keys))
-	if end-i < 2 || w.rings.Size() < grow.CacheBytes {
+	if end-i < 2 || w.rings.Size() < farBytes/4 {
 		return
 	}
-	keys, from, read := s.Keys[i:end], s.From[i:end], uint32(0)
-	grow.Touch(w.logs, keys)
-	grow.Touch(w.states, from)
-	for j, key := range keys {
-		if rows, at := w.logs[key].ring, &w.states[from[j]].cursor; len(rows) > 0 {
-			read += rows.at(at.head).count + rows.at(at.head+2).count + rows.at(at.end).count
+	if end < len(s.Keys) {
+		simd.Prefetch(w.logs, s.Keys[end:min(end+prefetchRows, len(s.Keys))])
+		w.touch(s, end)
+	}
+	for j := i; j < end; j++ {
+		if rows, at := w.logs[s.Keys[j]].ring, &w.states[s.From[j]].cursor; len(rows) > 0 {
+			simd.PrefetchAt(rows.at(at.head + 1))
+			simd.PrefetchAt(rows.at(at.head + 3))
+			simd.PrefetchAt(rows.at(at.end + 1))
 		}
 	}
-	runtime.KeepAlive(read)
 }
 
 // push logs a row and moves the cursor over it. base is the key's earliest slot in use.

@@ -6,19 +6,19 @@ import (
 )
 
 // An Arena makes slices of which each key has one. It cuts the short ones from slabs, which
-// spares the collector an object for each key, and keeps those that are freed for reuse.
-// The zero value is ready to use.
+// can have huge pages and spare the collector an object for each key, and it keeps those that
+// are freed for reuse. The zero value is ready to use.
 //
 // Lengths that round up to the same power of two must be equal.
 type Arena[T any] struct {
-	slab         []T
-	free         [arenaClasses][][]T // by the bits of the last index
-	slabs, apart int                 // bytes
+	slab                []T
+	free                [arenaClasses][][]T // by the bits of the last index
+	slabs, apart, lists int                 // bytes
 }
 
 const (
-	arenaClasses = 8
-	maxSlab      = 2 * hugePage
+	arenaClasses = 11
+	maxSlab      = 8 * hugePage
 )
 
 // Make returns n > 0 zero elements.
@@ -33,7 +33,11 @@ func (a *Arena[T]) Make(n int) []T {
 		return free[len(free)-1]
 	}
 	if len(a.slab) < n {
-		a.slab = Make[T](max(n, min(a.slabs/4, maxSlab)/size))
+		bytes := a.slabs / 4
+		if a.slabs >= hugePage {
+			bytes = min(a.slabs+hugePage, maxSlab) // large enough to hold whole pages, wherever it starts
+		}
+		a.slab = Make[T](max(n, bytes/size))
 		a.slabs += Bytes(a.slab)
 	}
 	s := a.slab[:n:n]
@@ -49,15 +53,12 @@ func (a *Arena[T]) Free(s []T) {
 		a.apart -= Bytes(s)
 	default:
 		clear(s)
+		a.lists -= Bytes(a.free[class])
 		a.free[class] = append(a.free[class], s)
+		a.lists += Bytes(a.free[class])
 	}
 }
 
-// Size returns the bytes that the arena and its slices hold.
-func (a *Arena[T]) Size() int {
-	size := a.slabs + a.apart
-	for _, free := range a.free {
-		size += Bytes(free)
-	}
-	return size
-}
+// Size returns the bytes that the arena has handed out and still holds. The rest of its newest
+// slab has not been touched.
+func (a *Arena[T]) Size() int { return a.slabs - Bytes(a.slab) + a.apart + a.lists }

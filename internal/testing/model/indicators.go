@@ -275,7 +275,7 @@ func cumulativeSum(x Series) Series { return Moving("sum", x, x, LastRows(len(x)
 
 func onBalance(closing, volume Series) Series {
 	return cumulativeSum(Running(len(closing), func(i int) any {
-		switch closes := present(closing[:i+1]); {
+		switch closes := present(onceThere(closing, volume)[:i+1]); {
 		case closing[i] == nil || volume[i] == nil:
 			return nil
 		case len(closes) == 1 || closes[len(closes)-1] > closes[len(closes)-2]:

@@ -20,7 +20,7 @@ func main() {
 	sets := map[string][]func(){
 		"avx2":     {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
 		"avx512":   {avx512Arithmetic, avx512Comparisons, avx512Moves, avx512Bounds, avx512Between, avx512Sorted},
-		"slide":    {includeOffsets, slide, tallyBack},
+		"slide":    {includeOffsets, slide, tallyBack, distances},
 		"scatter":  {scatters},
 		"prefetch": {prefetches},
 	}
