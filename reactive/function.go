@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/weir/weir/internal/compute/running"
 	"github.com/weir/weir/internal/compute/stat"
@@ -64,6 +65,12 @@ func (s Scan[S]) functions(name string) (map[string]term.Function, error) {
 	return running.Custom(name, cmp.Or(s.Args, 1), s.Results, s.StepResults)
 }
 
+// The built-in functions are made once, and never changed.
+var (
+	stateFunctions = sync.OnceValue(stat.Running)
+	indicators     = sync.OnceValues(running.Indicators)
+)
+
 // newGraph returns a graph with the built-in functions and the user's, which hide them,
 // so that a later release can add any name.
 func newGraph(c Config, input *table.Schema) (*term.Graph, error) {
@@ -81,11 +88,16 @@ func newGraph(c Config, input *table.Schema) (*term.Graph, error) {
 		}
 		maps.Copy(own.Functions, functions)
 	}
-	for _, d := range c.Define {
-		own.Definitions = append(own.Definitions, term.Definition{Head: cmp.Or(d.Name, d.Expr), Body: d.Expr})
+	for _, named := range c.Define {
+		d, err := term.ParseDefinition(cmp.Or(named.Name, named.Expr), named.Expr)
+		if err != nil {
+			return nil, fmt.Errorf("define: %w", err)
+		}
+		own.Definitions = append(own.Definitions, d)
 	}
-	g := term.NewGraph(term.Scope{Columns: input.Fields(), Functions: stat.Running()})
-	if err := errors.Join(g.Add(running.Indicators()), g.Add(own)); err != nil {
+	g := term.NewGraph(term.Scope{Columns: input.Fields(), Functions: stateFunctions()})
+	builtIn, err := indicators()
+	if err := errors.Join(err, g.Add(builtIn), g.Add(own)); err != nil {
 		return nil, fmt.Errorf("define: %w", err)
 	}
 	return g, nil

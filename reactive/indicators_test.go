@@ -98,7 +98,9 @@ func indicatorFormulas() []formula {
 
 // nameOf leaves out a call's arguments.
 func nameOf(call string) string {
-	return call[:strings.Index(call, "(")] + call[strings.Index(call, ")")+1:]
+	name, rest, _ := strings.Cut(call, "(")
+	_, result, _ := strings.Cut(rest, ")")
+	return name + result
 }
 
 // span is a function of two results: the extremes so far.

@@ -11,7 +11,7 @@ import (
 //
 // Checkpoints know the calls in these formulas by their spellings, so a call that is
 // changed loses its saved state.
-func Indicators() term.Library {
+func Indicators() (term.Library, error) {
 	library := term.Library{Check: checkIndicator, Functions: map[string]term.Function{
 		"wma":          wma,
 		"linregSlope":  linregSlope,
@@ -25,10 +25,14 @@ func Indicators() term.Library {
 	}}
 	for line := range strings.SplitSeq(strings.ReplaceAll(formulas, "\n\t", " "), "\n") {
 		if head, body, ok := strings.Cut(line, " = "); ok {
-			library.Definitions = append(library.Definitions, term.Definition{Head: head, Body: body})
+			d, err := term.ParseDefinition(head, body)
+			if err != nil {
+				return library, err
+			}
+			library.Definitions = append(library.Definitions, d)
 		}
 	}
-	return library
+	return library, nil
 }
 
 // A formula goes on in indented lines. A moving window asks for n values, so that nulls

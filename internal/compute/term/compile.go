@@ -154,7 +154,7 @@ func (c *compiler) function(n *ast.CallNode, name string) (*Term, error) {
 	case c.builtins[name] != nil:
 		return c.operator(n, name, n.Arguments...)
 	case entries != nil:
-		return nil, c.errorAt(n, fmt.Errorf("wrong number of arguments (%d): write %s", len(n.Arguments), strings.TrimSpace(entries[0].Head)))
+		return nil, c.errorAt(n, fmt.Errorf("wrong number of arguments (%d): write %s", len(n.Arguments), entries[0].head))
 	}
 	return nil, c.errorAt(n, c.unknownFunction(name))
 }

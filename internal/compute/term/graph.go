@@ -40,7 +40,7 @@ type Graph struct {
 
 // NewGraph returns a graph that holds only the scope's columns.
 func NewGraph(scope Scope) *Graph {
-	g := &Graph{scope: scope, builtins: builtins(), named: map[string]*Term{}, known: map[string]*Term{}, entries: map[string][]*entry{}}
+	g := &Graph{scope: scope, builtins: builtins(), named: map[string]*Term{}, known: map[string]*Term{}, entries: make(map[string][]*entry, 2*len(scope.Functions))}
 	for name, function := range scope.Functions {
 		g.enter(name, &entry{function: function, termName: name})
 	}

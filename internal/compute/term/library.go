@@ -30,8 +30,23 @@ type Library struct {
 
 // A Definition is a function that is written in the language.
 type Definition struct {
-	Head string // such as "typical(h, l, c)", or "channel(h, l, n).upper"
-	Body string
+	head, body string
+	name       string
+	parameters []string
+	root       ast.Node
+}
+
+// ParseDefinition checks the syntax of a definition. A head is such as "typical(h, l, c)", or
+// "channel(h, l, n).upper". The result can be added to any number of graphs.
+func ParseDefinition(head, body string) (d Definition, err error) {
+	d.head, d.body = strings.TrimSpace(head), body
+	if d.name, d.parameters, err = parseHead(d.head); err == nil {
+		d.root, err = new(Graph).parse(body)
+	}
+	if err != nil {
+		return d, fmt.Errorf("%.80q: %w", d.head, err)
+	}
+	return d, nil
 }
 
 // An entry is an engine's function or a definition, as a graph knows it.
@@ -41,16 +56,14 @@ type entry struct {
 	function Function
 	termName string // differs from the name once another function has taken that
 
-	Definition
-	parameters []string
-	check      func(*Call, []string) error
-	root       ast.Node // parsed when it is first needed
+	*Definition
+	check func(*Call, []string) error
 }
 
 // A view says which entries an expression can call: those before some place in the order.
 type view struct{ library, before int }
 
-var head = regexp.MustCompile(`^([^()]*)\(([^()]*)\)\s*(?:\.(.*))?$`)
+var headSyntax = regexp.MustCompile(`^([^()]*)\(([^()]*)\)\s*(?:\.(.*))?$`)
 
 // Add makes a library's functions callable, in place of earlier ones of the same names.
 // It must come before any expression is compiled.
@@ -62,10 +75,12 @@ func (g *Graph) Add(l Library) error {
 		}
 		g.enter(name, &entry{function: l.Functions[name], termName: name})
 	}
-	for _, d := range l.Definitions {
-		if err := g.addDefinition(d, l.Check); err != nil {
-			return fmt.Errorf("%.80q: %w", strings.TrimSpace(d.Head), err)
+	for i := range l.Definitions {
+		d := &l.Definitions[i]
+		if slices.ContainsFunc(g.entries[d.name], func(e *entry) bool { return e.library == g.view.library && e.accepts(len(d.parameters)) }) {
+			return fmt.Errorf("%.80q: there is already a function with that name and number of arguments", d.head)
 		}
+		g.enter(d.name, &entry{Definition: d, check: l.Check})
 	}
 	return nil
 }
@@ -76,28 +91,8 @@ func (g *Graph) enter(name string, e *entry) {
 	g.view.before++
 }
 
-func (g *Graph) addDefinition(d Definition, check func(*Call, []string) error) error {
-	name, parameters, err := parseHead(d.Head)
-	if err != nil {
-		return err
-	}
-	for _, other := range g.entries[name] {
-		if other.library == g.view.library && other.accepts(len(parameters)) {
-			return errors.New("there is already a function with that name and number of arguments")
-		}
-	}
-	e := &entry{Definition: d, parameters: parameters, check: check}
-	if check == nil { // a user's, whose syntax must be right even if nothing calls it
-		if e.root, err = g.parse(d.Body); err != nil {
-			return err
-		}
-	}
-	g.enter(name, e)
-	return nil
-}
-
 func parseHead(text string) (name string, parameters []string, err error) {
-	parts := head.FindStringSubmatch(strings.TrimSpace(text))
+	parts := headSyntax.FindStringSubmatch(text)
 	if parts == nil {
 		return "", nil, errors.New("write a name and its parameters, as in spread(high, low) or channel(x, n).upper")
 	}
@@ -179,15 +174,11 @@ func (c *compiler) expand(e *entry, name string, args []*Term) (*Term, error) {
 	return c.once(callKey(fmt.Sprint("definition ", e.order), name, args), func() (t *Term, err error) {
 		call := &Call{Name: strings.Split(name, ".")[0], Args: slices.Clone(args), graph: c.Graph}
 		if e.check != nil {
-			err = e.check(call, e.parameters)
+			if err := e.check(call, e.parameters); err != nil {
+				return nil, err
+			}
 		}
-		if err == nil && e.root == nil {
-			e.root, err = c.parse(e.Body)
-		}
-		if err != nil {
-			return nil, err
-		}
-		body := newCompiler(c.Graph, e.Body)
+		body := newCompiler(c.Graph, e.body)
 		body.view, body.depth, body.inDefinition = view{e.library, e.order}, c.depth, true
 		for i, parameter := range e.parameters {
 			body.locals[parameter] = call.Args[i]
@@ -196,7 +187,7 @@ func (c *compiler) expand(e *entry, name string, args []*Term) (*Term, error) {
 		if inner, ok := errors.AsType[bodyError](err); ok {
 			return nil, inner
 		} else if err != nil {
-			return nil, bodyError{fmt.Errorf("in %s: %w", strings.TrimSpace(e.Head), err)}
+			return nil, bodyError{fmt.Errorf("in %s: %w", e.head, err)}
 		}
 		return t, nil
 	})

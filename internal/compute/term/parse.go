@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
@@ -33,6 +34,15 @@ const divHint = "to divide and round down, write div(a, b)"
 // IsIdentifier reports whether name has the form of a name in an expression.
 func IsIdentifier(name string) bool { return identifier.MatchString(name) }
 
+// parserConfig overrides the parser's own functions, which makes count() and sum(x) plain calls.
+var parserConfig = sync.OnceValue(func() *conf.Config {
+	config := &conf.Config{Functions: conf.FunctionsTable{}, DisableIfOperator: true}
+	for _, f := range exprbuiltin.Builtins {
+		config.Functions[f.Name] = f
+	}
+	return config
+})
+
 func (g *Graph) parse(source string) (ast.Node, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
@@ -40,12 +50,7 @@ func (g *Graph) parse(source string) (ast.Node, error) {
 	if len(source) > maxLength {
 		return nil, fmt.Errorf("the expression is %d bytes long; the limit is %d", len(source), maxLength)
 	}
-	// Overriding the parser's own functions makes count() and sum(x) plain calls.
-	config := &conf.Config{Functions: conf.FunctionsTable{}, DisableIfOperator: true}
-	for _, f := range exprbuiltin.Builtins {
-		config.Functions[f.Name] = f
-	}
-	tree, err := parser.ParseWithConfig(source, config)
+	tree, err := parser.ParseWithConfig(source, parserConfig())
 	if syntax, ok := errors.AsType[*file.Error](err); ok {
 		return nil, g.syntaxError(source, syntax)
 	} else if err != nil {

@@ -136,7 +136,8 @@ func EwmStd(x Series, alpha float64) Series {
 		var squares, weights, squaredWeights float64
 		for j, value := range x[:i+1] {
 			if w := math.Pow(1-alpha, float64(i-j)); value != nil {
-				squares += w * math.Pow(value.(float64)-means[i].(float64), 2)
+				distance := value.(float64) - means[i].(float64)
+				squares += w * distance * distance
 				weights, squaredWeights = weights+w, squaredWeights+w*w
 			}
 		}
@@ -190,7 +191,8 @@ func kaufman(x Series, n int) Series {
 			if result == nil {
 				result = x[i-1]
 			}
-			share := math.Pow(e*2/3+(1-e)*2/31, 2)
+			speed := e*2/3 + (1-e)*2/31
+			share := speed * speed
 			result = share*x[i].(float64) + (1-share)*result.(float64)
 		}
 		return result
