@@ -148,7 +148,7 @@ func (p *plan) chooseHorizon(c Config) error {
 	r, timed := p.revision, p.timeAt >= 0
 	keyed := r.Keyed()
 	// Each key here gets the windows of one key upstream, which start and are sealed in order.
-	inOrder := keyed && p.timeName() == r.Time && step.Among(r.RowKey, append(slices.Clone(c.Key), r.Time))
+	inOrder := keyed && p.timeName() == r.Time && step.Among(r.RowKey, append(slices.Clone(c.Key), cmp.Or(r.Time, p.stream.Horizon.Counter)))
 
 	p.revised = p.statusAt >= 0 || len(c.RowKey) > 0 || keyed && timed && !inOrder
 	p.maxHeld, p.slack = int64(max(c.History, 1)), -1

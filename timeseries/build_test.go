@@ -29,7 +29,7 @@ func TestBuildErrors(t *testing.T) {
 		`fill cannot be "prev"`:                                  {Size: second, Fill: "prev"},
 		`fill 0.5 does not fit the metric "n"`:                   {Size: second, Fill: timeseries.FillWith(0.5)},
 		`fill: no metric "m"`:                                    {Size: second, Fill: timeseries.FillEach(map[string]timeseries.Fill{"m": "0"})},
-		`rule for "n" cannot be "previos" .*"previous"`:          {Size: second, Fill: timeseries.FillEach(map[string]timeseries.Fill{"n": "previos"})},
+		`rule for "n" cannot be "prevous" .*"previous"`:          {Size: second, Fill: timeseries.FillEach(map[string]timeseries.Fill{"n": "prevous"})},
 		`"n" is a LONG, so it cannot take "a"`:                   {Size: second, Metrics: expr.List("n = count()", "a = avg(v)"), Fill: timeseries.FillEach(map[string]timeseries.Fill{"n": "a"})},
 		"with zone it must divide a day":                         {Size: 7 * time.Hour, Zone: "UTC"},
 		"step cannot be used with hours":                         {Size: 2 * second, Step: second, Hours: []string{"09:00-10:00"}},

@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/table"
 )
 
@@ -63,6 +65,29 @@ func (e *engine) setAside(i int, reason string) string {
 	}
 	e.market.outside.Rows = append(e.market.outside.Rows, int32(i))
 	return ""
+}
+
+// passOutside is a fast path for a new row in the break that was last looked at. It sets the
+// row aside, and reports true, if moving the clock by it closes nothing.
+func (e *engine) passOutside(i int) bool {
+	m, kept, key, t := e.market, e.panes.kept, e.input.keys[i], e.clock.times[i]
+	if t < max(m.recentFrom, e.clock.earliest) || t >= m.recent.start || t > e.clock.latest || !tuning.FastPaths() {
+		return false
+	}
+	if e.clock.shared && e.clock.own[i] >= e.nextEvent() || !e.clock.shared && minus(t, e.clock.delay) >= e.table.keys[key].due {
+		return false
+	}
+	switch {
+	case kept == nil:
+		e.panes.set.Add(aggregate.None)
+	case kept.Flags[i] == rowstate.New && kept.Current(kept.IDs[i]) == none:
+		kept.skip(i)
+	default:
+		return false
+	}
+	c := &e.table.cursors[key]
+	c.newest, m.outside.Rows = max(c.newest, t), append(m.outside.Rows, int32(i))
+	return true
 }
 
 // divert sends the batch's rows that were set aside.

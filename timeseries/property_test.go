@@ -250,7 +250,7 @@ func rowsOf(t *testing.T, c timeseries.Config, schema *table.Schema, bars []mode
 		case len(b.Rows) > 0:
 			previous[b.Key] = metrics
 		case c.Fill == mixedFill:
-			before := append(previous[b.Key], make([]any, len(metrics))...)
+			before := slices.Concat(previous[b.Key], make([]any, len(metrics)))
 			metrics[1], metrics[2], metrics[3], metrics[4], metrics[5] = nil, 0.0, before[5], before[2], before[5]
 		case c.Fill == timeseries.FillPrevious:
 			clear(metrics)

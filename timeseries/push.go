@@ -91,7 +91,7 @@ func (e *engine) applyAll() {
 			if i == end {
 				break
 			}
-			if e.config.Emit != EmitBatch || !e.resumeCursor(i) {
+			if (e.config.Emit != EmitBatch || !e.resumeCursor(i)) && (e.market == nil || !e.passOutside(i)) {
 				e.apply(i)
 			}
 			i, in.misfits = i+1, in.misfits+1

@@ -62,6 +62,7 @@ func (c Config) buildBars(from operator.Input) (operator.Operator, error) {
 // the steps downstream how far back the output can change.
 func (e *bars) setHorizon(input string) {
 	c, from, own := e.config, e.input.stream.Horizon, &rowstate.Of(e.output.schema).Horizon
+	own.Counter = barColumn
 	if e.history != nil && from.Reach > c.Retain {
 		e.Warnf("it will reject corrections that %s accepts, since %s: raise retain (%v) here, or set a ttl no longer than it there",
 			input, from.Source, c.Retain)

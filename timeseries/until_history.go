@@ -167,9 +167,11 @@ func (h *barHistory) endOf(k *keyHistory, bar int) int {
 // sealFirst forgets a key's oldest closed bar.
 func (h *barHistory) sealFirst(k *keyHistory) {
 	n := h.endOf(k, 0)
+	for _, row := range k.rows[:n] { // apart, so that its cache misses overlap
+		k.sealedTime = max(k.sealedTime, h.rows[row].time)
+	}
 	for _, row := range k.rows[:n] {
 		h.finalize(row)
-		k.sealedTime = max(k.sealedTime, h.rows[row].time)
 	}
 	k.sealed, h.retired = k.closed[0].last, append(h.retired, k.rows[:n]...)
 	k.rows, k.closed = dropFirst(k.rows, n), dropFirst(k.closed, 1)

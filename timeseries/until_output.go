@@ -181,8 +181,9 @@ func (o *barOutput) compute() ([]*column.Vector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("metrics: %w", err)
 	}
-	o.vectors = append(vectors[:len(o.group)], o.memos.apply(metrics)...)
-	return o.vectors, nil
+	vectors = append(vectors[:len(o.group)], o.memos.apply(metrics)...)
+	o.vectors = vectors
+	return vectors, nil
 }
 
 // appendMarks appends the closed and the status column, where there are those.
@@ -202,8 +203,9 @@ func (o *barOutput) appendMarks(columns []*column.Vector) ([]*column.Vector, *ro
 		o.flags[i], o.ids[i] = o.rows[i].flag, o.rows[i].handle
 	}
 	rowstate.FillStatus(o.status, o.flags)
-	o.vectors, o.tags.Handles, o.tags.Keys = append(columns, o.status.Vector()), o.ids, o
-	return o.vectors, &o.tags
+	columns = append(columns, o.status.Vector())
+	o.vectors, o.tags.Handles, o.tags.Keys = columns, o.ids, o
+	return columns, &o.tags
 }
 
 // AppendKeys implements [rowstate.KeySource].

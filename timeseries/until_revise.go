@@ -155,7 +155,8 @@ func (e *bars) recut(key int32, at rank, n int) {
 	}
 	if !settled {
 		// The first bar that is left over is now the open one, and the others have gone.
-		gone := append(k.closed[bar:], closedBar{handle: b.handle})
+		k.closed = append(k.closed, closedBar{handle: b.handle})
+		gone := k.closed[bar:]
 		k.closed, b.number, b.handle = k.closed[:bar], number, gone[0].handle
 		e.reopen(key, k.rows[from:], unchanged)
 		for i := range gone[1:] {

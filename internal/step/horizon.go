@@ -16,6 +16,9 @@ import (
 // If it is nil, the columns keep their names.
 func KeepHorizon(output, input *table.Schema, rename func(string) string) {
 	h := rowstate.Of(input).Horizon
+	if h.Counter != "" && rename != nil {
+		h.Counter = rename(h.Counter)
+	}
 	if h.Windows != nil && rename != nil {
 		w := *h.Windows
 		w.Start, w.End, w.Key = rename(w.Start), rename(w.End), slices.Clone(w.Key)

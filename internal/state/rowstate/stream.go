@@ -28,6 +28,8 @@ type Horizon struct {
 	Source string
 	// Windows is set if the rows are windows.
 	Windows *Windows
+	// Counter names a column that numbers each key's rows, which come and are sealed in that order.
+	Counter string
 }
 
 // Forever is the Reach or the Lag that has no bound.
