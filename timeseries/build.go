@@ -56,6 +56,9 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	e.followInput(inputs[0].Name)
 	e.publishHorizon()
 	e.sendsOnce = !e.config.revisable() && e.filler == nil && tuning.FastPaths()
+	if e.sendsOnce && e.panes.kept == nil && e.market == nil {
+		e.rolling, _ = e.shape.(*tumbling)
+	}
 	e.Sharding, e.ByBatch = e.sharding(), e.config.Emit == EmitBatch
 	return e, nil
 }

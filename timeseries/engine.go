@@ -44,7 +44,8 @@ type engine struct {
 	announceAt int64 // the common clock at which there is a watermark to send
 	nextTick   int64
 	visiting   []int32
-	sendsOnce  bool // see once.go
+	sendsOnce  bool      // see once.go
+	rolling    *tumbling // the shape, if roll applies
 	closed     []id
 	liveKeys   int
 	sweepAt    int // how many keys there may be before the forgotten ones are removed

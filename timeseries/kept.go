@@ -9,7 +9,6 @@ import (
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/reduce"
-	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -31,8 +30,7 @@ type keptRows struct {
 	numbers   grow.Pool
 	retired   []int32
 	closed    []int32 // rows of panes that have been closed, which are yet to be made final
-	closedIDs []int32
-	panes     []pane // by slot
+	panes     []pane  // by slot
 	lists     listPool
 
 	// shedding says that no row can come to lie before a final one in its pane, so that
@@ -91,7 +89,6 @@ func (k *keptRows) begin(arguments []*column.Vector) {
 		k.arguments.Grow(n)
 	}
 	k.arguments.Put(k.fresh, arguments, nil)
-	simd.Prefetch(k.rows, k.fresh)
 }
 
 // end follows a call, once the folds have been run.
@@ -138,20 +135,19 @@ func (k *keptRows) resolve(i int) (op rowstate.Op, old int32) {
 
 // retireClosed makes those rows final together, before their panes' slots are used again.
 func (k *keptRows) retireClosed() {
-	const chunkRows = 512
-	for chunk := range slices.Chunk(k.closed, chunkRows) {
-		simd.Prefetch(k.rows, chunk)
-		ids := k.closedIDs[:0]
-		for _, row := range chunk {
-			if row != none {
-				k.retired, ids = append(k.retired, row), append(ids, k.rows[row].id)
-				k.rows[row].id = none
-			}
-		}
-		k.ReleaseAll(ids)
-		k.closedIDs = ids
+	if len(k.closed) == 0 {
+		return
 	}
-	k.closed = k.closed[:0]
+	closed := k.closed[:0]
+	for _, row := range k.closed {
+		closed = append(closed, row)[:len(closed)+int(reduce.OneIf(row != none))]
+	}
+	k.retired = append(k.retired, closed...)
+	for i, row := range closed {
+		closed[i] = k.rows[row].id
+	}
+	k.ReleaseAll(closed)
+	k.closed = closed[:0]
 }
 
 // finalize notes that a row will not change.

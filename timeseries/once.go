@@ -3,6 +3,7 @@ package timeseries
 import (
 	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 )
 
 // This file is the fast path for windows that are sent once, as they close, and are then
@@ -50,4 +51,37 @@ func (e *engine) sendClosed() bool {
 	}
 	e.closed = closed[:0]
 	return len(closed) > 0
+}
+
+// roll takes a row that opens its key's only window, in the span that was last opened for
+// any key, and reports whether it did. Under the key's own clock, the row closes the window before.
+func (e *engine) roll(i int) bool {
+	t, set, at := e.table, e.panes.set, e.rolling.recent
+	key, time := e.input.keys[i], e.clock.times[i]
+	k, clock := &t.keys[key], max(e.clock.watermark, minus(e.clock.own[i], e.clock.delay))
+	w := k.windows.first
+	if time < at.start || time >= at.end || at.start < e.clock.earliest || at.end > e.clock.latest || at.end <= clock {
+		return false
+	}
+	e.output.cause = step.ByRow.At(e.input.InWhole(i))
+	switch {
+	case e.clock.shared && w == 0 && e.clock.own[i] < e.nextEvent():
+		w = t.take(key, at)
+		k.windows = list{first: w, last: w}
+	case !e.clock.shared && w != 0 && w == k.windows.last && t.all[w].end <= clock && k.windows.root == 0:
+		set.EmitLast(t.all[w].slot)
+		set.Release(t.all[w].slot)
+		t.all[w].flags |= sentClosed
+		e.output.list(w, rowstate.New)
+	default:
+		return false
+	}
+	r, c := &t.all[w], &t.cursors[key]
+	r.span, r.opened, r.slot, r.generation, r.flags = at, 2*e.input.Of(i), set.New(), t.generation, 0
+	k.clock = clock
+	e.reschedule(key, at.end, true)
+	c.from, c.width, c.newest, c.slot, c.pane = at.start, uint64(at.end-at.start), max(c.newest, time), r.slot, w
+	set.Add(r.slot)
+	e.output.flushIfFull()
+	return true
 }

@@ -23,8 +23,7 @@ type prefetcher struct {
 
 // worthwhile reports whether there are too many keys for the cache.
 func (p *prefetcher) worthwhile() bool {
-	const bytesPerKey = 64
-	return !simd.Cached(bytesPerKey*len(p.keys)) && tuning.FastPaths()
+	return len(p.keys) > tuning.Threshold(2048, 0) && tuning.FastPaths()
 }
 
 // rows is for rows with the given keys and times. Those that fit a cursor need little.

@@ -91,7 +91,11 @@ func (e *engine) applyAll() {
 			if i == end {
 				break
 			}
-			if (e.config.Emit != EmitBatch || !e.resumeCursor(i)) && (e.market == nil || !e.passOutside(i)) {
+			switch {
+			case e.rolling != nil && e.roll(i):
+			case e.config.Emit == EmitBatch && e.resumeCursor(i):
+			case e.market != nil && e.passOutside(i):
+			default:
 				e.apply(i)
 			}
 			i, in.misfits = i+1, in.misfits+1

@@ -185,8 +185,10 @@ func (k *keptRows) run() []*reduce.Results {
 		}
 		k.times, k.places = grow.Scratch(k.times, len(k.queue)), grow.Scratch(k.places, len(k.queue))
 		times, places, rows := k.times[:len(k.queue)], k.places[:len(k.queue)], k.rows
-		for i := 0; k.set.Ordered() && i < len(times); i++ {
-			times[i], places[i] = rows[k.queue[i]].time, rows[k.queue[i]].place
+		if k.set.Ordered() {
+			for i, row := range k.queue {
+				times[i], places[i] = rows[row].time, rows[row].place
+			}
 		}
 		k.set.Bind(k.vectors, times, places)
 	}

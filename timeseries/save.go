@@ -34,7 +34,8 @@ func (e *engine) Snapshot() *snapshot.Snapshot {
 	e.saveKeys(saved, keys)
 	e.ttl.Snapshot(saved, keys)
 
-	var windows, panes, windowKeys, paneKeys []int32
+	list := func() []int32 { return make([]int32, 0, len(keys)) }
+	windows, panes, windowKeys, paneKeys := list(), list(), list(), list()
 	for row, key := range keys {
 		for _, first := range []id{t.keys[key].windows.first, t.goneFrom(key)} {
 			for w := first; w != 0; w = t.all[w].next {

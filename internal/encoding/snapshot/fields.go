@@ -66,7 +66,11 @@ func scalarType(typ reflect.Type) column.Type {
 }
 
 func (t *Table) putScalars(name string, typ column.Type, value func(row int) reflect.Value) {
-	b := column.NewBuilder(typ)
+	b := t.Builder(typ)
+	if typ == column.Double {
+		b.FillDoubles(t.rows) // so that it need not grow
+		b.Reset()
+	}
 	for row := range t.rows {
 		switch v := value(row); {
 		case typ == column.Double:

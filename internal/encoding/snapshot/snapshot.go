@@ -40,6 +40,22 @@ type Snapshot struct {
 	tables  []*Table
 	reading bool
 	err     error
+
+	// Columns are made and encoded in this memory, one after the other.
+	encoder  wire.Writer
+	builders map[column.Type]*column.Builder
+}
+
+// Builder returns an empty builder for the next column, which is valid until that is put.
+func (s *Snapshot) Builder(t column.Type) *column.Builder {
+	if s.builders == nil {
+		s.builders = map[column.Type]*column.Builder{}
+	}
+	if s.builders[t] == nil {
+		s.builders[t] = column.NewBuilder(t)
+	}
+	s.builders[t].Reset()
+	return s.builders[t]
 }
 
 // New returns an empty snapshot to write.

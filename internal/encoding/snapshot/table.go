@@ -51,9 +51,9 @@ func (t *Table) column(name string) *encoded {
 // Put adds a column, unless there is one of that name.
 func (t *Table) Put(name string, v *column.Vector) {
 	if !t.Has(name) {
-		w := new(wire.Writer)
-		w.Vector(v)
-		t.columns = append(t.columns, encoded{name, v.Type(), slices.Clone(w.Data())})
+		t.encoder.Reset()
+		t.encoder.Vector(v)
+		t.columns = append(t.columns, encoded{name, v.Type(), slices.Clone(t.encoder.Data())})
 	}
 }
 
@@ -66,11 +66,12 @@ func (t *Table) PutAll(prefix string, names []string, columns []*column.Vector) 
 
 // PutLongs adds a LONG column.
 func (t *Table) PutLongs(name string, value func(row int) int64) {
-	longs := make([]int64, t.rows)
+	b := t.Builder(column.Long)
+	longs := b.FillLongs(t.rows)
 	for row := range longs {
 		longs[row] = value(row)
 	}
-	t.Put(name, column.Longs(longs))
+	t.Put(name, b.Vector())
 }
 
 // Get returns a column, which must be there. After an error it is all nulls.

@@ -8,6 +8,7 @@ package wire
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/weir/weir/column"
 )
@@ -20,6 +21,9 @@ func NewWriter(version byte) *Writer { return &Writer{buf: []byte{version}} }
 
 // Data returns what was written.
 func (w *Writer) Data() []byte { return w.buf }
+
+// Reset empties w, and keeps its memory.
+func (w *Writer) Reset() { w.buf = w.buf[:0] }
 
 // Int64 writes x.
 func (w *Writer) Int64(x int64) { w.buf = binary.AppendVarint(w.buf, x) }
@@ -65,6 +69,9 @@ func PutSlice[T any](w *Writer, s []T, put func(T)) {
 // vector with nulls starts with whether it is null. Symbols are written as text.
 func (w *Writer) Vector(v *column.Vector) {
 	nullable := v.Validity() != nil && v.Validity().Count(v.Len()) < v.Len()
+	if v.Type() != column.Bool {
+		w.buf = slices.Grow(w.buf, v.Len()*9) // a time's bytes; growing by steps would leave five times as many behind
+	}
 	w.Int(v.Len())
 	w.Bool(nullable)
 	for i := range v.Len() {

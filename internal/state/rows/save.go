@@ -9,7 +9,7 @@ import (
 // Snapshot adds the rows in slots to a table, under the given names and a prefix.
 func (s *Store) Snapshot(t *snapshot.Table, prefix string, names []string, slots []int32) {
 	for c, f := range s.columns {
-		b := column.NewBuilder(f.typ)
+		b := t.Builder(f.typ)
 		s.AppendColumn(b, c, slots)
 		t.Put(prefix+names[c], b.Vector())
 	}

@@ -152,17 +152,18 @@ func (e *Expiry) Sweep(row int) []int32 {
 	for stretch := e.waiting.Next(); stretch < open; stretch = e.waiting.Next() {
 		kept := len(swept)
 		swept = e.waiting.Pop(swept)
+		times, queued, marked := e.times, e.queued, mark(stretch)
 		for _, id := range swept[kept:] {
-			if e.queued[id] != mark(stretch) {
+			if queued[id] != marked {
 				continue
 			}
-			e.queued[id] = 0
-			switch t := e.times[id]; {
+			queued[id] = 0
+			switch t := times[id]; {
 			case t == absent:
 			case t>>(e.shift&63) >= open:
 				e.queue(id, t)
 			default:
-				swept[kept], e.times[id] = id, absent
+				swept[kept], times[id] = id, absent
 				kept++
 			}
 		}

@@ -129,10 +129,20 @@ func (r *Resolver) Release(id int32) {
 
 // ReleaseAll is Release for each id that is not None.
 func (r *Resolver) ReleaseAll(ids []int32) {
-	simd.Prefetch(r.current, ids)
+	current, released := r.current, 0
 	for _, id := range ids {
 		if id != None {
-			r.Release(id)
+			current[id] = None
+			released++
+		}
+	}
+	r.held -= released
+	if r.source != nil && r.index.Len() == 0 {
+		return
+	}
+	for _, id := range ids {
+		if r.ownerOf(id) == ownedByIndex {
+			r.released = append(r.released, id)
 		}
 	}
 }
@@ -197,6 +207,10 @@ func (r *Resolver) Held() []int32 {
 // AppendKeys appends the row key of each id, and nulls for None. Ids can therefore be
 // the handles of a stream that the caller sends.
 func (r *Resolver) AppendKeys(dst []*column.Builder, ids []int32) {
+	if r.source == nil && len(ids) > 0 && slices.Min(ids) != None {
+		r.index.AppendKeys(dst, ids)
+		return
+	}
 	for len(ids) > 0 {
 		n := 1
 		for n < len(ids) && r.ownerOf(ids[n]) == r.ownerOf(ids[0]) {

@@ -100,8 +100,12 @@ func (a *Arrivals) AppendAll(numbers []int64) []int64 {
 	}
 	at, n := len(numbers), int(a.Count-a.first)
 	numbers = grow.Room(numbers, n)[:at+n]
-	for i, first := 0, a.first; i < n; i++ {
-		numbers[at+i] = first + int64(i)
+	next, rest := a.first, numbers[at:]
+	for ; len(rest) >= 4; next, rest = next+4, rest[4:] {
+		rest[0], rest[1], rest[2], rest[3] = next, next+1, next+2, next+3
+	}
+	for i := range rest {
+		rest[i] = next + int64(i)
 	}
 	return numbers
 }

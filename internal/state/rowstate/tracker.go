@@ -128,14 +128,14 @@ func (t *Tracker) addNew(from int) int {
 	shift := ttl.shift & 63
 	stretch, horizon := times[from]>>shift, ttl.horizon(ttl.newest)
 	current, placeOf, newest, queued := t.current, t.placeOf, ttl.times, ttl.queued
-	row := from
+	row, marked := from, mark(stretch)
 	for ; row < len(ids); row++ {
 		id, at := ids[row], times[row]
 		if current[id] != None || flags[row] != New || at>>shift != stretch || at <= horizon || queued[id] != 0 {
 			break
 		}
 		place := t.Of(row)
-		current[id], placeOf[id], newest[id], queued[id], ops[row], places[row] = id, place, at, mark(stretch), New, place
+		current[id], placeOf[id], newest[id], queued[id], ops[row], places[row] = id, place, at, marked, New, place
 	}
 	t.held += row - from
 	ttl.waiting.AddAll(stretch, ids[from:row])
@@ -151,9 +151,7 @@ func (t *Tracker) expire(row int) (ids []int32) {
 		ids = append(t.ttl.Sweep(row), t.IDs[row])
 		t.ttl.swept = ids
 	}
-	for _, id := range ids {
-		t.Release(id)
-	}
+	t.ReleaseAll(ids)
 	return ids
 }
 
