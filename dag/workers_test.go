@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
+	"github.com/weir/weir/rank"
 	"github.com/weir/weir/reactive"
 	"github.com/weir/weir/status"
 	"github.com/weir/weir/table"
@@ -63,7 +64,15 @@ func drawKeyedCase(t *testing.T, random *rand.Rand) (c keyedCase) {
 		}
 		c.steps = append(c.steps, step)
 	}
-	if len(c.steps) == 0 || random.IntN(4) > 0 {
+	if kind := random.IntN(8); kind == 0 {
+		c.steps = append(c.steps, rank.Top{Key: sym, By: []string{"size desc"}, N: 3})
+	} else if kind == 1 {
+		step := rank.CrossSection{Key: sym, Metrics: expr.List("r = rank(price)"), Filter: oneOf(random, "", "size > 1"), Time: oneOf(random, "", "time")}
+		if step.Time != "" {
+			step.Delay, step.Emit = 3*time.Second, oneOf(random, rank.EmitClose, rank.EmitBatch)
+		}
+		c.steps = append(c.steps, step)
+	} else if len(c.steps) == 0 || kind > 2 {
 		windows := drawWindows(random)
 		c.steps, c.endless = append(c.steps, windows), windows.Size+windows.Gap == 0
 		if random.IntN(2) == 0 {
@@ -196,7 +205,7 @@ func (r *keyedRun) save(t *testing.T) []byte {
 func TestAnyNumberOfWorkersGivesTheSameRowsStateAndCheckpoints(t *testing.T) {
 	defer tuning.Set(true, true)()
 	splitKinds := map[string]bool{}
-	for seed := range uint64(90) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			c := drawKeyedCase(t, random)

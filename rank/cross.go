@@ -100,6 +100,12 @@ func (c CrossSection) Build(inputs ...operator.Input) (operator.Operator, error)
 	if x.inSequence() && tuning.FastPaths() {
 		return newSequence(x), nil
 	}
+	// A copy's output waits in memory for the end of the batch, so not every row may send its whole group.
+	if x.ByBatch || !x.revisable {
+		x.Sharding = in.sharding(func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
+			return x.live.HoldsAny(whole, x.handles(tags), rows)
+		})
+	}
 	return x, nil
 }
 

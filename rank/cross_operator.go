@@ -2,6 +2,8 @@ package rank
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/column"
@@ -73,11 +75,11 @@ func (x *crossSection) Push(_ int, b table.Batch, out operator.Output) error {
 			x.sender.flush()
 		}
 	}
-	if running := x.clock.running; len(running) > 0 { // the last rows may be another copy's
-		x.clock.newest = running[len(running)-1]
-		x.advance()
+	if n := len(x.clock.running); n > 0 { // the last rows may be another copy's
+		x.catchUp(n - 1)
 	}
 	if x.emit == EmitBatch {
+		x.sender.cause = math.MaxInt32
 		x.sendDirty()
 	}
 	return x.finish()
@@ -87,7 +89,7 @@ func (x *crossSection) begin(b table.Batch, out operator.Output) {
 	x.sender.out = out
 	x.arrivals.Begin(b.Len(), x.Share)
 	if x.live != nil {
-		x.live.Begin(b.Columns(), x.handles(), x.Share)
+		x.live.Begin(b.Columns(), x.handles(x.In), x.Share)
 	}
 	if at := x.clock.timeAt; at >= 0 {
 		whole := b.Columns()
@@ -132,11 +134,9 @@ func (x *crossSection) addToWaiting(first int, slots, groupIDs []int32) int {
 func (x *crossSection) apply(b table.Batch, row int, slot, groupID int32) {
 	gs := x.groups
 	if x.times != nil {
-		x.clock.newest = x.clock.running[x.arrivals.InWhole(row)]
-		if x.clock.newest > x.dueAfter {
-			x.advance()
-		}
+		x.catchUp(x.arrivals.InWhole(row))
 	}
+	x.sender.cause = step.ByRow.At(x.arrivals.InWhole(row))
 	op, old, id := rowstate.New, int32(none), int32(none)
 	if x.live != nil {
 		id = x.live.IDs[row]
@@ -169,6 +169,19 @@ func (x *crossSection) apply(b table.Batch, row int, slot, groupID int32) {
 		gs.unused = append(gs.unused, groupID)
 		x.delete(old)
 	}
+}
+
+// catchUp moves the clock to a row of the whole batch, stopping at each row before it that
+// makes a group due. Those are other copies' rows, if there are any.
+func (x *crossSection) catchUp(row int) {
+	running := x.clock.running
+	for at := -1; at < row && running[row] > x.dueAfter; {
+		skipped, _ := slices.BinarySearch(running[at+1:row], x.dueAfter+1)
+		at += 1 + skipped
+		x.clock.newest, x.sender.cause = running[at], step.ByClock.At(at)
+		x.advance()
+	}
+	x.clock.newest = running[row]
 }
 
 // open opens the group of a row of the batch, or says why it cannot.
@@ -369,7 +382,7 @@ func (x *crossSection) seal(id int32) {
 }
 
 func (x *crossSection) Signal(_ int, s operator.Signal, out operator.Output) error {
-	x.sender.out = out
+	x.sender.out, x.sender.cause = out, step.ByClock
 	switch s := s.(type) {
 	case operator.Watermark:
 		if x.clock.timeAt < 0 || s.Column != x.timeName() {
@@ -393,6 +406,7 @@ func (x *crossSection) Signal(_ int, s operator.Signal, out operator.Output) err
 		x.tick(out)
 	case operator.End:
 		x.advanceTo(maxTime, maxTime)
+		x.sender.cause = step.ByRow
 		x.sendDirty()
 		x.every = 0 // a Tick may still come
 		out.WakeAt(time.Time{})
@@ -401,7 +415,7 @@ func (x *crossSection) Signal(_ int, s operator.Signal, out operator.Output) err
 }
 
 func (x *crossSection) finalize(rowKeys table.Batch) {
-	for _, id := range x.live.Find(rowKeys.Columns(), x.handles()) {
+	for _, id := range x.live.Find(rowKeys.Columns(), x.handles(x.In)) {
 		switch {
 		case id == none || x.live.Current(id) == none:
 		case x.keysReturn:
@@ -415,11 +429,11 @@ func (x *crossSection) finalize(rowKeys table.Batch) {
 
 // handles returns the tags for the resolver. It gets none if it must know a key after
 // its Final, when the handle may stand for another.
-func (x *crossSection) handles() *rowstate.Tags {
+func (x *crossSection) handles(tags *rowstate.Tags) *rowstate.Tags {
 	if x.keysReturn {
 		return nil
 	}
-	return x.In
+	return tags
 }
 
 // tick sends what has changed, at each multiple of the period since the Unix epoch.

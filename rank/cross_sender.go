@@ -90,6 +90,10 @@ type sender struct {
 	queue     *queue
 	queueRows int // so many are worth computing
 
+	// In one of several copies, the cause of what is asked for now, and that of each row of the queue.
+	cause  step.Cause
+	queued step.Order
+
 	output *table.Builder
 	picked []int32 // rows of the queue, or slots of sent
 	tags   rowstate.Tags
@@ -112,6 +116,7 @@ type sender struct {
 type withdrawal struct {
 	row    int32
 	before int
+	cause  step.Cause
 }
 
 func newSender(x *crossSection) *sender {
@@ -132,6 +137,9 @@ func newSender(x *crossSection) *sender {
 // send sends a group as it now stands.
 func (s *sender) send(id int32) {
 	s.queue.add(s.groups, id)
+	if g, n := &s.groups.all[id], len(s.queue.rows); s.link.Share != nil {
+		s.queued = step.Order{Causes: grow.To(s.queued.Causes, n, s.cause), Ties: grow.To(s.queued.Ties, n, [2]int64{g.time, g.opened})}
+	}
 	if len(s.queue.rows) >= s.queueRows {
 		s.flush()
 	}
@@ -140,7 +148,7 @@ func (s *sender) send(id int32) {
 // withdraw sends a DELETE for a member, if it has been sent.
 func (s *sender) withdraw(row int32) {
 	if s.sent != nil {
-		s.withdrawals = append(s.withdrawals, withdrawal{row, len(s.queue.rows)})
+		s.withdrawals = append(s.withdrawals, withdrawal{row, len(s.queue.rows), s.cause})
 	}
 }
 
@@ -172,6 +180,7 @@ func (s *sender) flush() {
 		s.err = s.sendQueue()
 	}
 	s.queue.reset()
+	s.queued = step.Order{Causes: s.queued.Causes[:0], Ties: s.queued.Ties[:0]}
 	s.withdrawals, s.finals = s.withdrawals[:0], s.finals[:0]
 	s.slots.PutAll(s.retired)
 	s.retired = s.retired[:0]
@@ -203,12 +212,15 @@ func (s *sender) sendQueue() (err error) {
 func (s *sender) sendOnce(values []*column.Vector, passing column.Bitmap, places []int64) error {
 	if passing == nil {
 		s.tags.Places = places
+		order := &s.link.Order
+		order.Causes, order.Ties = append(order.Causes, s.queued.Causes...), append(order.Ties, s.queued.Ties...)
 		return s.link.SendColumns(s.out, s.schema, values, &s.tags)
 	}
 	s.picked, s.tags.Places = s.picked[:0], s.tags.Places[:0]
 	for i, place := range places {
 		if passing.Get(i) {
 			s.picked, s.tags.Places = append(s.picked, int32(i)), append(s.tags.Places, place)
+			s.noteQueued(i)
 		}
 	}
 	s.output.Reset()
@@ -216,6 +228,19 @@ func (s *sender) sendOnce(values []*column.Vector, passing column.Bitmap, places
 		b.AppendRows(values[c], s.picked)
 	}
 	return s.emit()
+}
+
+// noteQueued says that the rows picked since the last note stand for row i of the queue.
+func (s *sender) noteQueued(i int) {
+	if s.link.Share != nil {
+		s.note(s.queued.Causes[i], s.queued.Ties[i])
+	}
+}
+
+func (s *sender) note(cause step.Cause, tie [2]int64) {
+	if order := &s.link.Order; s.link.Share != nil {
+		order.Causes, order.Ties = grow.To(order.Causes, len(s.picked), cause), grow.To(order.Ties, len(s.picked), tie)
+	}
 }
 
 func (s *sender) emit() error {
@@ -237,6 +262,7 @@ func (s *sender) sendChanges(values []*column.Vector, passing column.Bitmap) err
 	for i, row := range s.queue.rows {
 		for ; len(withdrawals) > 0 && withdrawals[0].before == i; withdrawals = withdrawals[1:] {
 			s.hide(withdrawals[0].row)
+			s.note(withdrawals[0].cause, [2]int64{})
 		}
 		switch was, is := s.shown[row], s.fresh[i]; {
 		case passing != nil && !passing.Get(i), s.keysReturn && s.groups.members[row].id == none:
@@ -250,9 +276,11 @@ func (s *sender) sendChanges(values []*column.Vector, passing column.Bitmap) err
 			s.show(row, is, rowstate.Update)
 			s.retired = append(s.retired, was)
 		}
+		s.noteQueued(i)
 	}
 	for _, w := range withdrawals {
 		s.hide(w.row)
+		s.note(w.cause, [2]int64{})
 	}
 	if len(s.picked) == 0 {
 		return nil

@@ -92,6 +92,11 @@ func (in *input) partition(by []string) ([]string, error) {
 	return step.Within(by, "rowKey", in.stream.KeyNames())
 }
 
+// sharding returns how the step is split by its key, or nil if it has none.
+func (in *input) sharding(claims func([]*column.Vector, *rowstate.Tags, []int32) bool) *step.Sharding {
+	return step.ShardBy(rowstate.Pick(in.dataAt, in.keyAt), in.stream, claims)
+}
+
 // savedData returns the columns of data from a snapshot. One that was not saved is null.
 func (in *input) savedData(t *snapshot.Table) []*column.Vector {
 	data := make([]*column.Vector, in.data.Len())

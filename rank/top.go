@@ -19,6 +19,9 @@ import (
 
 const rankColumn = "rank"
 
+// mostSplitRanks bounds what one row makes a copy send, which waits in memory for the end of the batch.
+const mostSplitRanks = 100
+
 // Top describes a step that keeps the first N live rows of each key.
 //
 // Its output has the input's columns, then "rank", from 1, and a status column. The row
@@ -63,6 +66,11 @@ func (c Top) Build(inputs ...operator.Input) (operator.Operator, error) {
 				t.boundAt = in.data.Index(bound)
 			}
 		}
+	}
+	if c.N <= mostSplitRanks {
+		t.Sharding = in.sharding(func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
+			return t.live.HoldsAny(whole, tags, rows)
+		})
 	}
 	if err := t.describe(); err != nil {
 		return nil, err

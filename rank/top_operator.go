@@ -48,6 +48,7 @@ type top struct {
 	emptied       []int32 // keys that may have no rows
 	was           []entry // what a key showed before the row at hand
 
+	cause   step.Cause // the row at hand
 	changes changes
 	output  *table.Builder
 }
@@ -119,6 +120,7 @@ func (t *top) appendRows(b table.Batch, keyIDs []int32, from int, out operator.O
 			r.retire(e.slot)
 			continue
 		}
+		t.cause = step.ByRow.At(t.arrivals.InWhole(int(row)))
 		t.remember(key)
 		r.show(key, e)
 		if err := t.sendChanges(key, out); err != nil {
@@ -159,6 +161,7 @@ func (t *top) reviseRows(b table.Batch, keyIDs []int32, from int, out operator.O
 		}
 		key, id := keyIDs[row], t.live.IDs[row]
 		op, old := t.live.Resolve(row)
+		t.cause = step.ByRow.At(t.live.InWhole(row))
 		if op == rowstate.Rejected {
 			out.Reject(0, b, row, t.live.Reason(row))
 		} else if op != rowstate.Delete && t.rejectSealed(b, row, key, out) {
@@ -256,6 +259,9 @@ func (t *top) sendChanges(key int32, out operator.Output) error {
 	}
 	for at := len(shown); at < len(t.was); at++ {
 		t.changes.add(t.was[at].slot, at, rowstate.Delete)
+	}
+	if t.Share != nil {
+		t.Order.Causes = grow.To(t.Order.Causes, len(t.changes.slots), t.cause)
 	}
 	if len(t.changes.slots) < 4*t.pieceRows {
 		return nil
