@@ -40,7 +40,8 @@ func (s *sequence) Push(input int, b table.Batch, out operator.Output) error {
 	times, hasNulls := s.times.Longs(), s.times.Validity() != nil
 	taken := 0 // the rows before it have been appended or rejected
 	for row, at := range times {
-		if at == s.time && at == s.clock.newest && len(s.places)+row > taken && (!hasNulls || !s.times.IsNull(row)) {
+		isOpen := s.time == s.clock.newest && len(s.places)+row > taken
+		if isOpen && at == s.time && (!hasNulls || !s.times.IsNull(row)) {
 			continue
 		}
 		if !s.times.IsNull(row) && at > s.clock.newest {
