@@ -112,6 +112,18 @@ var values = [][2]string{
 	{`lower(sym) + "/" + upper(trim(note))`, "STRING aapl/ZOË|msft/12|null"},
 	{`len(note)`, "LONG 5|2|null"},
 	{`substring(note, 1, 3) + substring(sym, 3) + substring(sym, 9)`, "STRING ZoëL|2T|null"},
+	{`splitPart(note, " ", 1)`, "STRING Zoë|null|null"},
+	{`splitPart(sym, "A", 1) + "/" + splitPart(sym, "AA", 1)`, "STRING /PL|null|null"},
+	{`splitPart(sym, "S", 0)`, "STRING AAPL|M|null"},
+	{`regexpExtract(note, "[a-zë]+")`, "STRING oë|null|null"},
+	{`regexpExtract(sym, "(^|A)P(.)|(M)", 2)`, "STRING L|null|null"},
+	{`regexpExtract(sym, "(^|.)F(X*)", 2) == ""`, "BOOL null|true|null"},
+	{`occurrences(sym, "A") + 10 * occurrences(sym + "AA", "AA")`, "LONG 22|10|null"},
+	{`formatTime(time, "%F %T.%3f %9f")`, "STRING 2026-03-08 07:30:15.000 000000005|1969-12-31 23:59:00.000 000000000|null"},
+	{`formatTime(time, "Mon 1%%: %a %e %b %y, %I%p %Z %:z", "America/New_York")`, "STRING Mon 1%: Sun  8 Mar 26, 03AM EDT -04:00|Mon 1%: Wed 31 Dec 69, 06PM EST -05:00|null"},
+	{`formatTime(timestamp(count), "%S.%9f")`, "STRING 00.000000004|59.999999993|null"},
+	{`formatTime(timestamp(count), "%Y")`, "STRING 1970|1969|null"},
+	{`formatTime(timestamp(count + 10), "%j")`, "STRING 001|001|null"},
 	{`concat(ok, nil)`, "STRING null|null|null"},
 	{`hasTag(tags, "a")`, "BOOL true|false|null"},
 	{`hasTag(tags, "b,c") and not hasTag(tags, ",")`, "BOOL true|false|null"},
@@ -178,6 +190,10 @@ var mistakes = [][2]string{
 	{`1 + prise`, "no column \"prise\" (did you mean \"price\"?), at character 5 of `1 + prise`"},
 	{`"é" + col("last price")`, `no column "last price" (did you mean "Last Price"?), at character 11`},
 	{`Last Price > 1`, `(for the column "Last Price", write col("Last Price"))`},
+	{`splitPart(sym, "", 1)`, "the text to look for is empty"},
+	{`regexpExtract(sym, "(a)", 2)`, "from 0 to 1"},
+	{`formatTime(time, "yyyy-MM-dd")`, "the format has no field"},
+	{`formatTime(time, "%Y %")`, `"%" is not a field`},
 	{`col(sym)`, "col needs one name in quotes"},
 	{`sqr(price)`, `no function "sqr" (did you mean "sqrt"?), at character 1`},
 	{`max(price, 1)`, "use greatest"},
@@ -302,8 +318,8 @@ func TestEvalDoesNotCopyOrAllocate(t *testing.T) {
 	require.Same(t, batch.Column("price"), got)
 
 	for _, c := range values {
-		if strings.Contains(c[0], "hasTag") || strings.Contains(c[0], "matches") || strings.HasSuffix(c[0], "(note)") {
-			continue // escaped tags, a pooled matcher and unreadable numbers may allocate
+		if strings.Contains(c[0], "hasTag") || strings.Contains(c[0], "matches") || strings.Contains(c[0], "regexpExtract") || strings.HasSuffix(c[0], "(note)") {
+			continue // escaped tags, a pooled matcher, its groups and unreadable numbers may allocate
 		}
 		p, err := expr.Compile(c[0], batch.Schema())
 		require.NoError(t, err)

@@ -69,6 +69,11 @@ func builtins() map[string]builtin {
 		"substring":  substring,
 		"concat":     concat,
 
+		"splitPart":     splitPart,
+		"regexpExtract": regexpExtract,
+		"occurrences":   occurrences,
+		"formatTime":    formatTime,
+
 		"year":       timePart(time.Time.Year),
 		"month":      timePart(func(t time.Time) int { return int(t.Month()) }),
 		"day":        timePart(time.Time.Day),
