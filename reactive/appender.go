@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/running"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rows"
@@ -77,6 +78,8 @@ func (a *appender) makeRoom() {
 // admit judges each row by its time, and computes those that pass.
 func (a *appender) admit(ids []int32, b table.Batch, out operator.Output) error {
 	times := b.Columns()[a.timeAt]
+	simd.Prefetch(a.born, ids)
+	simd.Prefetch(a.latest, ids)
 	for row, key := range ids {
 		time, reason := times.Longs()[row], rowstate.ReasonNullTime
 		if a.expired(key, row) {

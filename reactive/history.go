@@ -3,7 +3,6 @@ package reactive
 import (
 	"math"
 
-	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 )
@@ -60,9 +59,10 @@ type line struct {
 
 func (l *line) hasFinal() bool { return l.sealed || l.base.row != none }
 
-type entry struct{ row, version int32 }
+// An entry repeats a row's version and data, so that the row need not be read to free them.
+type entry struct{ row, version, data int32 }
 
-var noEntry = entry{none, empty}
+var noEntry = entry{none, empty, none}
 
 func (l *line) at(position int64) *entry { return &l.ring[position&int64(len(l.ring)-1)] }
 
@@ -99,7 +99,7 @@ func (h *history) push(number int32) (from int32) {
 		h.lengthen(l)
 	}
 	r.position, r.version = l.end, h.versions.Take()
-	*l.at(l.end), l.newest = entry{number, r.version}, r.standing
+	*l.at(l.end), l.newest = entry{number, r.version, r.data}, r.standing
 	l.end++
 	return from
 }
@@ -134,27 +134,28 @@ func (h *history) advance(l *line) int32 {
 
 func (h *history) dropBase(l *line) {
 	if l.base.row != none {
-		h.retiredVersions, h.retiredNumbers = append(h.retiredVersions, l.base.version), append(h.retiredNumbers, l.base.row)
+		h.retiredVersions = append(h.retiredVersions, l.base.version)
+		h.discardRow(l.base.row, l.base.data)
 	}
 	l.base = noEntry
 }
 
-// recycle frees the retired versions, and the retired numbers with their rows' data.
+// recycle frees the retired versions and numbers.
 func (h *history) recycle() {
-	simd.Prefetch(h.rows, h.retiredNumbers)
-	for _, number := range h.retiredNumbers {
-		if data := h.rows[number].data; data != number {
-			h.numbers.Put(data)
-		}
-	}
 	h.numbers.PutAll(h.retiredNumbers)
 	h.versions.PutAll(h.retiredVersions)
 	h.retiredNumbers, h.retiredVersions = h.retiredNumbers[:0], h.retiredVersions[:0]
 }
 
 // discard retires a number that is no row's, but only had some data.
-func (h *history) discard(number int32) {
-	h.rows[number].data, h.retiredNumbers = number, append(h.retiredNumbers, number)
+func (h *history) discard(number int32) { h.retiredNumbers = append(h.retiredNumbers, number) }
+
+// discardRow retires the number of a row, and that of its data.
+func (h *history) discardRow(number, data int32) {
+	h.discard(number)
+	if data != number {
+		h.discard(data)
+	}
 }
 
 func (h *history) size() int {

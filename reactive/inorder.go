@@ -66,7 +66,7 @@ func (r *reviser) appendRows(keys []int32, timeColumn *column.Vector, from int) 
 		before[n], versions[n], bases[n] = l.at(l.end-1).version, version, l.base.version
 		notice := &notices[n]
 		notice.row, notice.was, notice.step, notice.ifChanged = number, empty, int32(first+n), false
-		*l.at(l.end), l.newest = entry{number, version}, at
+		*l.at(l.end), l.newest = entry{number, version, number}, at
 		l.end++
 		r.trim(l)
 	}

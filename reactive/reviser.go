@@ -73,7 +73,7 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 			end = min(i+stretchRows, len(keys))
 			r.prefetch(keys, i, end)
 		}
-		if simple {
+		if simple && r.held.Flags[i] == rowstate.New {
 			if i = r.appendRows(keys[:end], times, i); i == end {
 				i--
 				continue
@@ -222,7 +222,7 @@ func (r *reviser) remove(number int32) {
 	r.notices = append(r.notices, notice{row: number, was: removed.version, wasData: removed.data, step: none})
 	r.held.Release(removed.id)
 	r.takeOut(number)
-	r.retiredNumbers = append(r.retiredNumbers, number)
+	r.discardRow(number, removed.data)
 }
 
 // fits reports whether a row can stand after every final row of a line.

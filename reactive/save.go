@@ -95,7 +95,7 @@ func (r *reviser) fillBases(keys []int32, places []int64, data, metrics []*colum
 	for i, key := range keys {
 		l := &r.lines[key]
 		l.base.row, l.newest = r.fresh[i], r.restoreRow(i, key, places[i], data).standing
-		r.rows[l.base.row].position = -1
+		l.base.data, r.rows[l.base.row].position = l.base.row, -1
 		r.metricStore.PutRow(l.base.version, metrics, i)
 	}
 }

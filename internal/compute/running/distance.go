@@ -66,7 +66,8 @@ func (f *distances) run(s *Steps, c *call) {
 			c.results[0].SetNull(i)
 			continue
 		}
-		offset, distances := sumDistancesFast(t.values[at.end-t.first-n:][:n], share)
+		offset, distances := sumDistancesFast(t.values[at.end-t.first-n:][:n-1], x, share)
+		distances += math.Abs(x - (x + offset))
 		out[i] = 0
 		if distances != 0 {
 			out[i] = (0 - offset) / (distances * share)
@@ -87,9 +88,10 @@ func (f *distances) makeRoom(t *tape, floor int64) {
 	f.values.Free(old)
 }
 
-// sumDistances returns how far the mean is above the last value, and the sum of all distances
-// from the mean. share is 1 over the number of values. The sums are in four lanes, as in a vector register.
-func sumDistances(xs []float64, share float64) (offset, distances float64) {
+// sumDistances returns how far the mean of xs and last is above last, and the sum of the
+// distances of xs from that mean. share is 1 over the number of all. The sums are in four lanes,
+// as in a vector register. last is apart since a vector load would have to wait for it to be stored.
+func sumDistances(xs []float64, last, share float64) (offset, distances float64) {
 	sum := func(from float64, finish func(float64) float64) float64 {
 		var lanes [4]float64
 		fours := len(xs) &^ 3
@@ -102,7 +104,6 @@ func sumDistances(xs []float64, share float64) (offset, distances float64) {
 		}
 		return total
 	}
-	last := xs[len(xs)-1]
 	offset = float64(share * sum(last, func(x float64) float64 { return x }))
 	return offset, sum(last+offset, math.Abs)
 }

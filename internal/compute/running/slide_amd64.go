@@ -45,11 +45,11 @@ func tallyBackFast(tallies []summary, values []float64, total *summary, origin, 
 }
 
 //go:noescape
-func sumDistancesAVX2(xs *float64, n int, share float64) (offset, distances float64)
+func sumDistancesAVX2(xs *float64, n int, last, share float64) (offset, distances float64)
 
-func sumDistancesFast(xs []float64, share float64) (offset, distances float64) {
+func sumDistancesFast(xs []float64, last, share float64) (offset, distances float64) {
 	if !cpu.X86.HasAVX2 || len(xs) < 4 {
-		return sumDistances(xs, share)
+		return sumDistances(xs, last, share)
 	}
-	return sumDistancesAVX2(&xs[0], len(xs), share)
+	return sumDistancesAVX2(&xs[0], len(xs), last, share)
 }

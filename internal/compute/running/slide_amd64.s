@@ -198,15 +198,16 @@ added:
 	VMOVSD  X3, summary_extreme+0(BX)
 	RET
 
-// func sumDistancesAVX2(xs *float64, n int, share float64) (offset float64, distances float64)
+// func sumDistancesAVX2(xs *float64, n int, last float64, share float64) (offset float64, distances float64)
 // Requires: AVX, AVX2, SSE2
-TEXT ·sumDistancesAVX2(SB), NOSPLIT, $0-40
+TEXT ·sumDistancesAVX2(SB), NOSPLIT, $0-48
 	MOVQ         xs+0(FP), AX
 	MOVQ         n+8(FP), CX
 	MOVQ         CX, DX
 	ANDQ         $-4, DX
-	VBROADCASTSD -8(AX)(CX*8), Y0
-	VMOVSD       share+16(FP), X1
+	VMOVSD       last+16(FP), X0
+	VBROADCASTSD X0, Y0
+	VMOVSD       share+24(FP), X1
 	VXORPD       Y2, Y2, Y2
 	XORQ         BX, BX
 
@@ -267,6 +268,6 @@ distanceRest:
 
 distanceDone:
 	VZEROUPPER
-	MOVSD X2, offset+24(FP)
-	MOVSD X4, distances+32(FP)
+	MOVSD X2, offset+32(FP)
+	MOVSD X4, distances+40(FP)
 	RET

@@ -8,6 +8,6 @@ func tallyBackFast(tallies []summary, values []float64, total *summary, origin, 
 	tallyBack(tallies, values, total, origin, sign)
 }
 
-func sumDistancesFast(xs []float64, share float64) (offset, distances float64) {
-	return sumDistances(xs, share)
+func sumDistancesFast(xs []float64, last, share float64) (offset, distances float64) {
+	return sumDistances(xs, last, share)
 }

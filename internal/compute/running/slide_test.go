@@ -95,6 +95,6 @@ func TestDistanceKernelsAgree(t *testing.T) {
 			}
 		}
 		share := 1 / float64(len(values))
-		require.Equal(t, bits(sumDistances(values, share)), bits(sumDistancesFast(values, share)), "%v", values)
+		require.Equal(t, bits(sumDistances(values[1:], values[0], share)), bits(sumDistancesFast(values[1:], values[0], share)), "%v", values)
 	}
 }

@@ -121,9 +121,9 @@ func (w *window[X, S, E, K]) prefetch(s *Steps, i int) {
 	}
 	for j := i; j < end; j++ {
 		if rows, at := w.logs[s.Keys[j]].ring, &w.states[s.From[j]].cursor; len(rows) > 0 {
-			simd.PrefetchAt(rows.at(at.head + 1))
-			simd.PrefetchAt(rows.at(at.head + 3))
-			simd.PrefetchAt(rows.at(at.end + 1))
+			simd.PrefetchAt(rows.at(at.head))
+			simd.PrefetchAt(rows.at(at.head + 2))
+			simd.PrefetchAt(rows.at(at.end))
 		}
 	}
 }

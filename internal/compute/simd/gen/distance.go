@@ -10,12 +10,12 @@ import (
 
 // distances emits running.sumDistances.
 func distances() {
-	function("sumDistancesAVX2", "(xs *float64, n int, share float64) (offset, distances float64)", "is sumDistances, for n of at least 4.")
+	function("sumDistancesAVX2", "(xs *float64, n int, last, share float64) (offset, distances float64)", "is sumDistances, for n of at least 4.")
 	xs, n, fours := param("xs"), param("n"), asm.GP64()
 	asm.MOVQ(n, fours)
 	asm.ANDQ(operand.I8(-4), fours)
 	from, unsigned := asm.YMM(), asm.YMM()
-	asm.VBROADCASTSD(at(xs, n, 8, -1), from)
+	asm.VBROADCASTSD(doubleParam("last"), from)
 
 	// sum adds up the values less from, after finish has been applied to each.
 	sum := func(label string, finish func(v reg.Register, width func(reg.VecVirtual) reg.Register)) reg.VecVirtual {
