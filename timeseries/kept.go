@@ -340,7 +340,7 @@ type listPool struct {
 
 // longer returns a copy of a full list with more room, and takes the old one back.
 func (p *listPool) longer(list []int32) []int32 {
-	class := max(bits.Len(uint(cap(list))), 3)
+	class := max(bits.Len(uint(cap(list))), 4) // a cache line at least
 	var longer []int32
 	if last := len(p.free[class]) - 1; last >= 0 {
 		longer, p.free[class] = p.free[class][last], p.free[class][:last]

@@ -317,7 +317,7 @@ func (s *Set) Run() []*reduce.Results {
 	}
 	for i := range s.members {
 		m := &s.members[i]
-		m.rows.From, m.rows.To = s.done, len(s.targets)
+		m.rows.From, m.rows.To, m.rows.InRuns = s.done, len(s.targets), s.Revised
 		var valid column.Bitmap
 		if m.rows.Len() > 0 {
 			valid = m.rows.Valid(len(m.rows.Args))

@@ -15,6 +15,9 @@ type Rows struct {
 	From, To int
 	// Times and Places are those of all rows. They are nil in a running frame.
 	Times, Places []int64
+	// InRuns says that rows for one state mostly follow each other. It is then quicker to keep
+	// the state in registers, than to have each row wait for the last to be stored.
+	InRuns bool
 
 	valid column.Bitmap
 }

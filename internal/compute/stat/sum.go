@@ -65,8 +65,20 @@ func (t *total) add(x float64, _ reduce.At) { t.Sum, t.N = t.Sum+x, t.N+1 }
 func (t *total) merge(u *total)             { t.Sum, t.N = t.Sum+u.Sum, t.N+u.N }
 
 func addTotals(totals []total, slots []int32, rows *reduce.Rows) {
-	for i, x := range rows.Doubles(0)[:len(slots)] {
-		totals[slots[i]].add(x, reduce.At{})
+	xs := rows.Doubles(0)[:len(slots)]
+	if !rows.InRuns {
+		for i, x := range xs {
+			totals[slots[i]].add(x, reduce.At{})
+		}
+		return
+	}
+	for i := 0; i < len(slots); {
+		slot, from := slots[i], i
+		sum := totals[slot].Sum
+		for ; i < len(slots) && slots[i] == slot; i++ {
+			sum += xs[i]
+		}
+		totals[slot] = total{sum, totals[slot].N + int64(i-from)}
 	}
 }
 
@@ -136,7 +148,18 @@ func (a *weighted) avg() (float64, bool) { return a.Sum / a.Weight, a.Weight != 
 
 func addWeighted(states []weighted, slots []int32, rows *reduce.Rows) {
 	xs, ws := rows.Doubles(0)[:len(slots)], rows.Doubles(1)[:len(slots)]
-	for i, slot := range slots {
-		states[slot].add(reduce.Pair{X: xs[i], Y: ws[i]}, reduce.At{})
+	if !rows.InRuns {
+		for i, slot := range slots {
+			states[slot].add(reduce.Pair{X: xs[i], Y: ws[i]}, reduce.At{})
+		}
+		return
+	}
+	for i := 0; i < len(slots); {
+		slot := slots[i]
+		sum, weight := states[slot].Sum, states[slot].Weight
+		for ; i < len(slots) && slots[i] == slot; i++ {
+			sum, weight = sum+float64(xs[i]*ws[i]), weight+ws[i]
+		}
+		states[slot] = weighted{sum, weight, true}
 	}
 }

@@ -137,11 +137,7 @@ func (x *Index) Remove(ids ...int32) {
 		return
 	}
 	x.codesAreIDs = false
-	for _, id := range ids {
-		if x.table.ids.Has(id) {
-			x.table.ids.Put(id)
-		}
-	}
+	x.table.remove(ids)
 }
 
 // Len returns the number of keys.

@@ -18,7 +18,7 @@ import (
 //
 // Keys of one word are often dense, as serial numbers and the codes of texts are. For
 // as long as no two of them have the same low bits, those bits are their slot, and
-// rising keys walk through memory in order.
+// rising keys walk through memory in order. Removing such a key empties its slot.
 type table struct {
 	width  int
 	words  []int64 // by id: width words
@@ -58,6 +58,19 @@ func (t *table) widen(width int) {
 
 func (t *table) dropSlots() { t.slots, t.direct = nil, false }
 
+// remove frees each id that is in use.
+func (t *table) remove(ids []int32) {
+	for _, id := range ids {
+		if !t.ids.Has(id) {
+			continue
+		}
+		t.ids.Put(id)
+		if t.direct {
+			t.slots[t.words[id]&int64(len(t.slots)-1)] = 0
+		}
+	}
+}
+
 // resolve sets the id of each key, given the words of one after the other.
 func (t *table) resolve(ids []int32, words []int64, add bool) {
 	const chunkRows = 256
@@ -85,7 +98,7 @@ func (t *table) resolveDirect(ids []int32, words []int64, add bool) int {
 	for i, word := range words[:len(ids)] {
 		slot := &slots[word&mask]
 		id := int32(*slot) - 1
-		if id >= 0 && t.ids.Has(id) && (t.words[id]^word)&mask == 0 {
+		if id >= 0 {
 			if t.words[id] == word {
 				ids[i] = id
 				continue
