@@ -40,6 +40,7 @@ type inboxSource struct {
 	published, foreign *tableio.Decoder
 	keyed              bool // false if every partition gets all rows
 	maxAhead           TimeLimit
+	badRows            []string // the reasons, for the message at hand
 }
 
 func newInbox(j *Job, partition int, g *dag.Graph, config WorkerConfig) (in *inbox, err error) {
@@ -72,6 +73,12 @@ func newInboxSource(n *dag.Node, job settings, config WorkerConfig) (*inboxSourc
 	}
 	options := config.Formats[n.Name()]
 	options.Schema, options.Name = n.Schema(), n.Name()
+	if allow := options.OnBadRow; allow != nil {
+		options.OnBadRow = func(bad *tableio.RowError) error {
+			s.badRows = append(s.badRows, bad.WithText())
+			return allow(bad)
+		}
+	}
 	s.foreign, err = tableio.NewDecoder(options)
 	if err != nil {
 		return nil, err
@@ -105,7 +112,11 @@ func (in *inbox) deliver(ctx context.Context, m natslog.Entry, now time.Time) er
 		if err != nil {
 			return err
 		}
-		return source.appendTimely(ctx, b.Slice(min(repeated, b.Len()), b.Len()), now)
+		err = source.appendTimely(ctx, b.Slice(min(repeated, b.Len()), b.Len()), now)
+		for i := 0; i < len(source.badRows) && err == nil; i++ {
+			err = source.Reject(ctx, strings.ToValidUTF8(source.badRows[i], "?"))
+		}
+		return err
 	case signalAdvance:
 		var w watermark
 		if err := json.Unmarshal(body, &w); err != nil {
@@ -153,6 +164,7 @@ func (in *inbox) decode(source *inboxSource, body []byte, published bool) (table
 	if published {
 		decoder = source.published
 	}
+	source.badRows = source.badRows[:0]
 	b, err := decoder.Decode(body)
 	if err != nil && in.upgraded {
 		if older, ok := decodeOlder(body, source.Schema()); ok {

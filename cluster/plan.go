@@ -51,10 +51,16 @@ type sourceFormat struct {
 	Epoch       tableio.Epoch       `json:"epoch"`
 	DateOrder   tableio.DateOrder   `json:"dateOrder"`
 	ClockChange tableio.ClockChange `json:"clockChange"`
+	// Layout says where the values are in other producers' messages, if that is not plain.
+	Layout string `json:"layout,omitempty"`
 }
 
 func formatOf(o tableio.Options) sourceFormat {
-	return sourceFormat{o.Decimal, o.Zone, o.TimeFormat, o.Epoch, o.DateOrder, o.ClockChange}
+	var layout string
+	if debezium := o.Format == tableio.Debezium; debezium || o.Rows != "" || len(o.From)+len(o.Nulls) > 0 {
+		layout = fmt.Sprintf("debezium: %t, rows: %q, from: %q, nulls: %q", debezium, o.Rows, o.From, o.Nulls)
+	}
+	return sourceFormat{o.Decimal, o.Zone, o.TimeFormat, o.Epoch, o.DateOrder, o.ClockChange, layout}
 }
 
 func (f sourceFormat) options(name string, schema *table.Schema) tableio.Options {

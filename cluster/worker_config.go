@@ -34,7 +34,8 @@ type WorkerConfig struct {
 	// [Malformed], are always stored.
 	Outputs []string
 	// Formats says, by source, how its JSON messages spell times and numbers. The
-	// Schema in it is ignored.
+	// Schema in it is ignored. A row that its OnBadRow returns nil for is rejected by the
+	// source, and the rest of the message is applied. Partitions may call that at the same time.
 	Formats map[string]tableio.Options
 	// MaxAhead rejects, by source, rows whose time is too far past the time at which they were logged.
 	MaxAhead map[string]TimeLimit

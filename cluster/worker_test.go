@@ -36,6 +36,24 @@ func latestConfig(columns string) WorkerConfig {
 	}}
 }
 
+func TestABadRowCanCostJustItself(t *testing.T) {
+	j, ctx := loneJob(t, 1), bounded(t)
+	config := latestConfig("sym SYMBOL, size LONG")
+	config.Formats = map[string]tableio.Options{"in": {OnBadRow: func(*tableio.RowError) error { return nil }}}
+	startWorker(t, j, config)
+	subject, err := j.Subject("in", "A")
+	require.NoError(t, err)
+	_, err = j.client.Publish(ctx, subject, []byte(`[{"sym": "A", "size": 1}, {"sym": "B", "size": "many"}, {"sym": "C", "size": 3}]`))
+	require.NoError(t, err)
+	require.NoError(t, j.Publisher().End(ctx, "in"))
+	require.NoError(t, j.Publisher().Wait(ctx))
+
+	assert.Equal(t, [][]string{{"A 1 NEW", "C 3 NEW"}}, stored(t, j, ""))
+	rejected := stored(t, j, "in.rejected")[0]
+	require.Len(t, rejected, 1)
+	assert.Contains(t, rejected[0], "many")
+}
+
 func TestJSONAndMalformedMessages(t *testing.T) {
 	j, ctx := loneJob(t, 2), bounded(t)
 	config := latestConfig("sym SYMBOL, time TIMESTAMP")

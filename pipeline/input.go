@@ -170,13 +170,10 @@ func (s Source) prefix() string {
 func (s Source) hasRows() bool { return s.File != "" || s.Origin != nil }
 
 func (in *Input) rejectRow(bad *tableio.RowError) error {
-	switch {
-	case in.Reject == nil:
+	if in.Reject == nil {
 		return bad
-	case bad.Text == "":
-		return in.Reject(bad.Error())
 	}
-	return in.Reject(bad.Error() + "; the row is: " + bad.Text)
+	return in.Reject(bad.WithText())
 }
 
 // Name returns the source's name.

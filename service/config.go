@@ -170,6 +170,9 @@ func (c Config) worker(p *pipeline.Pipeline) (cluster.WorkerConfig, *dag.Graph, 
 		w.Outputs = append(w.Outputs, sink.From)
 	}
 	for _, s := range p.Sources {
+		if s.BadRows == pipeline.BadRowsReject {
+			s.Options.OnBadRow = func(*tableio.RowError) error { return nil } // the worker rejects it
+		}
 		w.Formats[s.Name] = s.Options
 		if column, err := s.TimeColumn(); err == nil && s.WallClock.MaxAhead > 0 {
 			w.MaxAhead[s.Name] = cluster.TimeLimit{Column: column, Limit: s.WallClock.MaxAhead}

@@ -80,18 +80,11 @@ func readingOptions(source pipeline.Source, reasons *[]string) tableio.Options {
 	options.Name = source.Name
 	if source.BadRows == pipeline.BadRowsReject {
 		options.OnBadRow = func(bad *tableio.RowError) error {
-			*reasons = append(*reasons, reasonFor(bad))
+			*reasons = append(*reasons, bad.WithText())
 			return nil
 		}
 	}
 	return options
-}
-
-func reasonFor(bad *tableio.RowError) string {
-	if bad.Text == "" {
-		return bad.Error()
-	}
-	return bad.Error() + "; the row is: " + bad.Text
 }
 
 // Job returns the job's [cluster.Job.ID]. With Name, it can name a session on the other side.

@@ -183,7 +183,7 @@ func (s followSource) read(ctx context.Context, feed *Feed, path string) (fs.Fil
 		if rejected <= at.Rejected {
 			return nil
 		}
-		return deliver(cluster.Delivery{Split: "follow", Rejected: []string{reasonFor(bad)}, RejectedOffsets: []int64{at.File<<rowBits + at.Rejected}})
+		return deliver(cluster.Delivery{Split: "follow", Rejected: []string{bad.WithText()}, RejectedOffsets: []int64{at.File<<rowBits + at.Rejected}})
 	}
 	reader, err := tableio.NewReader(tail, options)
 	if err != nil {

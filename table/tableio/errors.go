@@ -29,6 +29,14 @@ type RowError struct {
 	Text   string // the row as it was written; empty in Arrow and Parquet
 }
 
+// WithText returns Error followed by the row as it was written, as the reason for rejecting it.
+func (e *RowError) WithText() string {
+	if e.Text == "" {
+		return e.Error()
+	}
+	return e.Error() + "; the row is: " + e.Text
+}
+
 // Error returns text such as `trades.csv: line 3, column "price": "1O.5" is not a number`.
 func (e *RowError) Error() string {
 	place := "line " + strconv.Itoa(e.Line)
