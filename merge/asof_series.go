@@ -40,7 +40,8 @@ func (*rowPicker) added([]*column.Vector, []int64, []keySeries, []int32, []int32
 
 func (p *rowPicker) read(k *keySeries, t, reached int64) bool {
 	// A row after t is the match if it is at most reach away.
-	match, reach, next := int32(none), p.within, 0
+	match, reach := int32(none), p.within
+	var next int
 	switch {
 	case p.direction == Forward:
 		next = k.seek(&k.to, t)

@@ -212,7 +212,7 @@ func (q *fifo[T]) extend(n int) []T {
 }
 
 // slicer takes stretches of batches of one schema. Slicing allocates, which
-// would be an allocation a row on a inputState of single rows, so it copies short ones.
+// would be an allocation a row on a feed of single rows, so it copies short ones.
 type slicer struct{ short *table.Builder }
 
 // slice returns rows [from, to) of b, valid until the next call.

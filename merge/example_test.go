@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/merge"
+	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/status"
 	"github.com/weir/weir/table"
 )
@@ -107,4 +108,27 @@ func ExampleJoin() {
 	// Y        ACME   50  NEW       10
 	// X        ACME  100  UPDATE  10.5
 	// Y        ACME   50  UPDATE  10.5
+}
+
+func ExampleWindowJoin() {
+	ctx, g := context.Background(), dag.New()
+	trades := g.Source("trades", table.MustSchema("time TIMESTAMP, price DOUBLE"))
+	quotes := g.Source("quotes", table.MustSchema("time TIMESTAMP, bid DOUBLE"))
+	out := g.Add("quoted", merge.WindowJoin{
+		Time: "time", Between: []time.Duration{-2 * time.Second, 0},
+		Metrics: expr.List("quotes = count()", "edge = price - avg(bid)"),
+	}, trades, quotes).Table()
+	run, err := g.Start(ctx)
+	check(err)
+	defer run.Close()
+
+	for second, bid := range []float64{90, 99, 100, 101} {
+		check(quotes.AppendRow(ctx, time.Unix(int64(second), 0), bid))
+	}
+	check(trades.AppendRow(ctx, time.Unix(3, 0), 100.5))
+	check(run.Finish(ctx))
+	fmt.Println(out)
+	// Output:
+	// time                  price  quotes  edge
+	// 1970-01-01T00:00:03Z  100.5       3   0.5
 }

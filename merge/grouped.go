@@ -2,7 +2,6 @@ package merge
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/weir/weir/internal/state/grow"
@@ -24,8 +23,8 @@ type grouped[K rank] struct {
 	merger[K]
 	index   *keys.Index
 	groups  []group[K]
-	queues  []groupQueue[K]   // by group, then input
-	byInput []groupedInput[K] // by input
+	queues  []groupQueue[K] // by group, then input
+	byInput []groupedInput[K]
 	entries []entry[K]
 	free    []int32 // entries
 	arrived int64
@@ -48,7 +47,7 @@ type group[K rank] struct {
 type groupQueue[K rank] struct {
 	reached    K
 	head, tail int32
-	waking     bool // the input has a wakeup for this group, due at wakeAt
+	hasWakeup  bool // the input has a wakeup for this group, due at wakeAt
 	wakeAt     K
 }
 
@@ -214,8 +213,8 @@ func (g *grouped[K]) drain(id int32) {
 func (g *grouped[K]) wait(id, input int32, at K) {
 	g.groups[id].blocker = input
 	g.byInput[input].blocks++
-	if l := &g.queuesOf(id)[input]; !l.waking || at < l.wakeAt {
-		l.waking, l.wakeAt = true, at
+	if l := &g.queuesOf(id)[input]; !l.hasWakeup || at < l.wakeAt {
+		l.hasWakeup, l.wakeAt = true, at
 		g.byInput[input].wakeups.push(wakeup[K]{at, id})
 	}
 }
@@ -316,7 +315,7 @@ func (g *grouped[K]) visit() {
 		own := &g.byInput[i]
 		for len(own.wakeups) > 0 && (own.wakeups[0].at <= own.watermark || !g.inputs[i].awaited()) {
 			id := own.wakeups.pop().group
-			g.queuesOf(id)[i].waking = false
+			g.queuesOf(id)[i].hasWakeup = false
 			due = append(due, id)
 		}
 	}
@@ -357,44 +356,6 @@ func (g *grouped[K]) forget() {
 	}
 	const slack = 64
 	g.sweepAt = 2*g.index.Len() + len(g.groups)/4 + slack
-}
-
-func (g *grouped[K]) growWatermarks() {
-	for i := range g.byInput {
-		g.byInput[i].heldWatermarks = grow.To(g.byInput[i].heldWatermarks, len(g.watermarks), watermarkQueue{})
-	}
-}
-
-// holding returns how many of an input's held rows a watermark must not overtake.
-func (g *grouped[K]) holding(input, watermark int) int {
-	if g.watermarks[watermark].orders {
-		return g.byInput[input].inPlace
-	}
-	return g.inputs[input].held
-}
-
-// announce sends the watermarks that every input has passed.
-func (g *grouped[K]) announce(out operator.Output) error {
-	g.mayAnnounce = false
-	for at, p := range g.watermarks {
-		limit := int64(math.MaxInt64)
-		for i := range g.byInput {
-			p.passed[i] = g.byInput[i].heldWatermarks[at].open(p.passed[i])
-			if g.inputs[i].awaited() || g.holding(i, at) > 0 {
-				limit = min(limit, p.passed[i])
-			}
-		}
-		if limit <= p.sent {
-			continue
-		}
-		if err := g.flushRows(out); err != nil {
-			return err
-		}
-		if err := p.announce(limit, out); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (g *grouped[K]) State() (table.Batch, error) {

@@ -1,7 +1,11 @@
 package merge
 
 import (
+	"math"
 	"sort"
+
+	"github.com/weir/weir/internal/state/grow"
+	"github.com/weir/weir/operator"
 )
 
 // A wakeup asks for a group to be visited when an input's watermark reaches a rank.
@@ -51,33 +55,71 @@ type heldWatermark struct {
 }
 
 // add queues a watermark that came while that many rows were held.
-func (g *watermarkQueue) add(at, before int64, held int) {
-	if n := g.waiting.len(); n > 0 && held == g.rows {
-		last := &g.waiting.items()[n-1]
+func (q *watermarkQueue) add(at, before int64, held int) {
+	if n := q.waiting.len(); n > 0 && held == q.rows {
+		last := &q.waiting.items()[n-1]
 		last.at = max(last.at, at)
 		return
 	}
-	g.waiting.push(heldWatermark{at, before, held - g.rows})
-	g.rows = held
+	q.waiting.push(heldWatermark{at, before, held - q.rows})
+	q.rows = held
 }
 
 // count records that a row is held (1) or has left (-1), and reports whether a
 // watermark is now free to go.
-func (g *watermarkQueue) count(arrival int64, change int) bool {
-	waiting := g.waiting.items()
+func (q *watermarkQueue) count(arrival int64, change int) bool {
+	waiting := q.waiting.items()
 	i := sort.Search(len(waiting), func(i int) bool { return waiting[i].before > arrival })
 	if i == len(waiting) {
 		return false
 	}
 	waiting[i].rows += change
-	g.rows += change
+	q.rows += change
 	return waiting[0].rows == 0
 }
 
-// open returns the furthest of passed and the watermarks that are free to go.
-func (g *watermarkQueue) open(passed int64) int64 {
-	for g.waiting.len() > 0 && g.waiting.items()[0].rows == 0 {
-		passed = max(passed, g.waiting.pop().at)
+// release returns the furthest of passed and the watermarks that are free to go, and drops those.
+func (q *watermarkQueue) release(passed int64) int64 {
+	for q.waiting.len() > 0 && q.waiting.items()[0].rows == 0 {
+		passed = max(passed, q.waiting.pop().at)
 	}
 	return passed
+}
+
+func (g *grouped[K]) growWatermarks() {
+	for i := range g.byInput {
+		g.byInput[i].heldWatermarks = grow.To(g.byInput[i].heldWatermarks, len(g.watermarks), watermarkQueue{})
+	}
+}
+
+// holding returns how many of an input's held rows a watermark must not overtake.
+func (g *grouped[K]) holding(input, watermark int) int {
+	if g.watermarks[watermark].orders {
+		return g.byInput[input].inPlace
+	}
+	return g.inputs[input].held
+}
+
+// announce sends the watermarks that every input has passed.
+func (g *grouped[K]) announce(out operator.Output) error {
+	g.mayAnnounce = false
+	for at, p := range g.watermarks {
+		limit := int64(math.MaxInt64)
+		for i := range g.byInput {
+			p.passed[i] = g.byInput[i].heldWatermarks[at].release(p.passed[i])
+			if g.inputs[i].awaited() || g.holding(i, at) > 0 {
+				limit = min(limit, p.passed[i])
+			}
+		}
+		if limit <= p.sent {
+			continue
+		}
+		if err := g.flushRows(out); err != nil {
+			return err
+		}
+		if err := p.announce(limit, out); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ func (s sortedRun) words(c int) []int64 {
 }
 
 // pairMerger merges two runs where they lie. Their order is a bit a row, set for
-// the second sortedRun, so a column is two streams to read rather than a gather.
+// the second run, so a column is two streams to read rather than a gather.
 type pairMerger struct {
 	mask      column.Bitmap
 	dst, a, b [][]int64
@@ -48,7 +48,7 @@ func (m *pairMerger) order(a, b sortedRun, using int) column.Bitmap {
 	return m.mask
 }
 
-// emit sends the merge of two plainColumns runs, which it builds in dst.
+// emit sends the merge of two runs of plain columns, which it builds in dst.
 func (m *pairMerger) emit(a, b sortedRun, using int, dst *table.Builder, out operator.Output) error {
 	mask, total := m.order(a, b, using), a.len()+b.len()
 	for done := 0; done < total; done += chunkRows {
@@ -88,6 +88,6 @@ func (m *pairMerger) fill(dst *table.Builder, a, b sortedRun, mask column.Bitmap
 		m.a, m.b = append(m.a, a.words(c)), append(m.b, b.words(c))
 	}
 	simd.Weave64(m.dst, m.a, m.b, mask)
-	clear(m.a) // one sortedRun is borrowed
+	clear(m.a) // one run is borrowed
 	clear(m.b)
 }

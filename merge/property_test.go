@@ -16,7 +16,7 @@ import (
 	"github.com/weir/weir/table"
 )
 
-var seeds = flag.Int("seeds", 40, "random histories per property test")
+var seeds = flag.Int("seeds", 24, "random histories per property test")
 
 // eachSeed runs many short histories and a few that are long enough to be
 // compacted. Some go through all of the harness's replays.

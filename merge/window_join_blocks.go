@@ -58,7 +58,7 @@ type block struct{ start, end int64 }
 // blockOf returns the block that t is in. It divides only if that is not the input's last.
 func (w *windowReader) blockOf(input int, t int64) block {
 	b := &w.blocks[input]
-	if t <= b.start || t > b.end {
+	if t <= b.start || t > b.end { // so that the zero block holds no time
 		width := w.most - w.least + 1
 		past := t % width
 		past += width & (past >> 63)

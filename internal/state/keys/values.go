@@ -180,13 +180,7 @@ func (x *Index) Restore(s *snapshot.Snapshot, table string, names []string) *sna
 	return s.Table(table) // which is empty after an error
 }
 
-// Save writes the keys of ids, which are distinct, in that order.
-func (x *Index) Save(w *wire.Writer, ids []int32) {
-	w.Int(len(ids))
-	w.Vectors(x.Keys(ids))
-}
-
-// Load reads what Save wrote into a new index as Fill does, and returns how many keys there are.
+// Load reads keys from checkpoint format 1 into a new index as Fill does, and returns how many keys there are.
 func (x *Index) Load(r *wire.Reader) int {
 	if n := r.Int(); n < 0 || !x.Fill(r.Vectors(x.types), n) {
 		r.Failf("saved state has %d distinct keys, not %d", x.Len(), n)
