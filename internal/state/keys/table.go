@@ -80,6 +80,7 @@ func (t *table) resolve(ids []int32, words []int64, add bool) {
 			t.rebuild(n, t.width == 1)
 		}
 		if t.direct {
+			t.prefetchDirect(words[:n])
 			taken := t.resolveDirect(ids[:n], words[:n], add)
 			if taken < n {
 				t.rebuild(n, t.sizeFor(n) > len(t.slots))
@@ -90,6 +91,24 @@ func (t *table) resolve(ids []int32, words []int64, add bool) {
 		}
 		ids, words = ids[n:], words[n*t.width:]
 	}
+}
+
+// prefetchDirect asks for the slots and the words of keys that are dense but come in no order, as in a join.
+func (t *table) prefetchDirect(words []int64) {
+	const cachedSlots, near = 1 << 17, 1 << 12
+	if len(t.slots) <= cachedSlots || uint64(words[len(words)-1]-words[0]+near) < 2*near {
+		return
+	}
+	t.at = grow.Scratch(t.at, len(words))
+	mask, at := int64(len(t.slots)-1), t.at
+	for i, word := range words {
+		at[i] = int32(word & mask)
+	}
+	simd.Prefetch(t.slots, at)
+	for i, slot := range at {
+		at[i] = max(int32(t.slots[slot])-1, 0)
+	}
+	simd.Prefetch(t.words, at)
 }
 
 // resolveDirect stops at a key whose slot another has, and returns how many it took.
