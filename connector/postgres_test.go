@@ -72,7 +72,7 @@ func (d database) table(name string) func() []string {
 	}
 }
 
-func (d database) open(t *testing.T, sink postgres.Sink, schema *table.Schema) service.SinkWriter {
+func (d database) open(t testing.TB, sink postgres.Sink, schema *table.Schema) service.SinkWriter {
 	sink.URL, sink.Password = d.url(), servers.Password
 	w, err := sink.Open(t.Context(), service.SinkTarget{Job: "job", Name: sink.Table, Schema: schema})
 	require.NoError(t, err)
@@ -80,18 +80,18 @@ func (d database) open(t *testing.T, sink postgres.Sink, schema *table.Schema) s
 	return w
 }
 
-func commit(t *testing.T, w service.SinkWriter, b table.Batch) {
+func commit(t testing.TB, w service.SinkWriter, b table.Batch) {
 	require.NoError(t, w.Write(t.Context(), cluster.ID{}, b))
 	require.NoError(t, w.Commit(t.Context(), w.Position()+"."))
 }
 
-func revised(t *testing.T, columns string, revision table.Revision) *table.Schema {
+func revised(t testing.TB, columns string, revision table.Revision) *table.Schema {
 	schema, err := table.MustSchema(columns).WithRevision(revision)
 	require.NoError(t, err)
 	return schema
 }
 
-func batch(t *testing.T, schema *table.Schema, slices ...any) table.Batch {
+func batch(t testing.TB, schema *table.Schema, slices ...any) table.Batch {
 	b, err := table.FromSlices(schema, slices...)
 	require.NoError(t, err)
 	return b
@@ -234,4 +234,34 @@ func TestPostgresThroughKills(t *testing.T) {
 	}
 	p.terminate()
 	s.spawn(wrongPassword).awaitError("totals_postgres", "password authentication failed")
+}
+
+// BenchmarkPostgres commits batches of 2,000 trades of 10 symbols to a table that grows. The
+// time of a batch should not depend on -benchtime. The server does not sync.
+func BenchmarkPostgres(b *testing.B) {
+	const rows = 2000
+	d := database{servers.Postgres(b)}
+	keyed := table.Revision{StatusColumn: "status", RowKey: []string{"sym", "id"}}
+	for _, c := range []struct {
+		name        string
+		revision    table.Revision
+		deleteEvery int
+	}{{"append", table.Revision{}, rows}, {"upsert", keyed, rows}, {"delete_a_tenth", keyed, 10}} {
+		b.Run(c.name, func(b *testing.B) {
+			schema := revised(b, "sym SYMBOL, id LONG, price DOUBLE, status SYMBOL", c.revision)
+			w := d.open(b, postgres.Sink{Table: c.name}, schema)
+			syms, ids, prices, flags := make([]string, rows), make([]int64, rows), make([]float64, rows), make([]string, rows)
+			for first := 0; b.Loop(); first += rows {
+				for i := range rows {
+					ids[i], flags[i] = int64(first+i), table.StatusNew
+					if i > 0 && i%c.deleteEvery == 0 {
+						ids[i], flags[i] = ids[i]/2, table.StatusDelete
+					}
+					syms[i] = fmt.Sprint("S", ids[i]%10)
+				}
+				commit(b, w, batch(b, schema, syms, ids, prices, flags))
+			}
+			b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+		})
+	}
 }

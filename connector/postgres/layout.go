@@ -32,8 +32,7 @@ type layout struct {
 	fields []field // the key's come first
 	keys   int
 	status int // the status column's place in a batch, or -1
-
-	insert, delete string
+	insert string
 }
 
 // field is a column of the table.
@@ -89,7 +88,7 @@ func createIfMissing(ctx context.Context, tx pgx.Tx, name, definition string) er
 	return err
 }
 
-// create makes the table or adds the columns that it lacks, and composes the statements for it.
+// create makes the table or adds the columns that it lacks, and composes the insert for it.
 func (l *layout) create(ctx context.Context, tx pgx.Tx) error {
 	name := l.name.Sanitize()
 	definition := join(l.fields, ", ", func(_ int, f field) string { return f.quoted() + " " + sqlTypes[f.Type] })
@@ -121,7 +120,7 @@ func (l *layout) create(ctx context.Context, tx pgx.Tx) error {
 		}
 		l.fields[i].stored = stored[f.Name]
 	}
-	l.insert, l.delete = l.composeInsert(), l.composeDelete()
+	l.insert = l.composeInsert()
 	return nil
 }
 
@@ -173,12 +172,15 @@ func (l *layout) composeInsert() string {
 		key, arrays(l.fields), len(l.fields)+1, join(l.fields, ", ", alias), names(l.fields[:l.keys]), action)
 }
 
-// composeDelete returns a statement that takes the key's fields. Null equals null, which is
-// spelled out because IS NOT DISTINCT FROM cannot use an index.
-func (l *layout) composeDelete() string {
+// composeDelete returns a statement that takes the key's fields, for rows whose nulls are
+// where nulls has a 1. A comparison that allowed for null either way could not use the index.
+func (l *layout) composeDelete(nulls string) string {
 	key := l.fields[:l.keys]
 	same := join(key, " AND ", func(i int, f field) string {
-		return fmt.Sprintf("(t.%s = %s OR t.%[1]s IS NULL AND s.c%[3]d IS NULL)", f.quoted(), cast(i, f), i)
+		if nulls[i] == 1 {
+			return "t." + f.quoted() + " IS NULL"
+		}
+		return "t." + f.quoted() + " = " + cast(i, f)
 	})
 	return fmt.Sprintf("DELETE FROM %s t USING unnest(%s) s(%s) WHERE %s", l.name.Sanitize(), arrays(key), join(key, ", ", alias), same)
 }

@@ -13,16 +13,21 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// queueRows adds the statements that apply a batch. The first deletes every key that has a
-// DELETE or a null, since a null conflicts with nothing. The second upserts what stands.
+// queueRows adds the statements that apply a batch. They delete every key that has a DELETE
+// or a null, since a null conflicts with nothing, and then upsert what stands.
 func (l *layout) queueRows(statements *pgx.Batch, b table.Batch) error {
 	all, stands := make([]int, b.Len()), make([]bool, b.Len())
-	var deleted []int
+	deleted, nulls := map[string][]int{}, make([]byte, l.keys) // by which of the key's fields are null
 	for row := range all {
 		all[row], stands[row] = row, l.stands(b, row)
-		hasNull := slices.ContainsFunc(l.fields[:l.keys], func(f field) bool { return f.at >= 0 && b.Columns()[f.at].IsNull(row) })
-		if hasNull || !stands[row] {
-			deleted = append(deleted, row)
+		clear(nulls)
+		for i, f := range l.fields[:l.keys] {
+			if f.at >= 0 && b.Columns()[f.at].IsNull(row) {
+				nulls[i] = 1
+			}
+		}
+		if !stands[row] || slices.Contains(nulls, 1) {
+			deleted[string(nulls)] = append(deleted[string(nulls)], row)
 		}
 	}
 	if l.keys == 0 {
@@ -32,8 +37,8 @@ func (l *layout) queueRows(statements *pgx.Batch, b table.Batch) error {
 	if err := l.checkKeyTimes(b); err != nil {
 		return err
 	}
-	if len(deleted) > 0 {
-		statements.Queue(l.delete, parameters(l.fields[:l.keys], b, deleted)...)
+	for nulls, rows := range deleted {
+		statements.Queue(l.composeDelete(nulls), parameters(l.fields[:l.keys], b, rows)...)
 	}
 	statements.Queue(l.insert, append(parameters(l.fields, b, all), stands)...)
 	return nil

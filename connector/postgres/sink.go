@@ -84,6 +84,10 @@ func (s Sink) connect(ctx context.Context) (*pgx.Conn, error) {
 		config.RuntimeParams["application_name"] = "weir"
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	if config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		// The server would keep a prepared statement's plan, and one made for a new table scans all of it.
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
 	return pgx.ConnectConfig(ctx, config)
 }
 
