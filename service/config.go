@@ -124,6 +124,8 @@ func (c Config) withColumns(ctx context.Context, p *pipeline.Pipeline, left func
 			own.Sources[i] = unfed(s)
 		} else if from, ok := s.Origin.(pipeline.JobOutput); ok {
 			own.Sources[i].Options.Schema, err = c.columnsOfStage(ctx, s, from)
+		} else if lacksColumns(s) {
+			err = fmt.Errorf("a %s source has no file to infer its columns from; declare them", s.Kind)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s.Name, err)
@@ -137,6 +139,12 @@ func (c Config) withColumns(ctx context.Context, p *pipeline.Pipeline, left func
 		own.Sources[i] = s
 	}
 	return &own, nil
+}
+
+func lacksColumns(s pipeline.Source) bool {
+	_, isLive := s.Origin.(Source)
+	_, isOpener := s.Origin.(pipeline.Opener)
+	return isLive && !isOpener && s.File == "" && s.Options.Schema == nil
 }
 
 // unfed returns a source with its columns and settings, and nothing to open.

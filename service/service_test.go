@@ -73,6 +73,31 @@ func TestChangedPipeline(t *testing.T) {
 	assert.Equal(t, []string{"1,1", "2,3", "3,6,3", "4,4,4", "5,9,5"}, s.rows("out"))
 }
 
+func TestANewMetricIsNullInOpenWindowsUnlessItIsRebuilt(t *testing.T) {
+	text := func(metrics string) string {
+		return `
+sources: {in: {columns: {time: TIMESTAMP, n: LONG}}}
+steps:
+  - {name: bars, timeseries: {time: time, size: 1m, metrics: {` + metrics + `}}}
+  - {name: running, reactive: {metrics: {all: cumsum(total)}}}
+sinks: [{folder: out}]`
+	}
+	for high, rebuild := range map[string][]string{"": nil, "7": {"bars"}} {
+		s := newSite(t, text("total: sum(n)"))
+		r := s.start(Config{KeepInput: time.Hour})
+		r.send("time,n\n2026-01-05T09:30:00Z,1\n2026-01-05T09:31:00Z,7")
+		r.stop()
+		s.write("test.yaml", text("total: sum(n), high: max(n)"))
+		r = s.start(Config{KeepInput: time.Hour, Upgrade: cluster.Upgrade{Rebuild: rebuild}})
+		r.send("time,n\n2026-01-05T09:31:30Z,2\n2026-01-05T09:32:00Z,0")
+		r.stop()
+		assert.Equal(t, []string{
+			"2026-01-05T09:30:00Z,2026-01-05T09:31:00Z,1,1",
+			"2026-01-05T09:31:00Z,2026-01-05T09:32:00Z,9," + high + ",10",
+		}, s.rows("out"))
+	}
+}
+
 func TestTheWallClockClosesWindowsOfASilentFleet(t *testing.T) {
 	s := newSite(t, `
 sources:
@@ -110,6 +135,10 @@ func TestSettingsThatAreRefused(t *testing.T) {
 	}
 	_, err := newSite(t, copyPipeline).open(Config{Job: cluster.Config{Key: []string{"n"}}})
 	assert.ErrorContains(t, err, "for a NATS server, not for a data folder")
+	undeclared := newSite(t, "sources: {in: {topic: {}}}")
+	undeclared.registry.Sources = map[string]any{"topic": topicConfig{}}
+	_, err = undeclared.open(Config{})
+	assert.ErrorContains(t, err, "in: a topic source has no file to infer its columns from")
 	_, err = Open(t.Context(), nil, Config{})
 	assert.ErrorContains(t, err, "nil")
 }
