@@ -142,15 +142,16 @@ func (e *engine) sendByCursors(i, end int, limit int64) int {
 	set := e.panes.set
 	for ; i < end; i++ {
 		t, c := e.clock.times[i], &e.table.cursors[e.input.keys[i]]
-		if e.panes.kept != nil {
+		switch {
+		case e.panes.kept != nil:
 			if e.keepByCursors(i, i+1, limit) == i {
-				break
+				return i
 			}
-		} else if c.fits(t) && e.clock.own[i] < limit {
+		case c.fits(t) && e.clock.own[i] < limit:
 			c.newest = max(c.newest, t)
 			set.Add(c.slot)
-		} else {
-			break
+		default:
+			return i
 		}
 		set.Emit(e.panes.folded(c.slot))
 		e.output.cause = step.ByRow.At(e.input.InWhole(i))

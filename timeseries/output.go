@@ -165,8 +165,9 @@ func (o *output) compute() ([]*column.Vector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("metrics: %w", err)
 	}
-	o.vectors = append(vectors[:shown], o.memos.apply(metrics)...)
-	return o.vectors, nil
+	vectors = append(vectors[:shown], o.memos.apply(metrics)...)
+	o.vectors = vectors
+	return vectors, nil
 }
 
 // appendMarks appends the closed and the status column, where there are those.

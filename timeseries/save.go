@@ -181,11 +181,12 @@ func (e *engine) enter(w id) bool {
 		e.sender.waiting = append(e.sender.waiting, w)
 	}
 	windows := &t.keys[r.key].windows
-	if r.is(gone) {
+	switch {
+	case r.is(gone):
 		t.noteGone(w)
-	} else if r.start < r.end && (windows.last == 0 || t.all[windows.last].start < r.start) {
+	case r.start < r.end && (windows.last == 0 || t.all[windows.last].start < r.start):
 		t.insert(windows, w, 0)
-	} else {
+	default:
 		return false
 	}
 	return true

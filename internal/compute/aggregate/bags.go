@@ -215,7 +215,8 @@ func (b *bags[T, R]) emit(s *bag[T], last bool, row int) {
 		b.summarize(s)
 	}
 	for k := range b.outlets {
-		out, ok := &b.outlets[k], false
+		out := &b.outlets[k]
+		var ok bool
 		if s.summary != nil {
 			out.out[row], ok = out.OfSummary(s.summary)
 		} else {
