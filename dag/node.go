@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/dag/internal/shard"
-	"github.com/weir/weir/internal/state/reject"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/operator"
@@ -47,7 +46,7 @@ type Node struct {
 	out       output
 	ended     []bool
 	idle      []bool
-	rejected  *reject.Builder
+	rejected  *step.Rejections
 	rejecting bool // it has rows; asking it after every batch shows on single rows
 	warned    bool
 }
@@ -70,7 +69,7 @@ func (n *Node) build() error {
 	for _, input := range n.operatorInputs() {
 		names, schemas = append(names, input.Name), append(schemas, input.Schema)
 	}
-	if n.rejected, err = reject.New(names, schemas); err != nil {
+	if n.rejected, err = step.NewRejections(names, schemas); err != nil {
 		return err
 	}
 	n.host(op)

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/weir/weir/internal/forkjoin"
+	"github.com/weir/weir/dag/internal/forkjoin"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 )

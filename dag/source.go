@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/compute/onerow"
+	"github.com/weir/weir/dag/internal/onerow"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir/weir/internal/state/reject"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/table"
 )
 
@@ -36,7 +36,7 @@ func NewRunner(config Config, schemas ...*table.Schema) (r *Runner, err error) {
 		return nil, err
 	}
 	r.out.rows = table.NewBuilder(r.op.Schema())
-	if r.out.rejected, err = reject.New(names, schemas); err != nil {
+	if r.out.rejected, err = step.NewRejections(names, schemas); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -134,7 +134,7 @@ func recoverTo(err *error) {
 type collector struct {
 	Discard
 	rows     *table.Builder
-	rejected *reject.Builder
+	rejected *step.Rejections
 }
 
 func (c *collector) Emit(b table.Batch) error {

@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/encoding/duration"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator/expr"
@@ -253,7 +253,7 @@ func (v value) decodeNumber(target reflect.Value) {
 
 func (v value) duration() time.Duration {
 	text, ok := v.text("a duration such as 90s or 7d")
-	d, err := duration.Parse(text)
+	d, err := cell.ParseDuration(text)
 	if ok && err != nil {
 		v.failf("%w", err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/cluster"
-	"github.com/weir/weir/internal/encoding/duration"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/internal/natsurl"
 )
 
@@ -121,7 +121,7 @@ func (f *jobFlags) job(cmd *cobra.Command) cluster.Config {
 // addDurationFlag adds a flag that is spelled as durations are in a pipeline file.
 func addDurationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*d, err = duration.Parse(text)
+		*d, err = cell.ParseDuration(text)
 		if err == nil && *d < 0 {
 			return errors.New("it must not be negative")
 		}

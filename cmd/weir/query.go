@@ -14,8 +14,8 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/order"
+	"github.com/weir/weir/internal/encoding/cell"
 	"github.com/weir/weir/internal/encoding/colname"
-	"github.com/weir/weir/internal/encoding/duration"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/pipeline"
 	"github.com/weir/weir/query"
@@ -125,7 +125,7 @@ func (f *queryFlags) byCalendar() bool {
 }
 
 func (f *queryFlags) checkWindow() error {
-	switch length, err := duration.Parse(f.window); {
+	switch length, err := cell.ParseDuration(f.window); {
 	case f.window == "" && f.time != "":
 		return errors.New("--time needs --window")
 	case f.window != "" && !f.byCalendar() && (err != nil || length <= 0):

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/forkjoin"
+	"github.com/weir/weir/dag/internal/forkjoin"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/encoding/duration"
+	"github.com/weir/weir/internal/encoding/cell"
 )
 
 // A Function checks a call of one of an engine's functions and returns the type
@@ -126,7 +126,7 @@ func (c *Call) Duration(i int) (time.Duration, error) {
 	if !ok {
 		return 0, c.Errorf(i, `%s needs a duration in quotes here, such as "5m"`, c.Name)
 	}
-	d, err := duration.Parse(text)
+	d, err := cell.ParseDuration(text)
 	if err != nil {
 		return 0, argumentError{i, err}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/encoding/cell"
-	"github.com/weir/weir/internal/encoding/duration"
 )
 
 // A length of time is a LONG of nanoseconds.
@@ -19,7 +18,7 @@ func durationLiteral(c *Call) (*Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := duration.Parse(text)
+	d, err := cell.ParseDuration(text)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +30,7 @@ func durationLiteral(c *Call) (*Term, error) {
 func (c *Call) readDurations() {
 	for i, arg := range c.Args {
 		if text, ok := arg.constantText(); ok && c.Args[1-i].isNumber() && text != "0" {
-			if d, err := duration.Parse(text); err == nil {
+			if d, err := cell.ParseDuration(text); err == nil {
 				c.Args[i] = c.graph.long(int64(d))
 			}
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/state/reject"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -37,7 +36,7 @@ type stage struct {
 	rows     *table.Table
 	finals   *table.Table
 	sides    map[string]*table.Table
-	rejected *reject.Builder
+	rejected *step.Rejections
 	result   Result
 }
 
@@ -67,7 +66,7 @@ func (ch *chain) newStage(config operator.Config, inputs []operator.Input) *stag
 	for _, input := range inputs {
 		names, schemas = append(names, input.Name), append(schemas, input.Schema)
 	}
-	s.rejected, err = reject.New(names, schemas)
+	s.rejected, err = step.NewRejections(names, schemas)
 	require.NoError(ch.t, err)
 	if rowKey := op.Schema().Revision().RowKey; len(rowKey) > 0 {
 		keys, err := op.Schema().Select(rowKey...)

@@ -83,3 +83,16 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(root, "docs", "architecture.md"))
+	require.NoError(t, err)
+	all, err := loadOnce()
+	require.NoError(t, err)
+	for _, p := range all {
+		named := regexp.MustCompile("[`/]" + filepath.Base(p.PkgPath) + "`").Match(page)
+		if !named && !strings.HasPrefix(p.PkgPath, module+"examples/") {
+			t.Errorf("docs/architecture.md does not name %s", p.PkgPath)
+		}
+	}
+}

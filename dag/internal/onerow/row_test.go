@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/compute/onerow"
+	"github.com/weir/weir/dag/internal/onerow"
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 )

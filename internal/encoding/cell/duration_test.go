@@ -1,15 +1,13 @@
-package duration_test
+package cell
 
 import (
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/weir/weir/internal/encoding/duration"
 )
 
-func TestParse(t *testing.T) {
+func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0":      0,
 		"500ms":  500 * time.Millisecond,
@@ -19,15 +17,15 @@ func TestParse(t *testing.T) {
 		"-1d12h": -36 * time.Hour,
 		"-0d1s":  -time.Second,
 	} {
-		got, err := duration.Parse(text)
+		got, err := ParseDuration(text)
 		require.NoError(t, err)
 		require.Equal(t, want, got, text)
 	}
 }
 
-func TestParseRejects(t *testing.T) {
+func TestParseDurationRejects(t *testing.T) {
 	for _, text := range []string{"", "5", "d", "1h1d", "1d-1h", "1d1d", "1day", "200000d", "106751d24h", "5 m"} {
-		_, err := duration.Parse(text)
+		_, err := ParseDuration(text)
 		require.ErrorContains(t, err, "invalid duration", text)
 	}
 }

@@ -1,5 +1,4 @@
-// Package reject builds the rejected output of an operator.
-package reject
+package step
 
 import (
 	"slices"
@@ -8,19 +7,19 @@ import (
 	"github.com/weir/weir/table"
 )
 
-// Builder gathers rejected rows. Their schema has the columns of all inputs,
+// Rejections gathers rejected rows. Their schema has the columns of all inputs,
 // then "input" if there are several, then "reason". A name that is taken by a
 // column of another type gets its input's name in front; "input" and "reason"
 // get an underscore behind.
-type Builder struct {
+type Rejections struct {
 	*table.Builder
 	schema *table.Schema
 	names  []string
 	source [][]int // by input and output column: the input's column, or -1
 }
 
-// New returns an empty builder for inputs of the given names and schemas.
-func New(names []string, schemas []*table.Schema) (*Builder, error) {
+// NewRejections returns an empty builder for inputs of the given names and schemas.
+func NewRejections(names []string, schemas []*table.Schema) (*Rejections, error) {
 	var fields []table.Field
 	byName := map[string]int{}
 	add := func(f table.Field) int {
@@ -43,7 +42,7 @@ func New(names []string, schemas []*table.Schema) (*Builder, error) {
 			targets[input] = append(targets[input], at)
 		}
 	}
-	b := &Builder{names: names, source: make([][]int, len(schemas))}
+	b := &Rejections{names: names, source: make([][]int, len(schemas))}
 	for input := range schemas {
 		b.source[input] = slices.Repeat([]int{-1}, len(fields))
 		for c, at := range targets[input] {
@@ -61,10 +60,10 @@ func New(names []string, schemas []*table.Schema) (*Builder, error) {
 }
 
 // Schema returns the schema of the rejected rows.
-func (b *Builder) Schema() *table.Schema { return b.schema }
+func (b *Rejections) Schema() *table.Schema { return b.schema }
 
 // Add appends a row of a batch from the given input.
-func (b *Builder) Add(input int, from table.Batch, row int, reason string) {
+func (b *Rejections) Add(input int, from table.Batch, row int, reason string) {
 	columns := b.Columns()
 	for at, c := range b.source[input] {
 		if c < 0 {

@@ -1,5 +1,4 @@
-// Package duration parses the durations of configs and expressions.
-package duration
+package cell
 
 import (
 	"fmt"
@@ -10,10 +9,11 @@ import (
 
 const hoursPerDay = 24
 
-// Parse reads a duration as Go writes it, with a leading count of 24-hour days
-// allowed as well: "500ms", "1h30m", "7d", "-1d12h".
-func Parse(text string) (time.Duration, error) {
-	d, ok := parse(text)
+// ParseDuration reads a duration as Go writes it, with a leading count of 24-hour days
+// allowed as well: "500ms", "1h30m", "7d", "-1d12h". It serves settings and
+// expressions, so its error is a whole sentence.
+func ParseDuration(text string) (time.Duration, error) {
+	d, ok := parseDuration(text)
 	if !ok {
 		return 0, fmt.Errorf(
 			`invalid duration %q: write a number and a unit (ns, us, ms, s, m, h or d), such as "500ms" or "1h30m", of at most 292 years`,
@@ -22,7 +22,7 @@ func Parse(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func parse(text string) (time.Duration, bool) {
+func parseDuration(text string) (time.Duration, bool) {
 	count, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
 		d, err := time.ParseDuration(text)
