@@ -44,7 +44,7 @@ func TestARestartUnderOtherWorkersChangesNothing(t *testing.T) {
 // storedCut is how many deliveries the stored checkpoints have seen.
 const storedCut = 16
 
-// Each file under testdata was written by a released build. Never write one again.
+// Each file under testdata was written by an earlier build. Never write one again.
 func TestStoredCheckpointsKeepOpening(t *testing.T) {
 	paths, err := filepath.Glob("testdata/graph-v*.weir")
 	require.NoError(t, err)

@@ -181,8 +181,8 @@ func TestKeyedCheckpoint(t *testing.T) {
 
 	path := filepath.Join(t.TempDir(), "keyed")
 	require.NoError(t, k.SaveFile(path))
-	// The file under testdata was written by a released build. Never write it again.
-	for _, path := range []string{path, "testdata/keyed-v1.weir"} {
+	// The files under testdata were written by earlier builds. Never write them again.
+	for _, path := range []string{path, "testdata/keyed-v1.weir", "testdata/keyed-v2.weir"} {
 		loaded, err := table.NewKeyed(schema)
 		require.NoError(t, err)
 		require.NoError(t, loaded.LoadFile(path))
