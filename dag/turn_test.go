@@ -37,15 +37,20 @@ func TestNoCallWaitsForItself(t *testing.T) {
 			tagged := feed.Then("tagged", byID)
 			run := start(t, g)
 			refused := 0
-			refuseAll := func() error {
+			refuseAll := func() {
 				for name, call := range calls(t.Context(), run, feed, tagged) {
 					require.ErrorContains(t, call(), "would wait for itself", name)
 					refused++
 				}
-				return nil
 			}
-			require.NoError(t, run.Edit(t.Context(), refuseAll))
-			tagged.Then("again", operator.Filter{Where: "id > 0"}).Each(func(context.Context, table.Batch) error { return refuseAll() })
+			require.NoError(t, run.Edit(t.Context(), func() error {
+				refuseAll()
+				return nil
+			}))
+			tagged.Then("again", operator.Filter{Where: "id > 0"}).Each(func(context.Context, table.Batch) error {
+				refuseAll()
+				return nil
+			})
 			require.NoError(t, feed.AppendRow(t.Context(), 1, nil, nil))
 			require.Equal(t, 10, refused)
 

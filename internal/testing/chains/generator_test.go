@@ -376,7 +376,7 @@ func (g *generator) top() {
 		return
 	}
 	g.add(settings("top", list("key", keys), list("by", by), "n: "+g.oneOf("1", "3", "8")))
-	g.keys, g.columns, g.time, g.status = append(keys, "rank"), append(g.columns, "rank"), "", ""
+	g.keys, g.columns, g.time, g.status = slices.Concat(keys, []string{"rank"}), append(g.columns, "rank"), "", ""
 	g.placed, g.farBack, g.distinct, g.distinctBy = false, true, true, g.keys
 }
 
