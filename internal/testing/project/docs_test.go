@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,6 +70,34 @@ func TestPipelinesInTheDocsBuild(t *testing.T) {
 		}
 	}
 	require.NotZero(t, built)
+}
+
+// anchors returns the fragments by which GitHub links to a page's headings.
+func anchors(page string) (found []string) {
+	for _, match := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(withoutBlocks(page), -1) {
+		words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(match[1]), "")
+		found = append(found, strings.ReplaceAll(words, " ", "-"))
+	}
+	return found
+}
+
+func withoutBlocks(page string) string {
+	return regexp.MustCompile("(?s)```.*?```").ReplaceAllString(page, "")
+}
+
+func TestLinksNameHeadingsThatExist(t *testing.T) {
+	pages := files(t, ".md")
+	for path, page := range pages {
+		for _, link := range regexp.MustCompile(`\]\(([^):#\s]*)#([^)]+)\)`).FindAllStringSubmatch(withoutBlocks(page), -1) {
+			target := path
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(path), link[1])
+			}
+			if !slices.Contains(anchors(pages[target]), link[2]) {
+				t.Errorf("%s: %s has no heading #%s", path, target, link[2])
+			}
+		}
+	}
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
