@@ -25,7 +25,7 @@ type resultFollower struct {
 	partition int
 	log       *natslog.Log
 	subject   string
-	end       Place // after the rows that were stored when it was made
+	end       PartitionCursor // after the rows that were stored when it was made
 }
 
 func (j *Job) newResultFollower(ctx context.Context, partition int, output string, index int) (*resultFollower, error) {
@@ -33,7 +33,7 @@ func (j *Job) newResultFollower(ctx context.Context, partition int, output strin
 	if err != nil {
 		return nil, err
 	}
-	f := &resultFollower{partition: partition, subject: j.subject(results, partition, output), end: Place{Row: stored.rows(index)}}
+	f := &resultFollower{partition: partition, subject: j.subject(results, partition, output), end: PartitionCursor{Row: stored.rows(index)}}
 	f.log, err = j.openLog(ctx, results, partition)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (j *Job) newResultFollower(ctx context.Context, partition int, output strin
 		return f, err
 	}
 	stored, err = progressOf(last)
-	f.end = Place{stored.rows(index), last.Sequence}
+	f.end = PartitionCursor{stored.rows(index), last.Sequence}
 	if part, parts, _ := strings.Cut(last.Header.Get(partHeader), "/"); part != parts { // the row is not whole yet
 		sent, _ := strconv.ParseUint(part, 10, 64)
 		f.end.Sequence -= sent

@@ -40,13 +40,13 @@ type ReaderConfig struct {
 
 // Cursor is how far an output has been read. It can be stored as JSON.
 type Cursor struct {
-	Job        string  `json:"job"` // an id, not the name
-	Output     string  `json:"output"`
-	Partitions []Place `json:"partitions"`
+	Job        string            `json:"job"` // an id, not the name
+	Output     string            `json:"output"`
+	Partitions []PartitionCursor `json:"partitions"`
 }
 
-// Place is a partition's part of a [Cursor].
-type Place struct {
+// PartitionCursor is a partition's part of a [Cursor].
+type PartitionCursor struct {
 	Row      int64  `json:"row"`      // the id of the next row
 	Sequence uint64 `json:"sequence"` // in the log of results, after which that row is
 }
@@ -95,7 +95,7 @@ func (j *Job) newReader(ctx context.Context, config ReaderConfig, onGap func(err
 	}
 	r := &Reader{
 		job: j, asStored: config.AsStored, onGap: onGap, decoders: map[string]*tableio.Decoder{}, arrivals: make(chan arrival),
-		cursor: Cursor{j.settings.ID, output.Name, make([]Place, j.settings.Partitions)},
+		cursor: Cursor{j.settings.ID, output.Name, make([]PartitionCursor, j.settings.Partitions)},
 	}
 	r.schema, err = output.schema()
 	if err != nil {
@@ -206,7 +206,7 @@ func (r *Reader) accept(a arrival) (b table.Batch, err error) {
 	}
 	b, err = r.decode(a)
 	if err == nil {
-		r.id, *at = a.id, Place{a.id.Row + int64(b.Len()), a.sequence}
+		r.id, *at = a.id, PartitionCursor{a.id.Row + int64(b.Len()), a.sequence}
 	}
 	return b, err
 }

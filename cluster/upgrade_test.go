@@ -174,7 +174,7 @@ func TestLogsAreTrimmedBehindSnapshotsAndCursors(t *testing.T) {
 	config := sumsConfig("n > 0")
 	config.Trim = &Trim{KeepInput: time.Hour, Consumed: func(context.Context) ([]Cursor, error) { return []Cursor{cursor}, nil }}
 	owner := takeOver(t, j, config)
-	cursor = Cursor{j.settings.ID, "all", []Place{{}}}
+	cursor = Cursor{j.settings.ID, "all", []PartitionCursor{{}}}
 	for n := range 10 {
 		publishNumbers(t, j, n)
 		step(t, owner, 1)

@@ -41,7 +41,7 @@ func (p *Publisher) Wait(ctx context.Context) error {
 }
 
 // mark returns the sequence, in each partition, of a new mark, and how far refusals are reported.
-func (p *Publisher) mark(ctx context.Context) (marks []uint64, checked []Place, err error) {
+func (p *Publisher) mark(ctx context.Context) (marks []uint64, checked []PartitionCursor, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	err = p.sendLocked(ctx, noSource, func(own origin) error {
@@ -49,7 +49,7 @@ func (p *Publisher) mark(ctx context.Context) (marks []uint64, checked []Place, 
 		return nil
 	})
 	for _, w := range p.writers {
-		marks, checked = append(marks, w.last), append(checked, Place{Sequence: w.checked})
+		marks, checked = append(marks, w.last), append(checked, PartitionCursor{Sequence: w.checked})
 	}
 	return marks, checked, err
 }
@@ -75,7 +75,7 @@ func (j *Job) warnOfMissingWorkers(ctx context.Context) {
 }
 
 // findRefusals looks for the publisher's messages among the malformed ones after some places.
-func (p *Publisher) findRefusals(ctx context.Context, after []Place) error {
+func (p *Publisher) findRefusals(ctx context.Context, after []PartitionCursor) error {
 	r, err := p.job.newReader(ctx, ReaderConfig{Output: Malformed, After: &Cursor{p.job.settings.ID, Malformed, after}}, func(error) error { return nil })
 	if err != nil {
 		return err

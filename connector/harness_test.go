@@ -211,13 +211,13 @@ func (p *process) terminate() {
 }
 
 // connector returns the status of a source or a sink.
-func (p *process) connector(name string) service.Connector {
+func (p *process) connector(name string) service.ConnectorStatus {
 	response, err := http.Get(p.url + "/connectors")
 	require.NoError(p.site, err)
 	defer response.Body.Close() //nolint:errcheck // it is only read
-	var all []service.Connector
+	var all []service.ConnectorStatus
 	require.NoError(p.site, json.NewDecoder(response.Body).Decode(&all))
-	at := slices.IndexFunc(all, func(c service.Connector) bool { return c.Name == name })
+	at := slices.IndexFunc(all, func(c service.ConnectorStatus) bool { return c.Name == name })
 	require.GreaterOrEqual(p.site, at, 0, name)
 	require.NotContains(p.site, all[at].Error, servers.Password)
 	return all[at]

@@ -44,7 +44,7 @@ func runInto(ctx context.Context, p *pipeline.Pipeline, config pipeline.RunConfi
 		return err
 	}
 	defer runner.Close()
-	file := pipeline.File(path, tableio.WriteOptions{})
+	file := pipeline.ToFile(path, tableio.WriteOptions{})
 	if err := runner.Write(p.Last(), pipeline.Final(file)); err != nil {
 		return err
 	}

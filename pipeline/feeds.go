@@ -11,9 +11,9 @@ import (
 // not the batch size, so that the files interleave in one way whatever that is.
 const turnRows = 4096
 
-// LoadOrder returns a graph's sources in groups, to be read one group after another:
+// ReadOrder returns a graph's sources in groups, to be read one group after another:
 // a lookup's table is in an earlier group than the rows that are looked up in it.
-func LoadOrder(g *dag.Graph) [][]*dag.Source {
+func ReadOrder(g *dag.Graph) [][]*dag.Source {
 	ranks := map[string]int{} // how many tables a node helps to fill, one behind the other
 	var groups [][]*dag.Source
 	for _, n := range slices.Backward(g.Nodes()) {
@@ -62,7 +62,7 @@ func (r *Runner) watched() map[string]bool {
 // feeds returns the inputs in groups, to be replayed one after another.
 func (r *Runner) feeds() (groups [][]dag.Feed) {
 	watched := r.watched()
-	for _, sources := range LoadOrder(r.graph) {
+	for _, sources := range ReadOrder(r.graph) {
 		var group []dag.Feed
 		for _, source := range sources {
 			at := slices.IndexFunc(r.inputs, func(in *Input) bool { return in.name == source.Name() })

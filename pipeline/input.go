@@ -29,18 +29,17 @@ type Opener interface {
 
 // Input is a source that has been opened. It is a [table.Reader].
 type Input struct {
-	// Reject takes, from Read, the reason for each row that cannot be read under
+	// OnReject takes, from Read, the reason for each row that cannot be read under
 	// [BadRowsReject]. While it is nil, such a row is an error.
-	Reject func(reason string) error
+	OnReject func(reason string) error
 
-	name     string
-	reader   table.Reader
-	files    *files // under reader, unless the source has an Origin
-	closers  []io.Closer
-	schema   *table.Schema // the reader's, but for the spelling of names
-	inferred bool
-	live     bool
-	stop     context.CancelCauseFunc
+	name    string
+	reader  table.Reader
+	files   *files // under reader, unless the source has an Origin
+	closers []io.Closer
+	schema  *table.Schema // the reader's, but for the spelling of names
+	live    bool
+	stop    context.CancelCauseFunc
 }
 
 // Open opens the source's files, in any format, or its Origin. A Read that waits for
@@ -49,7 +48,7 @@ func (s Source) Open(ctx context.Context, config RunConfig) (*Input, error) {
 	if ctx == nil {
 		return nil, errNilContext
 	}
-	in := &Input{name: s.Name, inferred: s.Options.Schema == nil}
+	in := &Input{name: s.Name}
 	ctx, in.stop = context.WithCancelCause(ctx)
 	if err := in.open(ctx, s, config); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s%w", s.prefix(), err), in.Close())
@@ -170,10 +169,10 @@ func (s Source) prefix() string {
 func (s Source) hasRows() bool { return s.File != "" || s.Origin != nil }
 
 func (in *Input) rejectRow(bad *tableio.RowError) error {
-	if in.Reject == nil {
+	if in.OnReject == nil {
 		return bad
 	}
-	return in.Reject(bad.WithText())
+	return in.OnReject(bad.WithText())
 }
 
 // Name returns the source's name.
@@ -181,9 +180,6 @@ func (in *Input) Name() string { return in.name }
 
 // Schema returns the declared or inferred columns.
 func (in *Input) Schema() *table.Schema { return in.schema }
-
-// Inferred reports whether the source declares no columns.
-func (in *Input) Inferred() bool { return in.inferred }
 
 // Live reports whether Read may wait for another program, as on a pipe.
 func (in *Input) Live() bool { return in.live }

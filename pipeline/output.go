@@ -26,8 +26,8 @@ type Writer interface {
 // Destination opens the writer of an output, once its columns are known.
 type Destination func(*table.Schema) (Writer, error)
 
-// File is a file of any format, which appears whole or not at all.
-func File(path string, options tableio.WriteOptions) Destination {
+// ToFile writes a file of any format, which appears whole or not at all.
+func ToFile(path string, options tableio.WriteOptions) Destination {
 	return func(schema *table.Schema) (Writer, error) {
 		if cmp.Or(options.Format, tableio.FormatOf(path)) == tableio.Parquet {
 			return parquetio.CreateWith(path, schema, options)

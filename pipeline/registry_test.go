@@ -179,7 +179,7 @@ steps:
 `).Build(dag.Config{})
 	require.NoError(t, err)
 	var got [][]string
-	for _, sources := range pipeline.LoadOrder(g) {
+	for _, sources := range pipeline.ReadOrder(g) {
 		var names []string
 		for _, s := range sources {
 			names = append(names, s.Name())

@@ -90,7 +90,7 @@ func (r *Runner) open(p *Pipeline) (err error) {
 			return err
 		}
 		in.schema = opened[i].Options.Schema
-		in.Reject = func(reason string) error { return n.Source().Reject(r.ctx, reason) }
+		in.OnReject = func(reason string) error { return n.Source().Reject(r.ctx, reason) }
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func (r *Runner) Start() (*dag.Run, error) {
 	return run, nil
 }
 
-// Run sends every input through the graph, in the groups of [LoadOrder], ends the
+// Run sends every input through the graph, in the groups of [ReadOrder], ends the
 // input unless it is kept open, and finishes the outputs. After a failure, they are
 // closed unfinished.
 func (r *Runner) Run() error {

@@ -21,8 +21,8 @@ const (
 	bookmarkEvery = time.Second
 )
 
-// Connector is the status of a live source or a sink.
-type Connector struct {
+// ConnectorStatus is the status of a live source or a sink.
+type ConnectorStatus struct {
 	Name string `json:"name"`
 	Role string `json:"role"` // "source" or "sink"
 	Kind string `json:"kind"` // its key in the pipeline file, such as "folder"
@@ -43,16 +43,16 @@ type connector struct {
 	service *Service
 
 	mu     sync.Mutex
-	status Connector
+	status ConnectorStatus
 }
 
-func (c *connector) update(change func(*Connector)) {
+func (c *connector) update(change func(*ConnectorStatus)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change(&c.status)
 }
 
-func (c *connector) snapshot() Connector {
+func (c *connector) snapshot() ConnectorStatus {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.status
@@ -64,8 +64,8 @@ func (c *connector) key() string { return c.status.Role + " " + c.status.Name }
 // exclusively calls task once no other process of the job does. See cluster.Job.Exclusive.
 func (c *connector) exclusively(ctx context.Context, task func(held context.Context)) error {
 	active := func(held context.Context) error {
-		c.update(func(s *Connector) { s.Active = true })
-		defer c.update(func(s *Connector) { s.Active, s.Error, s.Lag = false, "", 0 })
+		c.update(func(s *ConnectorStatus) { s.Active = true })
+		defer c.update(func(s *ConnectorStatus) { s.Active, s.Error, s.Lag = false, "", 0 })
 		task(held)
 		return nil
 	}
@@ -85,7 +85,7 @@ func (c *connector) retry(ctx context.Context, attempt func() error) (err error)
 		if errors.Is(err, cluster.ErrGap) {
 			err = fmt.Errorf("%w; to go on without them, start with --accept-gap", err)
 		}
-		c.update(func(s *Connector) {
+		c.update(func(s *ConnectorStatus) {
 			if s.Error == "" {
 				pause = firstRetry
 			}
@@ -102,7 +102,7 @@ func (c *connector) retry(ctx context.Context, attempt func() error) (err error)
 
 // worked notes that the connector has reached the other side, and has moved some rows.
 func (c *connector) worked(rows int) {
-	c.update(func(s *Connector) {
+	c.update(func(s *ConnectorStatus) {
 		if s.Error != "" {
 			c.service.config.Logger.Info("weir: a "+s.Role+" works again", s.Role, s.Name)
 		}
@@ -120,8 +120,8 @@ func guard(f func() error) (err error) {
 }
 
 // Connectors returns the status of the live sources, and then of the sinks.
-func (s *Service) Connectors() []Connector {
-	all := []Connector{}
+func (s *Service) Connectors() []ConnectorStatus {
+	all := []ConnectorStatus{}
 	for _, source := range s.sources {
 		if source.source != nil {
 			all = append(all, source.snapshot())

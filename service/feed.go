@@ -115,7 +115,7 @@ func (f *Feed) SetLag(records int64) {
 }
 
 func (f *Feed) setLag(lag int64) {
-	f.runner.update(func(s *Connector) { s.Lag = lag })
+	f.runner.update(func(s *ConnectorStatus) { s.Lag = lag })
 	f.runner.setCaughtUp(lag <= 0)
 }
 

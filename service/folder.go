@@ -97,7 +97,7 @@ func (w *folderWriter) Position() string { return w.record.Position }
 
 func (w *folderWriter) Write(_ context.Context, _ cluster.ID, b table.Batch) error {
 	if w.file == nil {
-		file, err := pipeline.File(w.hidden(w.record.Number+1), tableio.WriteOptions{Format: w.Format})(w.target.Schema)
+		file, err := pipeline.ToFile(w.hidden(w.record.Number+1), tableio.WriteOptions{Format: w.Format})(w.target.Schema)
 		if err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ type sinkRunner struct {
 
 func (s *Service) planSinks() (err error) {
 	for _, spec := range s.pipeline.Sinks {
-		r := &sinkRunner{connector: connector{service: s, status: Connector{Name: spec.Name, Role: "sink", Kind: spec.Kind, Node: spec.From}}, spec: spec}
+		r := &sinkRunner{connector: connector{service: s, status: ConnectorStatus{Name: spec.Name, Role: "sink", Kind: spec.Kind, Node: spec.From}}, spec: spec}
 		switch config := spec.Config.(type) {
 		case Sink:
 			r.sink = config

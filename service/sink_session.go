@@ -94,7 +94,7 @@ func (s *sinkSession) start(ctx context.Context) error {
 // Any other sink that is behind its bookmark has lost rows, and is given them again.
 func (s *sinkSession) isOvertaken(own cluster.Cursor) bool {
 	_, isFolder := s.sink.(folderSink)
-	return isFolder && slices.CompareFunc(own.Partitions, s.written.Partitions, func(a, b cluster.Place) int { return cmp.Compare(a.Row, b.Row) }) < 0
+	return isFolder && slices.CompareFunc(own.Partitions, s.written.Partitions, func(a, b cluster.PartitionCursor) int { return cmp.Compare(a.Row, b.Row) }) < 0
 }
 
 func (s *sinkSession) openWriter(ctx context.Context, schema *table.Schema) error {

@@ -39,7 +39,7 @@ const caughtUpNow = -1
 
 func (s *Service) planSources() error {
 	for _, spec := range s.pipeline.Sources {
-		r := &sourceRunner{connector: connector{service: s, status: Connector{Name: spec.Name, Role: "source", Kind: spec.Kind, Node: spec.Name}}, spec: spec}
+		r := &sourceRunner{connector: connector{service: s, status: ConnectorStatus{Name: spec.Name, Role: "source", Kind: spec.Kind, Node: spec.Name}}, spec: spec}
 		switch origin := spec.Origin.(type) {
 		case Source:
 			r.source = origin

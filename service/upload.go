@@ -63,7 +63,7 @@ func (u *uploader) close() {
 
 // run sends lookup tables first. Within a group it sends pipes as their rows come, and files by turns.
 func (u *uploader) run() error {
-	for _, group := range pipeline.LoadOrder(u.runner.Graph()) {
+	for _, group := range pipeline.ReadOrder(u.runner.Graph()) {
 		var files []*upload
 		sending, failed := errgroup.WithContext(context.Background())
 		for _, in := range u.runner.Inputs() {
@@ -92,7 +92,7 @@ func (u *uploader) run() error {
 
 func (u *uploader) newUpload(in *pipeline.Input) *upload {
 	next := &upload{Input: in, reached: math.MinInt64}
-	in.Reject = func(reason string) error {
+	in.OnReject = func(reason string) error {
 		next.rejected++
 		return u.deliver(in.Name(), cluster.Delivery{Split: "file", Rejected: []string{reason}, RejectedOffsets: []int64{next.rejected - 1}})
 	}

@@ -165,7 +165,10 @@ func (j *job) restore(ctx context.Context, run *dag.Run) error {
 	}
 	err := run.LoadFile(ctx, j.load, j.startEmpty...)
 	if mismatch, ok := errors.AsType[*dag.MismatchError](err); ok {
-		if slices.ContainsFunc(j.runner.Inputs(), func(in *pipeline.Input) bool { return in.Inferred() && slices.Contains(mismatch.Nodes, in.Name()) }) {
+		inferred := func(s pipeline.Source) bool {
+			return s.Options.Schema == nil && slices.Contains(mismatch.Nodes, s.Name)
+		}
+		if slices.ContainsFunc(j.pipeline.Sources, inferred) {
 			err = fmt.Errorf("%w\ninferred columns can differ from file to file: to keep the state, declare them as they were", err)
 		}
 		empty := strings.Join(append(j.startEmpty, mismatch.Nodes...), ",")

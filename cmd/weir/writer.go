@@ -49,7 +49,7 @@ func (j *job) destination(out *output) pipeline.Destination {
 		if j.format != alignedFormat {
 			format = cmp.Or(format, tableio.Format(j.format))
 		}
-		to = pipeline.File(out.path, j.writeOptions(format))
+		to = pipeline.ToFile(out.path, j.writeOptions(format))
 	}
 	if j.arrange != nil {
 		to = j.arrange(to)
