@@ -32,7 +32,7 @@ func (s setters) read(v value) {
 			set(entry)
 		} else if !v.report.full() {
 			entry.path = v.path
-			entry.failf("unknown key %.80q%s", entry.key, suggest.Hint(entry.key, slices.Sorted(maps.Keys(s))))
+			entry.failf("unknown key %.80q%s", entry.key, suggest.FullHint(entry.key, slices.Sorted(maps.Keys(s))))
 		}
 	}
 }

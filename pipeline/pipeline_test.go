@@ -186,6 +186,7 @@ func mistakes() []struct{ text, want string } {
 		{feed + "- name: s\n  timeseries: {time: [t]}", "time: want a single value, not a list"},
 		{feed + "- name: s\n  timeseries: {key: {k: 1}}", "key: want a name or a list of names, not a map"},
 		{feed + "- name: s\n  timeseries: {aggregates: {}}", `unknown key "aggregates"`},
+		{feed + "- name: s\n  rank: {n: 2}", `unknown key "rank" (there are: asof, changelog, crossSection, `},
 		{feed + "- name: s\n  reactive: {history: 1.5}", `history: want a whole number, not "1.5"`},
 		{feed + "- name: s\n  reactive:\n    metrics: {y: msum(x, 3)}", `line 6: "msum(x" has no closing parenthesis; between { } or [ ] a comma ends a YAML value, so put the whole value in quotes`},
 		{feed + "- name: s\n  select: [y = pow(x, 3)]", "put the whole value in quotes"},

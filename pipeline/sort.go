@@ -34,7 +34,7 @@ func sortKeys(sortBy []string, schema *table.Schema) ([]order.Key, error) {
 		}
 		at, err := colname.Bind([]string{name}, schema.Names())
 		if err != nil {
-			return nil, fmt.Errorf("sortBy: %w", err)
+			return nil, fmt.Errorf("sortBy: %w", cmp.Or(order.CheckMinus(name, schema.Names()), err))
 		}
 		keys[i].Column = at[0]
 	}

@@ -154,6 +154,15 @@ func TestOverloadIsA429AndLosesNothing(t *testing.T) {
 	assert.Equal(t, append(want, "-1"), s.rows("out"))
 }
 
+func TestASourceCannotBeFetched(t *testing.T) {
+	r := newSite(t, copyPipeline).start(Config{})
+	answer, err := http.Get(r.URL() + "/sources/in")
+	require.NoError(t, err)
+	require.NoError(t, answer.Body.Close())
+	assert.Equal(t, http.StatusMethodNotAllowed, answer.StatusCode)
+	assert.Equal(t, http.MethodPost, answer.Header.Get("Allow"))
+}
+
 func TestBodiesOnTheirWayAreBounded(t *testing.T) {
 	r := newSite(t, copyPipeline).start(Config{HTTP: HTTPConfig{MaxBody: 1000}})
 	ctx, cancel := context.WithCancel(t.Context())

@@ -60,6 +60,10 @@ func newServer(s *Service) (*server, error) {
 
 	mux := http.NewServeMux()
 	mux.Handle("POST /sources/{name}", v.posts)
+	mux.HandleFunc("GET /sources/{name}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, http.StatusMethodNotAllowed, "a source takes only POST; its rows are at /nodes/NAME/rows")
+	})
 	mux.Handle("GET /metrics", s.MetricsHandler())
 	mux.HandleFunc("GET /healthz", v.health)
 	mux.HandleFunc("GET /connectors", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, s.Connectors()) })

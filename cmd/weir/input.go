@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/suggest"
 	"github.com/weir/weir/pipeline"
+	"github.com/weir/weir/table/tableio"
 )
 
 // standardStream is the path of standard input or output.
@@ -23,6 +24,9 @@ func addInFlag(cmd *cobra.Command, in *[]string) {
 // loadPipeline loads a pipeline file, and applies the --in flags.
 func loadPipeline(path string, in []string) (*pipeline.Pipeline, error) {
 	p, err := connectors().Load(path)
+	if format := tableio.FormatOf(path); err != nil && format != "" && format != tableio.JSONLines { // JSON is YAML too
+		return nil, fmt.Errorf("%s is named as a data file, not a pipeline file: give it to weir query, or to a pipeline's source with --in", path)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -169,7 +169,7 @@ func TestServe(t *testing.T) {
 	assert.Contains(t, onServer(nil, append(flags, "--data", folder)...).failure(), "--data and --server cannot go together")
 	assert.Contains(t, startDaemon(t, nil, "serve", path, "--listen", "0.0.0.0:0").failure(), "needs a token; put one in $WEIR_TOKEN")
 	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(sumsPipeline, "key: sym", "key: n", 1)), 0o600))
-	assert.Contains(t, embedded().failure(), "use --rebuild sums")
+	assert.Contains(t, embedded().failure(), "if the input was kept (see --keep-input), use --rebuild sums")
 }
 
 func TestConnectorsAreKnownToTheCommand(t *testing.T) {

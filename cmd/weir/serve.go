@@ -71,7 +71,7 @@ func withMismatchHint(err error, given cluster.Upgrade) error {
 		return err
 	}
 	and := func(nodes []string) string { return strings.Join(slices.Concat(nodes, mismatch.Nodes), ",") }
-	return fmt.Errorf("%w\nto refill that state from the kept input, use --rebuild %s; to go on without it, --start-empty %s", err, and(given.Rebuild), and(given.StartEmpty))
+	return fmt.Errorf("%w\nto refill that state, if the input was kept (see --keep-input), use --rebuild %s; to go on without it, --start-empty %s", err, and(given.Rebuild), and(given.StartEmpty))
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command, path string) error {

@@ -24,7 +24,12 @@ func Missing(kind, name string, known []string) error {
 }
 
 // Hint returns the parenthesis of Missing with a space before it, or "".
-func Hint(name string, known []string) string {
+func Hint(name string, known []string) string { return hint(name, known, maxListed) }
+
+// FullHint is Hint for names that weir fixes, which it lists however many they are.
+func FullHint(name string, known []string) string { return hint(name, known, len(known)) }
+
+func hint(name string, known []string, most int) string {
 	if near, ok := Nearest(name, known); ok {
 		return fmt.Sprintf(" (did you mean %q?)", near)
 	}
@@ -33,7 +38,7 @@ func Hint(name string, known []string) string {
 		if !slices.Contains(listed, k) {
 			listed = append(listed, k)
 		}
-		if len(listed) > maxListed {
+		if len(listed) > most {
 			return ""
 		}
 	}

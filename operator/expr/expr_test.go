@@ -243,7 +243,9 @@ var mistakes = [][2]string{
 	{`count // 2`, "write div(a, b), at character 7"},
 	{"count // price + 1\n* 2", "write div(a, b)"},
 	{`abs(count // 2)`, "write div(a, b)"},
-	{`rank(price)`, `no function "rank", at`},
+	{`rank(price)`, `no function "rank" here (aggregates need a timeseries step, state functions a reactive one, and ranks a crossSection), at`},
+	{`count(*)`, `unexpected "*" (write count()), at character 7`},
+	{`price * 2 as twice`, "write name = expression"},
 	{`timestamp(ok)`, "cannot convert BOOL to TIMESTAMP"},
 	{`long("x")`, `"x" is not a LONG`},
 }

@@ -7,6 +7,7 @@ package order
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -42,10 +43,20 @@ func Parse(terms, names []string) ([]Key, error) {
 		}
 		keys[i].Column = slices.Index(names, name)
 		if keys[i].Column < 0 {
-			return nil, suggest.Missing("column", name, names)
+			return nil, cmp.Or(CheckMinus(name, names), suggest.Missing("column", name, names))
 		}
 	}
 	return keys, nil
+}
+
+// CheckMinus explains a term that is no column because it asks for a descending
+// order as some other tools do, with a minus. It returns nil for any other.
+func CheckMinus(term string, names []string) error {
+	name, hasMinus := strings.CutPrefix(term, "-")
+	if !hasMinus || !slices.Contains(names, name) {
+		return nil
+	}
+	return fmt.Errorf("no column %q (for the largest first, write %q)", term, name+" desc")
 }
 
 // Compare orders row i of a against row j of b, whose key columns have the same

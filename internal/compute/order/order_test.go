@@ -22,6 +22,8 @@ func TestParse(t *testing.T) {
 	require.Equal(t, []Key{{1, true}, {0, false}, {2, false}, {2, true}, {3, false}}, keys)
 	_, err = Parse([]string{"volme desc"}, names)
 	require.EqualError(t, err, `no column "volme" (did you mean "volume"?)`)
+	_, err = Parse([]string{"-volume"}, names)
+	require.EqualError(t, err, `no column "-volume" (for the largest first, write "volume desc")`)
 }
 
 func TestNullsComeLastAndNaNIsLargest(t *testing.T) {

@@ -243,7 +243,18 @@ func (c *compiler) unknownFunction(name string) error {
 			known = append(known, builtin)
 		}
 	}
-	return suggest.Missing("function", name, known)
+	err := suggest.Missing("function", name, known)
+	if _, isSlip := suggest.Nearest(name, known); isSlip {
+		return err
+	}
+	// The name may well be right, in another step.
+	switch {
+	case c.scope.Grouped:
+		return fmt.Errorf("%w here (state functions need a reactive step, and ranks a crossSection)", err)
+	case len(c.scope.Functions) == 0:
+		return fmt.Errorf("%w here (aggregates need a timeseries step, state functions a reactive one, and ranks a crossSection)", err)
+	}
+	return err
 }
 
 func (c *compiler) errorAt(node ast.Node, err error) error {

@@ -113,6 +113,7 @@ func TestEngineErrors(t *testing.T) {
 		"sum(total)":              `"total" has one value for the whole group`,
 		"sum(long(window_start))": `"window_start" has one value for the whole group`,
 		"totl":                    `did you mean "total"?`,
+		"wilder(price, 3)":        `no function "wilder" here (state functions need a reactive step`,
 		"summ(price)":             `no function "summ" (did you mean "sum"?)`,
 		"sum()":                   "wrong number of arguments (0): write sum(x[, factor])",
 		"sum(sym)":                "sum needs DOUBLE or LONG here, not SYMBOL, at character 5",

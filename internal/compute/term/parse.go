@@ -92,6 +92,8 @@ func (g *Graph) syntaxError(source string, syntax *file.Error) error {
 		if len(lineComments(source)) > 0 {
 			message += " (// starts a comment: " + divHint + ")"
 		}
+	case strings.HasSuffix(string(runes[:at]), "count(") && token == "*":
+		message = `unexpected "*" (write count())`
 	case strings.HasPrefix(message, "unexpected token"):
 		message = fmt.Sprintf("unexpected %q%s", token, syntaxHint(token))
 	}
@@ -111,6 +113,8 @@ func syntaxHint(token string) string {
 		return " (use contains, startsWith, endsWith or matches)"
 	case "between":
 		return " (write low <= x <= high)"
+	case "as":
+		return " (to name it, write name = expression)"
 	case ",":
 		return " (a list goes in square brackets)"
 	case "contains", "startswith", "endswith", "matches":
