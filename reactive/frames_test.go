@@ -102,3 +102,17 @@ func TestALateRowGetsItsOwnFrameOfTime(t *testing.T) {
 		require.Equal(t, want[i], got[2:], "row %d", i)
 	}
 }
+
+// The harness compares the fast path for such sums with the general one.
+func TestMovingSumsOfLongsAtTheEndsOfTheRange(t *testing.T) {
+	random, values := rand.New(rand.NewPCG(3, 4)), []any{nil, math.MaxInt64, math.MinInt64, math.MinInt64 + 1, -1, 1, 0, 7}
+	var rows [][]any
+	for range 80 {
+		rows = append(rows, []any{random.IntN(2), values[random.IntN(len(values))]})
+	}
+	config := reactive.Config{Key: bySym, Metrics: expr.List("a = msum(n, 1)", "b = msum(n, 3)", "c = msum(n, 18, 2)", "d = msum(n > 0, 5, 5)")}
+	got := optest.Feed(t, config, optest.Batch(t, table.MustSchema("sym LONG, n LONG"), rows)).Rows
+	for row := range rows {
+		require.True(t, got.Column("a").Same(row, got.Column("n"), row))
+	}
+}

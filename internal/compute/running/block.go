@@ -39,6 +39,8 @@ func stored(x float64) float64 {
 	return x
 }
 
+func cellOfStored(x float64) cell[float64] { return cellOf(x, math.Float64bits(x) != missing) }
+
 // A summary is a tally for every kind of output. The origin of its offsets is apart.
 type summary struct{ n, sum, offsets, squares, extreme float64 }
 
@@ -101,10 +103,10 @@ func tallyBack(tallies []summary, values []float64, total *summary, origin, sign
 }
 
 // appendBlock appends a block's rows, oldest first.
-func appendBlock[T any](rows []savedRow[float64], values []T, at int, flipped bool, value func(T) float64) []savedRow[float64] {
+func appendBlock[T, X any](rows []savedRow[X], values []T, at int, flipped bool, value func(T) cell[X]) []savedRow[X] {
 	add := func(values []T, back bool) {
 		for _, v := range values {
-			rows = append(rows, savedRow[float64]{cell: cellOf(value(v), math.Float64bits(value(v)) != missing), back: back})
+			rows = append(rows, savedRow[X]{cell: value(v), back: back})
 		}
 	}
 	if flipped {
@@ -115,9 +117,9 @@ func appendBlock[T any](rows []savedRow[float64], values []T, at int, flipped bo
 }
 
 // fromBlockStart puts nulls before a full window's saved rows, so that it is flipped where it was.
-func fromBlockStart(rows []savedRow[float64], n int64) []savedRow[float64] {
+func fromBlockStart[X any](rows []savedRow[X], n int64) []savedRow[X] {
 	if int64(len(rows)) != n {
 		return rows
 	}
-	return append(make([]savedRow[float64], countBack(rows)%len(rows)), rows...)
+	return append(make([]savedRow[X], countBack(rows)%len(rows)), rows...)
 }

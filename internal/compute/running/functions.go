@@ -52,6 +52,8 @@ type function interface {
 // A definition is what checking a call leaves in its term's Data.
 type definition struct {
 	build func() function
+	// buildAppended, if it is set, is a fast path for an append-only stream.
+	buildAppended func() function
 	// fusion, if its output is set, says how a fused window gives the same result.
 	fusion fusion
 	// state, if it is set, names a state that several calls share. Each gives one of its results.

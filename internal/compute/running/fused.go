@@ -210,7 +210,7 @@ func (f *fused) turn(key int32) {
 func (f *fused) save(t *snapshot.Table, name string, keys, _ []int32) {
 	saveRows(t, name, false, func(rows []savedRow[float64], i int) []savedRow[float64] {
 		b := &f.blocks[keys[i]]
-		return appendBlock(rows, b.values, int(b.at), b.flipped, func(x float64) float64 { return x })
+		return appendBlock(rows, b.values, int(b.at), b.flipped, cellOfStored)
 	}, func(rows []savedRow[float64], i int) { f.load(rows, keys[i]) })
 }
 

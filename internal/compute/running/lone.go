@@ -179,7 +179,7 @@ func (f *lone) save(t *snapshot.Table, name string, keys, _ []int32) {
 	saveRows(t, name, false, func(rows []savedRow[float64], i int) []savedRow[float64] {
 		b := &f.blocks[keys[i]]
 		flipped := int(b.at) < len(b.pairs) && math.Float64bits(b.pairs[b.at].x) != unfilled
-		return appendBlock(rows, b.pairs, int(b.at), flipped, func(p pair) float64 { return p.x })
+		return appendBlock(rows, b.pairs, int(b.at), flipped, func(p pair) cell[float64] { return cellOfStored(p.x) })
 	}, func(rows []savedRow[float64], i int) { f.load(rows, keys[i]) })
 }
 

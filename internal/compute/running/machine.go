@@ -59,6 +59,8 @@ func (m *Machine) build(history func(*term.Term) string) {
 		d := t.Data.(definition)
 		switch {
 		case m.byTerm[t] != nil:
+		case d.buildAppended != nil && m.appendOnly && tuning.FastPaths():
+			m.add(d.buildAppended(), t)
 		case shared[d.state] != nil:
 			m.byTerm[t] = shared[d.state]
 		default:

@@ -33,6 +33,9 @@ func sum(c *call) (column.Type, error) {
 		c.fused = running.FusedSum
 		return ofNumbers(c, 1, totals(func(t *total) (float64, bool) { return t.Sum, t.N > 0 }))
 	}
+	if c.frame != nil {
+		defer running.NoteLongSum(c.Call, c.frame.For(false))
+	}
 	return fold(c, column.Long, reduce.Fold[longTotal, int64, int64]{
 		Family: "longTotal", Read: reduce.Values[int64],
 		Add: (*longTotal).add, AddAll: addLongTotals, Merge: (*longTotal).merge, Result: (*longTotal).result,
