@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/testing/servers"
+	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/reactive"
@@ -253,6 +254,36 @@ func TestTheWallClockReplaysExactly(t *testing.T) {
 	}
 	assert.Equal(t, live, replayed)
 	assert.Equal(t, live, stored(t, j, "")[0])
+}
+
+func TestIdleAfterReplaysExactly(t *testing.T) {
+	t.Parallel()
+	j, ctx := openWith(t, servers.JetStream(t, server.Options{}).ClientURL(), Config{Partitions: 1}), bounded(t)
+	var merged *table.Table
+	config := WorkerConfig{Alone: true, ClockedGraph: func(_ int, clock dag.Clock) (*dag.Graph, error) {
+		g, schema := dag.NewWith(dag.Config{Clock: clock}), table.MustSchema(numberColumns)
+		merged = g.Add("merged", merge.Config{Using: "n", IdleAfter: 300 * time.Millisecond}, g.Source("in", schema), g.Source("silent", schema)).Table()
+		return g, nil
+	}}
+	_, stop := startWorker(t, j, config)
+	for n := range 5 {
+		publishNumbers(t, j, n)
+		time.Sleep(20 * time.Millisecond)
+	}
+	waitFor(t, "a tick has released the rows", func() bool { return len(stored(t, j, "")[0]) == 5 })
+	require.NoError(t, stop())
+
+	// Replay all of it, through a checkpoint after every message.
+	require.NoError(t, j.control.Purge(ctx, jetstream.WithPurgeSubject(j.stateStore("0").prefix+"*")))
+	var replayed []string
+	for range logState(t, j, input).LastSeq {
+		owner := takeOver(t, j, config)
+		step(t, owner, 1)
+		require.NoError(t, owner.checkpoint(ctx))
+		owner.run.Close()
+		replayed = append(replayed, lines(merged)...)
+	}
+	assert.Equal(t, stored(t, j, "")[0], replayed)
 }
 
 func TestMaxAhead(t *testing.T) {

@@ -77,6 +77,9 @@ func readNode(r *wire.Reader) *savedNode {
 func (r *Run) Save(ctx context.Context, w io.Writer) error {
 	var payload [][]byte
 	err := r.whileStill(ctx, func() (err error) {
+		if err := r.tickTimers(); err != nil {
+			return err
+		}
 		nodes, start := r.graph.nodes.all(), wire.NewWriter(checkpointVersion)
 		start.Int(len(nodes))
 		payload = append(payload, start.Data())

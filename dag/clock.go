@@ -104,3 +104,16 @@ func (r *Run) tick() error {
 	}
 	return r.drain()
 }
+
+// tickTimers ticks every node that waits for a time, due or not, so that it can save how far its timers have run.
+func (r *Run) tickTimers() error {
+	for _, n := range r.graph.nodes.all() {
+		if n.wake.Load() == wakeNever {
+			continue
+		}
+		if err := n.apply(0, &event{signal: operator.Tick{}}); err != nil {
+			return err
+		}
+	}
+	return r.drain()
+}

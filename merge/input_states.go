@@ -14,7 +14,8 @@ type inputStates struct {
 	inputs      []inputState
 	maxBuffered int
 	idleAfter   time.Duration
-	started     bool // the timers run; they start afresh after a restore
+	started     bool      // the timers run
+	latest      time.Time // the last reading of the clock
 }
 
 type inputState struct {
@@ -22,6 +23,7 @@ type inputState struct {
 	held        int
 	idle, ended bool
 	heard       time.Time
+	silence     int64 // nanoseconds since heard, as saved: the timer goes on from there
 }
 
 func (s *inputState) awaited() bool { return !s.idle && !s.ended }
@@ -105,11 +107,14 @@ func (s *inputStates) now(out operator.Output) time.Time {
 	now := out.Now()
 	if !s.started || s.maxBuffered > 0 {
 		for i := range s.inputs {
-			if !s.started || s.Full(i) {
+			if s.Full(i) {
 				s.inputs[i].heard = now
+			} else if !s.started {
+				s.inputs[i].heard = now.Add(-time.Duration(s.inputs[i].silence))
 			}
 		}
 	}
+	s.latest = now
 	if !s.started {
 		s.started = true
 		s.schedule(out)
@@ -144,5 +149,13 @@ func (s *inputStates) saveInputs(snap *snapshot.Snapshot) *snapshot.Table {
 	}
 	t.Bools("idle", func(i int) *bool { return &s.inputs[i].idle })
 	t.Bools("ended", func(i int) *bool { return &s.inputs[i].ended })
+	if s.started {
+		for i := range s.inputs {
+			s.inputs[i].silence = int64(s.latest.Sub(s.inputs[i].heard))
+		}
+	}
+	if s.idleAfter > 0 && (!t.Reading() || t.Has("silence")) {
+		t.Longs("silence", func(i int) *int64 { return &s.inputs[i].silence })
+	}
 	return t
 }
