@@ -25,6 +25,7 @@ type reviser struct {
 	sender
 	held      *rowstate.Resolver
 	namesakes namesakes
+	amendment *amendment // or nil
 	fast      bool
 
 	// Of the batch:
@@ -36,7 +37,7 @@ type reviser struct {
 func newReviser(p *plan) *reviser {
 	r := &reviser{history: newHistory(), held: rowstate.NewResolver(p.stream), fast: tuning.FastPaths()}
 	r.init(p)
-	r.sender, r.namesakes = newSender(p), newNamesakes(p)
+	r.sender, r.namesakes, r.amendment = newSender(p), newNamesakes(p), newAmendment(r)
 	r.Sharding = step.ShardBy(rowstate.Pick(p.dataAt, p.keyAt), p.stream, r.claims)
 	return r
 }
@@ -61,6 +62,11 @@ func (r *reviser) Push(_ int, b table.Batch, out operator.Output) error {
 	keys := r.begin(b, r.input)
 	r.fitLines()
 	r.held.Begin(b.Columns(), r.ownTags(r.In), r.Share)
+	if len(keys) == 1 && r.amendment != nil {
+		if number := r.amended(keys[0]); number != none {
+			return r.amend(number, b, out)
+		}
+	}
 	r.number(r.input)
 	r.namesakes.begin(r, b.Columns())
 	var times *column.Vector

@@ -66,18 +66,18 @@ func (r Revision) clone() Revision {
 // Schema is an ordered list of named, typed columns, and their Revision. It
 // never changes.
 type Schema struct {
-	fields   []Field
-	byName   map[string]int
-	revision Revision
-	status   int
-	streamHolder
+	fields       []Field
+	byName       map[string]int
+	revision     Revision
+	status       int
+	streamHolder //nolint:unused // rowstate reads it through an unexported method
 
 	arrowOnce sync.Once
 	arrow     *arrow.Schema
 }
 
 // streamHolder carries what weir's own steps know of the stream.
-type streamHolder = rowstate.Holder
+type streamHolder = rowstate.Holder //nolint:unused // likewise
 
 // NewSchema returns an append-only schema of one or more distinctly named fields.
 func NewSchema(fields ...Field) (*Schema, error) {

@@ -59,6 +59,7 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if e.sendsOnce && e.panes.kept == nil && e.market == nil {
 		e.rolling, _ = e.shape.(*tumbling)
 	}
+	e.single = newSingle(e)
 	e.Sharding, e.ByBatch = e.sharding(), e.config.Emit == EmitBatch
 	return e, nil
 }

@@ -48,13 +48,18 @@ func (e *engine) resumeCursor(i int) bool {
 	return true
 }
 
+// cursorLimit returns the stream's newest time from which the common clock needs a look.
+func (e *engine) cursorLimit() int64 {
+	if e.clock.shared {
+		return e.nextEvent()
+	}
+	return maxTime
+}
+
 // takeByCursors applies the rows from i up to end for as long as they fit their keys'
 // cursors, and returns the first that does not.
 func (e *engine) takeByCursors(i, end int) int {
-	limit := int64(maxTime) // from this time on, the common clock needs a look
-	if e.clock.shared {
-		limit = e.nextEvent()
-	}
+	limit := e.cursorLimit()
 	switch {
 	case e.sender.immediate:
 		return e.sendByCursors(i, end, limit)

@@ -46,6 +46,7 @@ type engine struct {
 	visiting   []int32
 	sendsOnce  bool      // see once.go
 	rolling    *tumbling // the shape, if roll applies
+	single     *single   // or nil
 	closed     []id
 	liveKeys   int
 	sweepAt    int // how many keys there may be before the forgotten ones are removed

@@ -51,6 +51,15 @@ func (m *memos) remember(memo *int32, row int) {
 	m.fresh, m.freshRows, m.ofRows = append(m.fresh, *memo), append(m.freshRows, int32(row)), append(m.ofRows, *memo)
 }
 
+// overwrite keeps the metrics of a single row in a memo at once.
+func (m *memos) overwrite(memo *int32, metrics []*column.Vector) {
+	if *memo == fillMemo {
+		*memo = m.numbers.Take()
+		m.store.Grow(m.numbers.Cap())
+	}
+	m.store.PutRow(*memo, metrics, 0)
+}
+
 // recall gives the next row the metrics in a memo.
 func (m *memos) recall(memo int32) { m.ofRows = append(m.ofRows, memo) }
 

@@ -31,6 +31,7 @@ type input struct {
 	// Of the batch:
 	batch  table.Batch
 	keys   []int32
+	values []*column.Vector // of the arguments
 	times  *column.Vector
 	now    *column.Builder // the times, if there is no such column
 	places []int64
@@ -48,6 +49,11 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	e.output.out = out
 	if err := e.read(b); err != nil {
 		return err
+	}
+	if e.single != nil && b.Len() == 1 {
+		if w := e.foldSingle(); w != 0 {
+			return e.sendSingle(w)
+		}
 	}
 	e.applyAll()
 	if e.clock.shared {
@@ -110,7 +116,7 @@ func (e *engine) read(b table.Batch) error {
 	if err != nil {
 		return fmt.Errorf("metrics: %w", err)
 	}
-	in.batch, in.keys = b, e.table.index.Assign(columns, in.keyAt)
+	in.batch, in.values, in.keys = b, arguments, e.table.index.Assign(columns, in.keyAt)
 	if len(in.keyAt) == 1 && columns[in.keyAt[0]].Dictionary() != nil {
 		e.sweepAt = max(e.sweepAt, columns[in.keyAt[0]].Dictionary().Len()) // no more than the input holds anyway
 	}

@@ -50,7 +50,7 @@ func (k *keptRows) fold(slot aggregate.Slot, n int) {
 		return
 	}
 	for i := int(p.folded); i < n; i++ {
-		if p.rewound && i > 0 && i%k.markRows == 0 && len(p.extend().marks) < i/k.markRows {
+		if k.marksAt(p, i) {
 			mark := k.set.New()
 			k.set.Copy(mark, slot)
 			p.extra.marks = append(p.extra.marks, mark)
@@ -60,6 +60,11 @@ func (k *keptRows) fold(slot aggregate.Slot, n int) {
 		}
 	}
 	p.folded = int32(n)
+}
+
+// marksAt reports whether a pane is to keep a mark before its row i is folded.
+func (k *keptRows) marksAt(p *pane, i int) bool {
+	return p.rewound && i > 0 && i%k.markRows == 0 && len(p.extend().marks) < i/k.markRows
 }
 
 // addAll is add for the rows of a list, to a slot that is idle.

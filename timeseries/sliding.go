@@ -72,7 +72,7 @@ func (s *sliding) place(key int32, t int64) (id, bool, error) {
 	p := s.openPane(panes, key, s.recentPane, next)
 	start, n := s.alone(p, s.recent.start)
 	if spare := cap(s.all) - len(s.all) + len(s.free); n > spare && s.reserve != nil {
-		if err := s.reserve(grow.Bytes(s.all)/2 + n*int(unsafe.Sizeof(record{}))); err != nil {
+		if err := s.reserve(grow.Bytes(s.all) + n*int(unsafe.Sizeof(record{}))); err != nil {
 			return 0, false, err
 		}
 		s.all = grow.Room(s.all, n)

@@ -89,6 +89,27 @@ func (f *folds[S, X, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) 
 	}
 }
 
+func (f *folds[S, X, R]) addAndEmit(slot Slot, rows *reduce.Rows) {
+	s := &f.states[slot]
+	if null := !reduce.IsSet(rows.Valid(len(rows.Args)), 0); !null || f.NullsIn {
+		f.Add(s, f.Read(rows, &f.scratch)[0], reduce.At{Time: rows.Times[0], Place: rows.Places[0], Null: null})
+	}
+	for k := range f.outlets {
+		out := &f.outlets[k]
+		result, ok := out.result(s)
+		if ok && out.to.IsOneNumber() {
+			out.out[0] = result
+			continue
+		}
+		out.out = reduce.Begin[R](out.to, 1)
+		out.out[0] = result
+		if !ok {
+			out.to.SetNull(0)
+		}
+		out.to.Finish()
+	}
+}
+
 func (f *folds[S, X, R]) clear(slots []Slot) {
 	for _, slot := range slots {
 		f.states[slot] = f.Empty

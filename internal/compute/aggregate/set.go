@@ -99,6 +99,11 @@ type member struct {
 	nullsIn bool
 	isBag   bool
 	masked  []Slot
+	fold    folder // the states again, unless they are bags
+}
+
+type folder interface {
+	addAndEmit(slot Slot, rows *reduce.Rows)
 }
 
 type states interface {
@@ -150,6 +155,7 @@ func NewSet(calls []*term.Term) *Set {
 			m.rows.Args = append(m.rows.Args, s.arguments[slices.Index(s.terms, arg)])
 		}
 		m.states = d.attach(nil, out)
+		m.fold, _ = m.states.(folder)
 		s.members = append(s.members, m)
 	}
 	s.fit()
@@ -315,9 +321,10 @@ func (s *Set) Run() []*reduce.Results {
 	for i := range s.ops {
 		s.slots[i] = s.ops[i].a
 	}
+	inRuns := s.Revised || startsInRuns(s.targets[s.done:])
 	for i := range s.members {
 		m := &s.members[i]
-		m.rows.From, m.rows.To, m.rows.InRuns = s.done, len(s.targets), s.Revised
+		m.rows.From, m.rows.To, m.rows.InRuns = s.done, len(s.targets), inRuns
 		var valid column.Bitmap
 		if m.rows.Len() > 0 {
 			valid = m.rows.Valid(len(m.rows.Args))
@@ -339,6 +346,34 @@ func (s *Set) Run() []*reduce.Results {
 	}
 	s.usedWords = s.usedWords[:0]
 	return s.results
+}
+
+// AddAndEmit is a fast path for Add, Emit, Run and Finish, for one row and a set with no
+// bags and no backlog. The results are in Vectors.
+func (s *Set) AddAndEmit(slot Slot) {
+	for i := range s.members {
+		m := &s.members[i]
+		m.rows.From, m.rows.To = 0, 1
+		m.fold.addAndEmit(slot, &m.rows)
+	}
+}
+
+// Vectors returns the vector that each call's results are always in.
+func (s *Set) Vectors() (vectors []*column.Vector) {
+	for _, r := range s.results {
+		vectors = append(vectors, r.Finish())
+	}
+	return vectors
+}
+
+// startsInRuns reports whether the first rows nearly all go where the one before does.
+func startsInRuns(targets []Slot) bool {
+	const sample, mostChanges = 32, 2
+	changes := int64(0)
+	for i := 1; i < min(len(targets), sample); i++ {
+		changes += reduce.OneIf(targets[i] != targets[i-1])
+	}
+	return changes <= mostChanges && tuning.FastPaths()
 }
 
 // skipNulls sends rows with a null argument to None, so that no loop checks.

@@ -160,6 +160,7 @@ type Results struct {
 	valid   column.Bitmap // empty while no row is null
 	bools   []int64
 	texts   []string
+	single  bool
 }
 
 // NewResults returns an empty column of the given type.
@@ -167,7 +168,7 @@ func NewResults(t column.Type) *Results { return &Results{builder: column.NewBui
 
 // Begin returns room for n values, each of which must be set or made null.
 func Begin[T Value](r *Results, n int) (out []T) {
-	r.rows, r.valid = n, r.valid[:0]
+	r.rows, r.valid, r.single = n, r.valid[:0], false
 	switch out := any(&out).(type) {
 	case *[]float64:
 		*out = r.builder.FillDoubles(n)
@@ -210,12 +211,18 @@ func (r *Results) Finish() *column.Vector {
 		for _, text := range r.texts[:r.rows] {
 			r.builder.AppendText(text)
 		}
+	default:
+		r.single = r.rows == 1 && len(r.valid) == 0
 	}
 	if len(r.valid) > 0 {
 		r.builder.SetValidity(r.valid)
 	}
 	return r.builder.Vector()
 }
+
+// IsOneNumber reports whether the column has been finished with one row, whose value can be
+// changed in the room that Begin returned.
+func (r *Results) IsOneNumber() bool { return r.single }
 
 // OneIf returns a BOOL as it is held. It also lets a loop count without a branch.
 func OneIf(b bool) int64 {

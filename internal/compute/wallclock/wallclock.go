@@ -18,6 +18,8 @@ type Clock struct {
 	Origin int64
 
 	from, to, offset int64
+	// The step that Truncate last found, if the offset holds throughout it. Otherwise its length is 0.
+	start, length int64
 }
 
 func (c *Clock) offsetAt(nanos int64) int64 {
@@ -66,8 +68,18 @@ func remainder(x, step int64) int64 {
 
 // Truncate returns the start of the step that a time is in, or false if that is before any int64.
 func (c *Clock) Truncate(nanos, step int64) (start int64, ok bool) {
+	if step == c.length && nanos >= c.start && nanos < c.start+step {
+		return c.start, true
+	}
+	return c.truncate(nanos, step)
+}
+
+func (c *Clock) truncate(nanos, step int64) (start int64, ok bool) {
 	for {
 		start = nanos - c.Past(nanos, step)
+		if start <= nanos && start > c.from && uint64(step) <= uint64(c.to-start) {
+			c.start, c.length = start, step
+		}
 		if start > nanos || start > c.from || c.from == math.MinInt64 {
 			return start, start <= nanos
 		}

@@ -69,9 +69,10 @@ func (im *Importer) decodeDictionary(data arrow.ArrayData, t *arrow.DictionaryTy
 
 // keep makes values the current dictionary, unless it is empty, or much larger
 // than the batch and not seen just before: then only the used texts are read.
+// A stream's first is always kept, since steps borrow codes only until a second dictionary comes.
 func (d *dictionary) keep(source arrow.ArrayData, values *column.Vector, rows int) bool {
 	const smallEnough = 1024
-	if values.Len() == 0 || values.Len() > 4*rows+smallEnough && source != d.skipped {
+	if values.Len() == 0 || values.Len() > 4*rows+smallEnough && source != d.skipped && d.texts != nil {
 		d.skipped = source
 		return false
 	}

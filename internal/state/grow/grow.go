@@ -32,9 +32,10 @@ func Room[T any](s []T, n int) []T {
 	return enlarge(s, len(s)+n)
 }
 
-// enlarge grows by half, where append would creep up by a quarter and copy more.
+// enlarge doubles, where append would creep up by a quarter. With many keys, much of the
+// time goes to touching fresh memory, and smaller steps touch more of it in all.
 func enlarge[T any](s []T, n int) []T {
-	larger := Make[T](max(n, cap(s)+cap(s)/2))
+	larger := Make[T](max(n, 2*cap(s)))
 	return larger[:copy(larger, s)]
 }
 

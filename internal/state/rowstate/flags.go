@@ -37,6 +37,9 @@ var (
 // FillStatus resets a Symbol builder to a status column.
 func FillStatus(b *column.Builder, ops []Op) { copy(b.FillCodes(len(ops), statuses), ops) }
 
+// OneUpdate is the status column of one row that is an UPDATE. It is read-only.
+var OneUpdate, _ = column.FromCodes([]int32{Update}, statuses)
+
 // FillChanges resets a Symbol builder to a changelog's op column.
 func FillChanges(b *column.Builder, codes []int32) { copy(b.FillCodes(len(codes), changes), codes) }
 
