@@ -53,10 +53,9 @@ func (b *Builder) AppendRange(src *Vector, from, to int) {
 		b.v.longs = append(b.v.longs, src.longs[from:to]...)
 	}
 	if src.valid != nil {
-		for i := from; i < to; i++ {
-			if !src.valid.Get(i) {
-				b.SetNull(at + i - from)
-			}
+		b.rows = simd.AppendClear(b.rows[:0], src.valid, from, to)
+		for _, row := range b.rows {
+			b.SetNull(at + int(row) - from)
 		}
 	}
 }
@@ -64,7 +63,13 @@ func (b *Builder) AppendRange(src *Vector, from, to int) {
 // AppendRows appends the given rows of src, and a null for each negative one.
 func (b *Builder) AppendRows(src *Vector, rows []int32) {
 	const fewRows = 4
-	if b.v.typ == Bool || len(rows) < fewRows || !simd.InRange32(rows, int32(src.n)) {
+	many := len(rows) >= fewRows && b.v.typ != Bool
+	switch {
+	case many && simd.InRange32(rows, int32(src.n)):
+		b.gather(src, rows)
+	case many && src.n > 0 && b.v.typ != String:
+		b.gatherOrNull(src, rows)
+	default:
 		for _, row := range rows {
 			if row < 0 {
 				b.AppendNull()
@@ -72,8 +77,26 @@ func (b *Builder) AppendRows(src *Vector, rows []int32) {
 				b.AppendRow(src, int(row))
 			}
 		}
-		return
 	}
+}
+
+// gatherOrNull takes row 0 for a negative one, and then makes it null.
+func (b *Builder) gatherOrNull(src *Vector, rows []int32) {
+	at := b.Len()
+	b.rows = extend(b.rows[:0], len(rows))
+	clamped := b.rows[:len(rows)]
+	for i, row := range rows {
+		clamped[i] = row &^ (row >> 31)
+	}
+	b.gather(src, clamped)
+	b.cover(at + len(rows))
+	valid := b.valid
+	for i, row := range rows {
+		valid[(at+i)>>3] &^= byte(uint32(row)>>31) << ((at + i) & 7)
+	}
+}
+
+func (b *Builder) gather(src *Vector, rows []int32) {
 	at := b.Len()
 	switch b.v.typ {
 	case Symbol:
@@ -91,9 +114,11 @@ func (b *Builder) AppendRows(src *Vector, rows []int32) {
 	}
 	if src.valid != nil {
 		b.cover(at + len(rows))
+		valid, theirs := b.valid, src.valid
 		for i, row := range rows {
-			null := ^src.valid[row>>3] >> (row & 7) & 1
-			b.valid[(at+i)>>3] &^= null << ((at + i) & 7)
+			if theirs[row>>3]&(1<<(row&7)) == 0 {
+				valid[(at+i)>>3] &^= 1 << ((at + i) & 7)
+			}
 		}
 	}
 }

@@ -18,9 +18,9 @@ type Interner struct {
 	// slots is an open-addressed table. The bits of a slot that could index the table
 	// hold a code plus one, and the others the same bits of its text's hash.
 	slots   []uint32
-	prints  []uint64 // the fingerprint of each code's text
+	prints  []fingerprint // of each code's text
 	seed    maphash.Seed
-	salt    uint64
+	salt    fingerprint
 	recoded codemap.Cache[*Dictionary]
 
 	unknown, theirs []int32 // for Recode
@@ -31,13 +31,14 @@ func (in *Interner) Len() int { return in.list.Len() }
 
 // Size returns the bytes that the interner holds.
 func (in *Interner) Size() int {
-	return cap(in.list.text) + 4*(cap(in.list.offsets)+len(in.slots)) + 8*cap(in.prints) + in.recoded.Size()
+	return cap(in.list.text) + 4*(cap(in.list.offsets)+len(in.slots)) + 16*cap(in.prints) + in.recoded.Size()
 }
 
 // Code returns the code of s, adding a copy of s if it is new.
 func (in *Interner) Code(s string) int32 {
 	in.reserve(1)
-	return in.find(s, in.fingerprint(s), true)
+	mark := fingerprintOf(s, in.seed)
+	return in.find(s, mark, in.hash(mark), true)
 }
 
 // AddRows sets codes[row] to the code of each listed row of a text vector, as by
@@ -56,55 +57,97 @@ const chunkRows = 128
 
 func (in *Interner) findRows(codes []int32, v *Vector, rows []int32, add bool) {
 	const cachedSlots = 1 << 15
-	var prints [chunkRows]uint64
+	var c chunk
 	for len(rows) > 0 {
-		chunk := rows[:min(len(rows), chunkRows)]
-		rows = rows[len(chunk):]
-		in.reserve(len(chunk))
-		offsets, text, through := v.ints, v.bytes, []int32(nil)
-		if v.typ == Symbol {
-			offsets, text, through = v.dict.offsets, v.dict.text, v.ints
-		}
-		var texts [chunkRows]string
-		var positions [chunkRows]int32
-		for i, at := range chunk {
-			if through != nil {
-				at = through[at]
-			}
-			positions[i], texts[i] = offsets[at], view(text[offsets[at]:offsets[at+1]])
-		}
-		if through != nil {
-			simd.Prefetch(text, positions[:len(chunk)])
-		}
-		for i, s := range texts[:len(chunk)] {
-			prints[i] = in.fingerprint(s)
-		}
+		n := min(len(rows), chunkRows)
+		in.reserve(n)
+		c.read(v, rows[:n])
+		in.markAll(&c)
 		if len(in.slots) > cachedSlots {
-			in.prefetch(prints[:len(chunk)], positions[:len(chunk)])
+			in.prefetch(&c)
 		}
-		for i, row := range chunk {
-			codes[row] = in.find(texts[i], prints[i], add)
+		for _, i := range in.findAtHome(codes, rows[:n], &c) {
+			codes[rows[i]] = in.find(c.value(i), c.prints[i], c.hashes[i], add)
 		}
+		rows = rows[n:]
 	}
 }
 
-// prefetch asks for what find is about to read, a level at a time. at is its scratch.
-func (in *Interner) prefetch(prints []uint64, at []int32) {
-	mask := uint32(len(in.slots) - 1)
-	for i, mark := range prints {
-		at[i] = int32(in.hash(mark) & mask)
+// A chunk is texts that are looked up together.
+type chunk struct {
+	offsets []int32
+	text    []byte
+	n       int
+
+	sources, at [chunkRows]int32 // each source is a position in offsets
+	prints      [chunkRows]fingerprint
+	hashes      [chunkRows]uint32
+}
+
+func (c *chunk) read(v *Vector, rows []int32) {
+	c.offsets, c.text, c.n = v.ints, v.bytes, copy(c.sources[:], rows)
+	if v.typ != Symbol {
+		return
+	}
+	c.offsets, c.text = v.dict.offsets, v.dict.text
+	for i, row := range rows {
+		c.sources[i], c.at[i] = v.ints[row], c.offsets[v.ints[row]]
+	}
+	simd.Prefetch(c.text, c.at[:c.n])
+}
+
+func (c *chunk) value(i int32) string {
+	return view(c.text[c.offsets[c.sources[i]]:c.offsets[c.sources[i]+1]])
+}
+
+// markAll sets the fingerprints and hashes. It reads a short text as two words where it can.
+func (in *Interner) markAll(c *chunk) {
+	offsets, text, prints, hashes := c.offsets, c.text, c.prints[:c.n], c.hashes[:c.n]
+	for i, source := range c.sources[:c.n] {
+		from := int(offsets[source])
+		if n := uint(int(offsets[source+1]) - from); n < printBytes && from+printBytes <= len(text) {
+			prints[i] = shortPrint((*[printBytes]byte)(text[from:]), n)
+		} else {
+			prints[i] = fingerprintOf(c.value(int32(i)), in.seed)
+		}
+		hashes[i] = in.hash(prints[i])
+	}
+}
+
+// findAtHome sets the code of each text that its fingerprint identifies in its first slot,
+// and lists the others.
+func (in *Interner) findAtHome(codes, rows []int32, c *chunk) (others []int32) {
+	slots, kept, mask, n := in.slots, in.prints, uint32(len(in.slots)-1), 0
+	prints, hashes := c.prints[:len(rows)], c.hashes[:len(rows)]
+	for i, row := range rows {
+		code := (slots[hashes[i]&mask] ^ hashes[i]&^mask) - 1
+		if uint(code) < uint(len(kept)) && kept[code] == prints[i] && prints[i].exact() {
+			codes[row] = int32(code)
+		} else {
+			c.at[n] = int32(i)
+			n++
+		}
+	}
+	return c.at[:n]
+}
+
+// prefetch asks for what find is about to read, a level at a time.
+func (in *Interner) prefetch(c *chunk) {
+	mask, hashes, at := uint32(len(in.slots)-1), c.hashes[:c.n], c.at[:c.n]
+	for i, h := range hashes {
+		at[i] = int32(h & mask)
 	}
 	simd.Prefetch(in.slots, at)
-	found, long := 0, false
-	for i, mark := range prints {
-		code := (in.slots[at[i]] ^ in.hash(mark)&^mask) - 1
-		at[found], long = int32(code), long || mark>>56 > maxShort
+	found := 0
+	for _, h := range hashes {
+		code := (in.slots[h&mask] ^ h&^mask) - 1
+		at[found] = int32(code)
 		if code < uint32(len(in.prints)) {
 			found++
 		}
 	}
 	simd.Prefetch(in.prints, at[:found])
-	if long {
+	if !c.prints[0].exact() {
 		simd.Prefetch(in.list.offsets, at[:found])
 		for i, code := range at[:found] {
 			at[i] = in.list.offsets[code]
@@ -113,12 +156,12 @@ func (in *Interner) prefetch(prints []uint64, at []int32) {
 	}
 }
 
-func (in *Interner) find(s string, mark uint64, add bool) int32 {
-	h, mask := in.hash(mark), uint32(len(in.slots)-1)
+func (in *Interner) find(s string, mark fingerprint, h uint32, add bool) int32 {
+	mask := uint32(len(in.slots) - 1)
 	at := h & mask
 	for ; in.slots[at] != 0; at = (at + 1) & mask {
 		code := (in.slots[at] ^ h&^mask) - 1
-		if code < mask && in.prints[code] == mark && (len(s) <= maxShort || in.list.Value(int32(code)) == s) {
+		if code < mask && in.prints[code] == mark && (mark.exact() || in.list.Value(int32(code)) == s) {
 			return int32(code)
 		}
 	}
@@ -135,39 +178,10 @@ func (in *Interner) find(s string, mark uint64, add bool) int32 {
 	return int32(len(in.prints) - 1)
 }
 
-// maxShort is the longest text that its fingerprint identifies, as most symbols are.
-const maxShort = 7
-
-// fingerprint is a short text's bytes under its length, or a long one's hash under 0xff.
-func (in *Interner) fingerprint(s string) uint64 {
-	n := uint(len(s))
-	switch {
-	case n > 16:
-		return maphash.String(in.seed, s) | 0xff<<56
-	case n > maxShort:
-		return mix(firstEight(s)^in.salt, firstEight(s[n-8:])^bits.RotateLeft64(in.salt, 29)) + uint64(n) | 0xff<<56
-	case n >= 4:
-		return uint64(n)<<56 | firstFour(s[n-4:])<<(8*(n-4)) | firstFour(s)
-	case n > 0:
-		return uint64(n)<<56 | uint64(s[n-1])<<16 | uint64(s[n/2])<<8 | uint64(s[0])
-	}
-	return 0
-}
-
-func firstFour(s string) uint64 {
-	return uint64(s[3])<<24 | uint64(s[2])<<16 | uint64(s[1])<<8 | uint64(s[0])
-}
-
-func firstEight(s string) uint64 { return firstFour(s[4:8])<<32 | firstFour(s) }
-
-func mix(a, b uint64) uint64 {
-	high, low := bits.Mul64(a, b)
-	return high ^ low
-}
-
-func (in *Interner) hash(mark uint64) uint32 {
+func (in *Interner) hash(mark fingerprint) uint32 {
 	const odd = 0x9e3779b97f4a7c15
-	return uint32(mix(mark^in.salt, odd) * odd >> 32)
+	high, low := bits.Mul64(mark.low^in.salt.low, mark.high^in.salt.high)
+	return uint32((high ^ low) * odd >> 32)
 }
 
 // reserve makes room for n more texts. A table that fits the cache is kept sparse,
@@ -183,23 +197,25 @@ func (in *Interner) rehash(size int) {
 	if in.slots == nil {
 		in.list = Dictionary{offsets: []int32{0}, lineage: new(lineage)}
 		in.seed = maphash.MakeSeed()
-		in.salt = maphash.String(in.seed, "salt")
+		in.salt = fingerprint{maphash.String(in.seed, "low"), maphash.String(in.seed, "high")}
 	}
 	in.slots = grow.Make[uint32](max(size, 2*len(in.slots)))
 	mask := uint32(len(in.slots) - 1)
 	var homes [chunkRows]int32
+	var hashes [chunkRows]uint32
 	for from := 0; from < len(in.prints); from += chunkRows {
 		prints := in.prints[from:min(from+chunkRows, len(in.prints))]
 		for i, mark := range prints {
-			homes[i] = int32(in.hash(mark) & mask)
+			hashes[i] = in.hash(mark)
+			homes[i] = int32(hashes[i] & mask)
 		}
 		simd.Prefetch(in.slots, homes[:len(prints)])
-		for i, mark := range prints {
-			at := uint32(homes[i])
+		for i, h := range hashes[:len(prints)] {
+			at := h & mask
 			for in.slots[at] != 0 {
 				at = (at + 1) & mask
 			}
-			in.slots[at] = in.hash(mark)&^mask | uint32(from+i+1)
+			in.slots[at] = h&^mask | uint32(from+i+1)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package column_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,5 +19,26 @@ func TestInternerTellsApartTextsAroundTheShortLength(t *testing.T) {
 		for want, text := range texts {
 			require.EqualValues(t, want, in.Code(text), "%q", text)
 		}
+	}
+}
+
+func TestInternerGivesATextOneCodeWhereverItLies(t *testing.T) {
+	var texts []string
+	for n := range 20 {
+		for _, last := range []string{"\x00", "\x0f", "\x10", "\x11", "a"} {
+			texts = append(texts, strings.Repeat("\x00", n)+last, "abcdefghijklmnopqrst"[:n]+last+"z")
+		}
+	}
+	rows, codes := make([]int32, len(texts)), make([]int32, len(texts))
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	var in column.Interner
+	in.AddRows(codes, column.Strings(texts), rows)
+	require.Equal(t, rows, codes)
+	for want, text := range texts {
+		require.EqualValues(t, want, in.Code(text), "%q", text)
+		in.FindRows(codes, column.Strings([]string{text}), rows[:1])
+		require.EqualValues(t, want, codes[0], "%q", text)
 	}
 }

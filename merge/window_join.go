@@ -82,6 +82,7 @@ func (c WindowJoin) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	calls := term.Calls(metrics...)
 	w.set = aggregate.NewSet(calls)
+	w.set.RowsFirst = true
 	w.arguments = j.Watch(term.NewProgram(g.Columns(), w.set.Arguments()))
 	w.metrics = j.Watch(term.NewProgram(slices.Concat(g.GroupColumns(), calls), metrics))
 	var types []column.Type

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/encoding/snapshot"
+	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
@@ -62,6 +63,8 @@ type dedup struct {
 	duplicates int64
 
 	passed, repeated step.Subset
+	lastPassed       []int32 // by id: a row of the batch, or None
+	lastRows         []int32
 }
 
 func (d *dedup) Schema() *table.Schema { return d.schema }
@@ -74,22 +77,23 @@ func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	d.begin(b)
 	defer d.keys.End()
 	_ = d.keys.Apply(nil, nil) // only its callbacks can fail
+	if len(d.compare) > 0 {
+		d.lastPassed = grow.To(d.lastPassed, d.keys.Cap(), rowstate.None)
+	}
 	for row, op := range d.keys.Ops {
 		switch id := d.keys.IDs[row]; {
 		case op == rowstate.Rejected:
 			out.Reject(0, b, row, d.keys.Reason(row))
-		case op == rowstate.Update && d.same(id, row):
+		case op == rowstate.Update && (len(d.compare) == 0 || d.same(id, row)):
 			d.repeated.Rows = append(d.repeated.Rows, int32(row))
 		default:
 			d.passed.Rows = append(d.passed.Rows, int32(row))
 			if len(d.compare) > 0 {
-				d.rows.PutRow(id, d.columns, row) // the next row may be compared with it
+				d.lastPassed[id] = int32(row)
 			}
 		}
 	}
-	if len(d.compare) == 0 {
-		d.remember(d.passed.Rows)
-	}
+	d.rememberPassed()
 	d.duplicates += int64(len(d.repeated.Rows))
 
 	d.CausedBy(d.passed.Rows)
@@ -108,13 +112,31 @@ func (d *dedup) Push(_ int, b table.Batch, out operator.Output) error {
 	return out.Divert(Duplicates, repeated)
 }
 
+// same compares a row of the batch with the last that passed for its key.
 func (d *dedup) same(id int32, row int) bool {
+	last := d.lastPassed[id]
 	for _, c := range d.compare {
-		if !d.rows.Same(id, c, d.columns[c], row) {
+		v := d.columns[c]
+		if last == rowstate.None && !d.rows.Same(id, c, v, row) || last != rowstate.None && !v.Same(int(last), v, row) {
 			return false
 		}
 	}
 	return true
+}
+
+// rememberPassed stores each key's last row that passed.
+func (d *dedup) rememberPassed() {
+	if len(d.compare) == 0 {
+		d.remember(d.passed.Rows)
+		return
+	}
+	d.lastRows = d.lastRows[:0]
+	for _, row := range d.passed.Rows {
+		if last := &d.lastPassed[d.keys.IDs[row]]; *last == row {
+			*last, d.lastRows = rowstate.None, append(d.lastRows, row)
+		}
+	}
+	d.remember(d.lastRows)
 }
 
 func (d *dedup) Signal(_ int, s operator.Signal, out operator.Output) error {
@@ -132,6 +154,7 @@ func forward(s operator.Signal, out operator.Output) error {
 
 func (d *dedup) Stats() operator.Stats {
 	stats := d.latest.Stats()
+	stats.Bytes += grow.Bytes(d.lastPassed)
 	stats.Counts = map[string]int64{Duplicates: d.duplicates}
 	return stats
 }

@@ -168,7 +168,7 @@ func (e *engine) freeSealed(key int32) (sealedAny bool) {
 // reschedule closes the cursor of a key that has been visited, and asks for its next visit.
 func (e *engine) reschedule(key int32, due int64, live bool) {
 	k := &e.table.keys[key]
-	e.table.cursors[key].width, k.paused, k.due = 0, 0, due
+	e.table.cursors[key].width, k.due = 0, due
 	e.liveKeys, k.live = e.liveKeys+int(reduce.OneIf(live)-reduce.OneIf(k.live)), live
 	if due < k.queued {
 		e.schedule.add(key)
@@ -196,8 +196,9 @@ func (e *engine) end() {
 
 // sendPending sends the windows that have waited for the end of the batch or the period.
 func (e *engine) sendPending() {
-	e.visiting = e.sender.forcePending(e.visiting[:0])
+	e.visiting, e.sender.sparesCursors = e.sender.forcePending(e.visiting[:0]), e.lastingCursors
 	e.sender.dispatch()
+	e.sender.sparesCursors = false
 	for _, key := range e.visiting {
 		e.freeSealed(key)
 	}

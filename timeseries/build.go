@@ -55,13 +55,20 @@ func (c Config) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	e.followInput(inputs[0].Name)
 	e.publishHorizon()
-	e.sendsOnce = !e.config.revisable() && e.filler == nil && tuning.FastPaths()
-	if e.sendsOnce && e.panes.kept == nil && e.market == nil {
-		e.rolling, _ = e.shape.(*tumbling)
-	}
-	e.single = newSingle(e)
+	e.chooseFastPaths()
 	e.Sharding, e.ByBatch = e.sharding(), e.config.Emit == EmitBatch
 	return e, nil
+}
+
+func (e *engine) chooseFastPaths() {
+	if e.filler != nil || !tuning.FastPaths() {
+		return
+	}
+	windows, isTumbling := e.shape.(*tumbling)
+	e.sendsOnce, e.lastingCursors, e.single = !e.config.revisable(), isTumbling && e.config.Emit == EmitBatch, newSingle(e)
+	if !e.sender.immediate && e.panes.kept == nil && e.market == nil && e.ttl == nil {
+		e.rolling = windows
+	}
 }
 
 func newEngine(c Config) *engine {

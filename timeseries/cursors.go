@@ -33,19 +33,14 @@ func (e *engine) openCursor(key int32, pane id) {
 	}
 }
 
-// resumeCursor takes a row that fits its key's paused cursor, and reports whether it did.
-func (e *engine) resumeCursor(i int) bool {
-	key, t := e.input.keys[i], e.clock.times[i]
-	c, k := &e.table.cursors[key], &e.table.keys[key]
-	_, ownPanes := e.shape.(*tumbling)
-	if uint64(t-c.from) >= k.paused || !ownPanes || e.panes.kept != nil || e.filler != nil ||
-		!e.panes.set.Idle(c.slot) || e.clock.shared && e.clock.own[i] >= e.nextEvent() {
-		return false
+// postponeAll has the windows of some keys' cursors sent at the end of the batch.
+func (e *engine) postponeAll(keys []int32) {
+	cursors, all := e.table.cursors, e.table.all
+	for _, key := range keys {
+		if w := cursors[key].pane; !all[w].is(pending) {
+			e.sender.postpone(w)
+		}
 	}
-	c.width, c.newest, k.paused = k.paused, max(c.newest, t), 0
-	e.panes.set.Add(c.slot)
-	e.sender.postpone(c.pane)
-	return true
 }
 
 // cursorLimit returns the stream's newest time from which the common clock needs a look.

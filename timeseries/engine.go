@@ -47,11 +47,13 @@ type engine struct {
 	sendsOnce  bool      // see once.go
 	rolling    *tumbling // the shape, if roll applies
 	single     *single   // or nil
-	closed     []id
-	liveKeys   int
-	sweepAt    int // how many keys there may be before the forgotten ones are removed
-	unmatched  int64
-	calls      []*term.Term // of the statistics
+	// lastingCursors says that cursors stay open when their windows are sent at the end of a batch.
+	lastingCursors bool
+	closed         []id
+	liveKeys       int
+	sweepAt        int // how many keys there may be before the forgotten ones are removed
+	unmatched      int64
+	calls          []*term.Term // of the statistics
 }
 
 func (e *engine) Schema() *table.Schema { return e.output.schema }

@@ -54,7 +54,7 @@ func (e *engine) sendClosed() bool {
 }
 
 // roll takes a row that opens its key's only window, in the span that was last opened for
-// any key, and reports whether it did. Under the key's own clock, the row closes the window before.
+// any key, and reports whether it did. Under the key's own clock, the row may close the window before.
 func (e *engine) roll(i int) bool {
 	t, set, at := e.table, e.panes.set, e.rolling.recent
 	key, time := e.input.keys[i], e.clock.times[i]
@@ -65,10 +65,10 @@ func (e *engine) roll(i int) bool {
 	}
 	e.output.cause = step.ByRow.At(e.input.InWhole(i))
 	switch {
-	case e.clock.shared && w == 0 && e.clock.own[i] < e.nextEvent():
+	case w == 0 && e.clock.own[i] < e.cursorLimit() && (e.clock.shared || time >= t.cursors[key].newest):
 		w = t.take(key, at)
 		k.windows = list{first: w, last: w}
-	case !e.clock.shared && w != 0 && w == k.windows.last && t.all[w].end <= clock && k.windows.root == 0:
+	case e.sendsOnce && !e.clock.shared && w != 0 && w == k.windows.last && t.all[w].end <= clock && k.windows.root == 0:
 		set.EmitLast(t.all[w].slot)
 		set.Release(t.all[w].slot)
 		t.all[w].flags |= sentClosed
@@ -82,6 +82,9 @@ func (e *engine) roll(i int) bool {
 	e.reschedule(key, at.end, true)
 	c.from, c.width, c.newest, c.slot, c.pane = at.start, uint64(at.end-at.start), max(c.newest, time), r.slot, w
 	set.Add(r.slot)
+	if !e.sender.onClose {
+		e.sender.postpone(w)
+	}
 	e.output.flushIfFull()
 	return true
 }

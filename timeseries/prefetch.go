@@ -112,7 +112,11 @@ func (p *prefetcher) windows(windows []id) {
 	for i, w := range windows {
 		p.misfits[i] = p.all[w].key
 	}
-	p.visits(p.misfits)
+	if _, ownPanes := p.shape.(*tumbling); ownPanes && p.kept == nil {
+		simd.Prefetch(p.keys, p.misfits)
+	} else {
+		p.visits(p.misfits)
+	}
 }
 
 // prefetchEnds asks for the panes in slots, and for the ends of their lists.

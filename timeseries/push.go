@@ -92,14 +92,17 @@ func (e *engine) applyAll() {
 		}
 		for i < end && e.output.err == nil {
 			if e.table.cursors[in.keys[i]].fits(times[i]) {
+				from := i
 				i = e.takeByCursors(i, end)
+				if e.lastingCursors {
+					e.postponeAll(in.keys[from:i])
+				}
 			}
 			if i == end {
 				break
 			}
 			switch {
 			case e.rolling != nil && e.roll(i):
-			case e.config.Emit == EmitBatch && e.resumeCursor(i):
 			case e.market != nil && e.passOutside(i):
 			default:
 				e.apply(i)

@@ -23,6 +23,7 @@ type sender struct {
 	immediate, onClose bool
 	sendsClosing       bool // a window is sent once more as it closes
 	resend             bool
+	sparesCursors      bool // no row comes before the next flush, and the next marks its window as pending
 
 	waiting []id // the windows that are pending, and some that were
 	// sentEnds has, by window, the end that a session was last sent with. It is nil for other shapes.
@@ -137,8 +138,9 @@ func (s *sender) send(w id) {
 	case r.is(blank):
 		o.fill(w)
 	default:
-		c, k := &s.cursors[r.key], &s.keys[r.key]
-		c.width, k.paused = 0, max(k.paused, c.width)
+		if !s.sparesCursors {
+			s.cursors[r.key].width = 0
+		}
 		s.shape.emit(w, s.sealed(r.key, r.end))
 		flag := rowstate.New
 		if r.is(sent) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/rowstate"
-	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/table"
 )
 
@@ -26,7 +25,7 @@ type single struct {
 // newSingle returns nil if the step has no use for one.
 func newSingle(e *engine) *single {
 	o := e.output
-	if !e.sender.immediate || e.input.byArrival || e.filler != nil || e.market != nil || e.panes.set.KeepsBags() || !tuning.FastPaths() {
+	if !e.sender.immediate || e.input.byArrival || e.market != nil || e.panes.set.KeepsBags() {
 		return nil
 	}
 	s := new(single)

@@ -32,8 +32,6 @@ type keyState struct {
 	clock   int64 // as of the last visit: no window has closed or been sealed since
 	due     int64 // the clock at which the next one will
 	queued  int64 // when the schedule will next visit
-	// paused is the width of a cursor that is closed only because its window has been sent.
-	paused uint64
 }
 
 // A cursor lets a key's rows go straight to a pane, for as long as their times fit.

@@ -57,34 +57,52 @@ func (f *folds[S, X, R]) apply(w *work, rows *reduce.Rows, valid column.Bitmap) 
 		f.outlets[k].out = reduce.Begin[R](f.outlets[k].to, w.emits)
 	}
 	var xs []X
-	states, emitted := f.states, 0
-	for i, o := range w.ops {
-		if i%prefetchOps == 0 {
-			simd.Prefetch(states, w.slotsFrom(i))
+	states, emitted, merge := f.states, 0, f.Merge
+	for from := 0; from < len(w.ops); from += prefetchOps {
+		slots := w.slotsFrom(from)
+		simd.Prefetch(states, slots)
+		if w.emits == len(w.ops) {
+			f.emitAll(slots, from)
+			continue
 		}
-		switch s := &states[o.a]; o.kind {
-		case opEmit, opEmitLast:
-			for k := range f.outlets {
-				out := &f.outlets[k]
-				result, ok := out.result(s)
-				out.out[emitted] = result
-				if !ok {
-					out.to.SetNull(emitted)
+		for _, o := range w.ops[from:][:len(slots)] {
+			switch s := &states[o.a]; o.kind {
+			case opEmit, opEmitLast:
+				for k := range f.outlets {
+					out := &f.outlets[k]
+					result, ok := out.result(s)
+					out.out[emitted] = result
+					if !ok {
+						out.to.SetNull(emitted)
+					}
 				}
+				emitted++
+			case opAdd:
+				if xs == nil {
+					xs = f.Read(rows, &f.scratch)
+				}
+				if row, null := int(o.b), !reduce.IsSet(valid, int(o.b)); !null || f.NullsIn {
+					f.Add(s, xs[row-rows.From], reduce.At{Time: rows.Times[row], Place: rows.Places[row], Null: null})
+				}
+			case opJoin, opAbsorb:
+				states[o.to] = *s
+				merge(&states[o.to], &states[o.b])
+			case opCopy:
+				states[o.to] = *s
 			}
-			emitted++
-		case opAdd:
-			if xs == nil {
-				xs = f.Read(rows, &f.scratch)
+		}
+	}
+}
+
+// emitAll sets the results from a row on to those of some slots.
+func (f *folds[S, X, R]) emitAll(slots []Slot, first int) {
+	for _, o := range f.outlets {
+		states, out := f.states, o.out[first:][:len(slots)]
+		for i, slot := range slots {
+			var ok bool
+			if out[i], ok = o.result(&states[slot]); !ok {
+				o.to.SetNull(first + i)
 			}
-			if row, null := int(o.b), !reduce.IsSet(valid, int(o.b)); !null || f.NullsIn {
-				f.Add(s, xs[row-rows.From], reduce.At{Time: rows.Times[row], Place: rows.Places[row], Null: null})
-			}
-		case opJoin, opAbsorb:
-			states[o.to] = *s
-			f.Merge(&states[o.to], &states[o.b])
-		case opCopy:
-			states[o.to] = *s
 		}
 	}
 }

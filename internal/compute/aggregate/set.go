@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
@@ -58,6 +59,8 @@ type work struct {
 	// Revised has bags take only the rows of Insert and Retract, since Add may be
 	// given a row many times.
 	Revised bool
+	// RowsFirst promises that no row is added to a slot after an operation on it, until Run.
+	RowsFirst bool
 
 	targets []Slot // of the input's rows so far
 	done    int    // how many of them have been run
@@ -99,6 +102,7 @@ type member struct {
 	nullsIn bool
 	isBag   bool
 	masked  []Slot
+	nulls   []int32
 	fold    folder // the states again, unless they are bags
 }
 
@@ -219,6 +223,9 @@ func (s *Set) Bind(arguments []*column.Vector, times, places []int64) {
 func (s *Set) Idle(slot Slot) bool { return s.used[slot>>6]>>(slot&63)&1 == 0 }
 
 func (s *Set) use(slot Slot) {
+	if s.RowsFirst {
+		return
+	}
 	if s.used[slot>>6] == 0 {
 		s.usedWords = append(s.usedWords, slot>>6)
 	}
@@ -302,9 +309,11 @@ func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
 
 func (s *Set) record(o op) {
 	s.ops = append(s.ops, o)
-	s.use(o.to)
-	s.use(o.a)
-	s.use(o.b)
+	if !s.RowsFirst {
+		s.use(o.to)
+		s.use(o.a)
+		s.use(o.b)
+	}
 }
 
 // Backlog returns about the work that waits for Run.
@@ -381,10 +390,9 @@ func (m *member) skipNulls(targets []Slot, valid column.Bitmap) []Slot {
 	if m.nullsIn || valid == nil {
 		return targets
 	}
-	m.masked = grow.Scratch(m.masked, len(targets))
-	for i, slot := range targets {
-		row := m.rows.From + i
-		m.masked[i] = slot & -Slot(valid[row>>3]>>(row&7)&1)
+	m.masked, m.nulls = append(m.masked[:0], targets...), simd.AppendClear(m.nulls[:0], valid, m.rows.From, m.rows.To)
+	for _, row := range m.nulls {
+		m.masked[int(row)-m.rows.From] = None
 	}
 	return m.masked
 }

@@ -203,30 +203,30 @@ func (in *Input) encode(columns []*column.Vector, at []int, add bool) []int64 {
 // encodeTexts sets the code of each row of text column k: Absent if its text is new
 // and is not to be added, and null for a null.
 func (in *Input) encodeTexts(codes []int32, k int, v *column.Vector, add bool, null int32) {
-	rows, isSymbol := in.rows[:0], v.Type() == column.Symbol
 	switch {
-	case isSymbol && translate(codes, in.bind(k, v), v.Codes()) && v.Validity() == nil:
-		return
-	case !isSymbol && v.Validity() == nil:
-		in.every = grow.Count(in.every, len(codes))
-		rows = in.every
-	default:
-		for row := range codes {
-			if v.IsNull(row) {
-				codes[row] = null
-			} else if !isSymbol || codes[row] == codemap.Unknown {
-				rows = append(rows, int32(row))
-			}
+	case v.Type() == column.Symbol:
+		if known := in.bind(k, v); !translate(codes, known, v.Codes()) {
+			in.learn(codes, k, v, add)
+			translate(codes, known, v.Codes())
 		}
-		in.rows = rows
+	case v.Validity() == nil:
+		in.every = grow.Count(in.every, len(codes))
+		in.lookUp(codes, k, v, in.every, add)
+	default:
+		in.every, in.rows = grow.Count(in.every, len(codes)), grow.Scratch(in.rows, len(codes))
+		in.lookUp(codes, k, v, in.rows[:simd.Compact32(in.rows, in.every, v.Validity())], add)
 	}
+	in.rows = simd.AppendClear(in.rows[:0], v.Validity(), 0, len(codes))
+	for _, row := range in.rows {
+		codes[row] = null
+	}
+}
+
+func (in *Input) lookUp(codes []int32, k int, v *column.Vector, rows []int32, add bool) {
 	if interner := in.index.texts[k].interner; add {
 		interner.AddRows(codes, v, rows)
 	} else {
 		interner.FindRows(codes, v, rows)
-	}
-	if isSymbol {
-		in.learn(k, v, codes, rows)
 	}
 }
 
@@ -245,10 +245,20 @@ func (in *Input) bind(k int, v *column.Vector) []int32 {
 	return known
 }
 
-func (in *Input) learn(k int, v *column.Vector, codes, rows []int32) {
-	known, theirs := in.byCode[k].Bind(v.Dictionary()), v.Codes()
+// learn looks up, once each, the symbols of the rows whose codes are Unknown.
+func (in *Input) learn(codes []int32, k int, v *column.Vector, add bool) {
+	const listed = codemap.Unknown - 1
+	known, theirs, rows := in.byCode[k].Bind(v.Dictionary()), v.Codes()[:len(codes)], in.rows[:0]
+	for row, code := range codes {
+		if code == codemap.Unknown && known[theirs[row]] != listed && !v.IsNull(row) {
+			known[theirs[row]], rows = listed, append(rows, int32(row))
+		}
+	}
+	in.rows = rows
+	in.lookUp(codes, k, v, rows, add)
 	for _, row := range rows {
-		if codes[row] != Absent && known[theirs[row]] == codemap.Unknown {
+		known[theirs[row]] = codemap.Unknown
+		if codes[row] != Absent {
 			in.byCode[k].Set(theirs[row], codes[row])
 		}
 	}

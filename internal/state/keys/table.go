@@ -29,7 +29,7 @@ type table struct {
 	seed   uint64
 
 	hashes []uint32
-	at     []int32 // positions to prefetch
+	at     []int32 // positions to prefetch, or rows to look further for
 }
 
 func newTable(width int) table { return table{width: width, seed: rand.Uint64()} }
@@ -147,7 +147,8 @@ func (t *table) resolveHashed(ids []int32, words []int64, add bool) {
 	}
 	slots, mask, width := t.slots, uint32(len(t.slots)-1), t.width
 rows:
-	for i, h := range hashes {
+	for _, row := range t.resolveAtHome(ids, words, hashes) {
+		i, h := int(row), hashes[row]
 		at := h & mask
 		for ; slots[at] != 0; at = (at + 1) & mask {
 			id := (slots[at] ^ h&^mask) - 1
@@ -173,16 +174,48 @@ rows:
 	}
 }
 
+// resolveAtHome sets the id of each key of one or two words that is in its first slot, and lists the other rows.
+func (t *table) resolveAtHome(ids []int32, words []int64, hashes []uint32) (others []int32) {
+	t.at = grow.Scratch(t.at, len(ids))
+	slots, kept, mask, rest, n := t.slots, t.words, uint32(len(t.slots)-1), t.at, 0
+	width, ids, allInUse := t.width, ids[:len(hashes)], t.ids.Len() == t.ids.Cap()
+	for i, h := range hashes {
+		id := (slots[h&mask] ^ h&^mask) - 1
+		first, last := uint(id)*uint(width), uint(id)*uint(width)+uint(width-1)
+		if last < uint(len(kept)) && width <= 2 && kept[first] == words[i*width] && kept[last] == words[i*width+width-1] && (allInUse || t.ids.Has(int32(id))) {
+			ids[i] = int32(id)
+		} else {
+			rest[n] = int32(i)
+			n++
+		}
+	}
+	return rest[:n]
+}
+
 func (t *table) hashAll(words []int64) []uint32 {
 	const odd = 0x9e3779b97f4a7c15
-	t.hashes = grow.Scratch(t.hashes, len(words)/t.width)
-	hashes, h, i, left := t.hashes, t.seed, 0, t.width
-	for _, word := range words {
+	mix := func(h uint64, word int64) uint64 {
 		high, low := bits.Mul64(h^uint64(word), odd)
-		h, left = high^low, left-1
-		if left == 0 {
+		return high ^ low
+	}
+	t.hashes = grow.Scratch(t.hashes, len(words)/t.width)
+	hashes, seed, width := t.hashes, t.seed, t.width
+	switch width {
+	case 1:
+		for i, word := range words[:len(hashes)] {
+			hashes[i] = uint32(mix(seed, word) * odd >> 32)
+		}
+	case 2:
+		for i := range hashes {
+			hashes[i] = uint32(mix(mix(seed, words[2*i]), words[2*i+1]) * odd >> 32)
+		}
+	default:
+		for i := range hashes {
+			h := seed
+			for _, word := range words[i*width:][:width] {
+				h = mix(h, word)
+			}
 			hashes[i] = uint32(h * odd >> 32)
-			h, i, left = t.seed, i+1, t.width
 		}
 	}
 	return hashes
@@ -191,7 +224,7 @@ func (t *table) hashAll(words []int64) []uint32 {
 // prefetch asks for the first slot of each hash and, if wanted, for the key in that.
 func (t *table) prefetch(hashes []uint32, keysToo bool) {
 	t.at = grow.Scratch(t.at, len(hashes))
-	mask, at := uint32(len(t.slots)-1), t.at
+	slots, mask, at, last := t.slots, uint32(len(t.slots)-1), t.at[:len(hashes)], uint32(max(t.ids.Cap()-1, 0))
 	for i, h := range hashes {
 		at[i] = int32(h & mask)
 	}
@@ -200,11 +233,7 @@ func (t *table) prefetch(hashes []uint32, keysToo bool) {
 		return
 	}
 	for i, h := range hashes {
-		id := (t.slots[h&mask] ^ h&^mask) - 1
-		if id >= mask {
-			id = 0
-		}
-		at[i] = int32(id)
+		at[i] = int32(min((slots[h&mask]^h&^mask)-1, last))
 	}
 	simd.PrefetchRuns(t.words, t.width, at)
 }

@@ -99,8 +99,10 @@ func (s *Store) encode(c int, v *column.Vector, n int, rows []int32) []int64 {
 func (s *Store) putNulls(f *field, slots []int32, valid column.Bitmap, rows []int32) {
 	if valid != nil {
 		f.nulls, f.cleared = grow.To(f.nulls, s.slots, false), false
+		nulls := f.nulls
 		for i, slot := range slots {
-			f.nulls[slot] = !valid.Get(rowAt(rows, i))
+			row := uint(rowAt(rows, i))
+			nulls[slot] = valid[row>>3]&(1<<(row&7)) == 0
 		}
 	} else if nulls := f.nulls; nulls != nil && !f.cleared {
 		for _, slot := range slots {
