@@ -222,25 +222,20 @@ func (in *Interner) rehash(size int) {
 
 // Recode replaces codes of dict, in place, by the interner's codes for the same texts.
 func (in *Interner) Recode(codes []int32, dict *Dictionary) {
-	known := in.recoded.Bind(dict)
-	in.unknown = in.unknown[:0]
-	for i, code := range codes {
-		if own := known[code]; own != codemap.Unknown {
-			codes[i] = own
-		} else {
-			in.unknown = append(in.unknown, int32(i))
-		}
+	known, missing := in.recoded.Bind(dict), false
+	in.theirs = append(in.theirs[:0], codes...)
+	for i, code := range in.theirs {
+		codes[i], missing = known[code], missing || known[code] == codemap.Unknown
 	}
-	if len(in.unknown) == 0 {
+	if !missing {
 		return
 	}
-	in.theirs = append(in.theirs[:0], codes...)
+	in.unknown = in.recoded.AppendUnknown(in.unknown[:0], in.theirs, codes)
 	in.AddRows(codes, &Vector{typ: Symbol, n: len(codes), ints: in.theirs, dict: dict}, in.unknown)
 	for _, i := range in.unknown {
-		if known[in.theirs[i]] == codemap.Unknown {
-			in.recoded.Set(in.theirs[i], codes[i])
-		}
+		in.recoded.Set(in.theirs[i], codes[i])
 	}
+	simd.Gather32(codes, known, in.theirs)
 }
 
 // Dictionary returns the texts so far; one empty text if there are none. The

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/state/symbols"
 	"github.com/weir/weir/table"
 )
 
@@ -29,13 +30,13 @@ const (
 type rowBuffer struct {
 	schema      *table.Schema
 	rows, spare *table.Builder
-	symbols     []*symbols // by column; nil where there is nothing to unify
+	symbols     []*symbols.Unifier // by column; nil where there is nothing to unify
 	batch       table.Batch
 	tags        rowstate.Tags // by row, if every row came with them
 }
 
 func newRowBuffer(schema *table.Schema) *rowBuffer {
-	r := &rowBuffer{schema: schema, rows: table.NewBuilder(schema), symbols: make([]*symbols, schema.Len())}
+	r := &rowBuffer{schema: schema, rows: table.NewBuilder(schema), symbols: make([]*symbols.Unifier, schema.Len())}
 	r.batch, _ = r.rows.Batch() // cannot fail: it is empty
 	return r
 }
@@ -126,7 +127,7 @@ func (r *rowBuffer) finishKeeping() error {
 	}
 	for c, s := range r.symbols {
 		if s != nil {
-			s.trim(r.rows.Columns()[c])
+			s.Trim(r.rows.Columns()[c])
 		}
 	}
 	return r.refresh()
@@ -143,7 +144,7 @@ func (r *rowBuffer) size() int {
 	size := r.batch.Size() + grow.Bytes(r.tags.Handles) + grow.Bytes(r.tags.Places)
 	for _, s := range r.symbols {
 		if s != nil {
-			size += s.size()
+			size += s.Size()
 		}
 	}
 	return size
@@ -162,7 +163,7 @@ func (r *rowBuffer) save(t *snapshot.Table, rows []int32) {
 func (r *rowBuffer) fill(columns []*column.Vector, failf func(string, ...any)) int {
 	for c, s := range r.symbols {
 		if s != nil {
-			columns[c] = s.unify(0, columns[c])
+			columns[c] = s.Unify(0, columns[c])
 		}
 	}
 	if err := r.add(columns, 0, columns[0].Len()); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/state/symbols"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -22,7 +23,7 @@ type combiner struct {
 	schema   *table.Schema
 	revised  bool
 	columnAt [][]int            // by input and output column: the input's column
-	symbols  []*symbols         // by output column; nil where there is nothing to unify
+	symbols  []*symbols.Unifier // by output column; nil where there is nothing to unify
 	labels   *column.Dictionary // the inputs' names; nil without a label
 	flags    []rowstate.FlagReader
 
@@ -50,10 +51,10 @@ func newCombiner(inputs []operator.Input, label string, groupBy []string) (c *co
 	if c.schema, err = combinedSchema(inputs, label, groupBy); err != nil {
 		return nil, err
 	}
-	c.revised, c.symbols = c.schema.StatusIndex() >= 0, make([]*symbols, c.schema.Len())
+	c.revised, c.symbols = c.schema.StatusIndex() >= 0, make([]*symbols.Unifier, c.schema.Len())
 	for at, f := range inputs[0].Schema.Fields() {
 		if f.Type == column.Symbol {
-			c.symbols[at] = newSymbols(len(inputs))
+			c.symbols[at] = symbols.NewUnifier(len(inputs))
 		}
 	}
 	for _, input := range inputs {
@@ -76,7 +77,7 @@ func (c *combiner) arrange(input int, b table.Batch) {
 	c.columns = rowstate.PickInto(c.columns, b.Columns(), c.columnAt[input])
 	for at, v := range c.columns {
 		if s := c.symbols[at]; s != nil {
-			c.columns[at] = s.unify(input, v)
+			c.columns[at] = s.Unify(input, v)
 		}
 	}
 	if c.labels != nil {

@@ -46,7 +46,7 @@ func (u *union) Push(input int, b table.Batch, out operator.Output) error {
 	u.states.noteRows(input, out)
 	for _, s := range u.symbols {
 		if s != nil {
-			s.trim(nil)
+			s.Trim(nil)
 		}
 	}
 	u.arrange(input, b)
@@ -111,7 +111,7 @@ func (u *union) Signal(input int, signal operator.Signal, out operator.Output) e
 func (u *union) Stats() (stats operator.Stats) {
 	for _, s := range u.symbols {
 		if s != nil {
-			stats.Bytes += s.size()
+			stats.Bytes += s.Size()
 		}
 	}
 	return stats

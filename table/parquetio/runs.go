@@ -82,7 +82,7 @@ func (r *runs) read(dst []int32) error {
 
 // unpack takes whole groups.
 func (r *runs) unpack(dst []int32) {
-	bitpack.Unpack(dst, r.data, r.width)
+	bitpack.Unpack(dst, r.data[:cap(r.data)], r.width) // its portable code reads whole words, within the length
 	r.data, r.groups = r.data[len(dst)/8*int(r.width):], r.groups-len(dst)/8
 }
 

@@ -1,12 +1,14 @@
 package shard
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/state/symbols"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -26,6 +28,7 @@ type interleaver struct {
 	all       step.Order
 
 	joined, ordered []*column.Builder
+	unifiers        []*symbols.Unifier // by column, once the copies have had different dictionaries
 	columns         []*column.Vector
 	toGather        []int
 	tags, unordered rowstate.Tags
@@ -33,7 +36,7 @@ type interleaver struct {
 
 func newInterleaver(output int, schema *table.Schema) *interleaver {
 	return &interleaver{
-		output: output, schema: schema, columns: make([]*column.Vector, schema.Len()),
+		output: output, schema: schema, columns: make([]*column.Vector, schema.Len()), unifiers: make([]*symbols.Unifier, schema.Len()),
 		joined: table.NewBuilder(schema).Columns(), ordered: table.NewBuilder(schema).Columns(),
 	}
 }
@@ -127,16 +130,47 @@ func (v *interleaver) gather(copies []*replica, whole table.Batch, out operator.
 	}
 	inParallel(out, len(v.order), len(v.toGather), func(task int) {
 		c := v.toGather[task]
-		v.joined[c].Reset()
-		for _, r := range copies {
-			o := r.outputs[v.output]
-			v.joined[c].AppendRange(r.column(o, c), 0, o.rows)
-		}
 		v.ordered[c].Reset()
-		v.ordered[c].AppendRows(v.joined[c].Vector(), v.order)
+		v.ordered[c].AppendRows(v.join(copies, c), v.order)
 		v.columns[c] = v.ordered[c].Vector()
 	})
 	return table.NewBatch(v.schema, v.columns...)
+}
+
+// join returns a column of one copy's rows after another's.
+func (v *interleaver) join(copies []*replica, c int) *column.Vector {
+	if v.unifiers[c] == nil && !v.shareCodes(copies, c) {
+		v.unifiers[c] = symbols.NewUnifier(len(copies))
+	}
+	joined, unifier := v.joined[c], v.unifiers[c]
+	joined.Reset()
+	if unifier != nil {
+		unifier.Trim(nil)
+	}
+	for i, r := range copies {
+		o := r.outputs[v.output]
+		part := r.column(o, c)
+		if unifier != nil && o.rows > 0 {
+			part = unifier.Unify(i, part)
+		}
+		joined.AppendRange(part, 0, o.rows)
+	}
+	return joined.Vector()
+}
+
+// shareCodes reports whether the copies' rows have one dictionary in a column, or none.
+func (v *interleaver) shareCodes(copies []*replica, c int) bool {
+	var first *column.Dictionary
+	for _, r := range copies {
+		if o := r.outputs[v.output]; o.rows > 0 {
+			dict := r.column(o, c).Dictionary()
+			first = cmp.Or(first, dict)
+			if dict != nil && !dict.SharesCodes(first) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // passed returns the column of the whole batch that column c is, or -1.

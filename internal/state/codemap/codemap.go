@@ -48,6 +48,22 @@ func (c *Cache[D]) Set(code, value int32) {
 	c.touched = append(c.touched, code)
 }
 
+// AppendUnknown appends the first row of each distinct code whose entry is Unknown, given
+// each row's code and entry.
+func (c *Cache[D]) AppendUnknown(rows, codes, entries []int32) []int32 {
+	const listed = Unknown - 1
+	from, known := len(rows), c.entries
+	for row, entry := range entries {
+		if entry == Unknown && known[codes[row]] == Unknown {
+			known[codes[row]], rows = listed, append(rows, int32(row))
+		}
+	}
+	for _, row := range rows[from:] {
+		known[codes[row]] = Unknown
+	}
+	return rows
+}
+
 // Clear makes every code Unknown.
 func (c *Cache[D]) Clear() {
 	for _, code := range c.touched {

@@ -247,19 +247,15 @@ func (in *Input) bind(k int, v *column.Vector) []int32 {
 
 // learn looks up, once each, the symbols of the rows whose codes are Unknown.
 func (in *Input) learn(codes []int32, k int, v *column.Vector, add bool) {
-	const listed = codemap.Unknown - 1
-	known, theirs, rows := in.byCode[k].Bind(v.Dictionary()), v.Codes()[:len(codes)], in.rows[:0]
-	for row, code := range codes {
-		if code == codemap.Unknown && known[theirs[row]] != listed && !v.IsNull(row) {
-			known[theirs[row]], rows = listed, append(rows, int32(row))
-		}
+	in.rows = simd.AppendClear(in.rows[:0], v.Validity(), 0, len(codes))
+	for _, row := range in.rows {
+		codes[row] = 0 // so that the text which a null happens to have is not added
 	}
-	in.rows = rows
-	in.lookUp(codes, k, v, rows, add)
-	for _, row := range rows {
-		known[theirs[row]] = codemap.Unknown
+	in.rows = in.byCode[k].AppendUnknown(in.rows[:0], v.Codes(), codes)
+	in.lookUp(codes, k, v, in.rows, add)
+	for _, row := range in.rows {
 		if codes[row] != Absent {
-			in.byCode[k].Set(theirs[row], codes[row])
+			in.byCode[k].Set(v.Codes()[row], codes[row])
 		}
 	}
 }

@@ -1,4 +1,5 @@
-package merge
+// Package symbols brings the symbols of several streams under one dictionary.
+package symbols
 
 import (
 	"slices"
@@ -9,15 +10,14 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 )
 
-// symbols brings one Symbol column of several inputs under one dictionary. It
-// remembers each input's codes apart, so inputs that take turns cost an array
-// lookup a row, here and in every cache downstream.
-type symbols struct {
-	shared  *column.Interner
-	byInput []inputSymbols
-	largest int // of the inputs' dictionaries
-	codes   []int32
-	out     *column.Builder
+// A Unifier serves one Symbol column of several inputs. It remembers each input's codes
+// apart, so inputs that take turns cost an array lookup a row, here and in every cache downstream.
+type Unifier struct {
+	shared      *column.Interner
+	byInput     []inputSymbols
+	largest     int // of the inputs' dictionaries
+	codes, rows []int32
+	out         *column.Builder
 }
 
 type inputSymbols struct {
@@ -26,17 +26,18 @@ type inputSymbols struct {
 	codes codemap.Cache[*column.Dictionary]
 }
 
-func newSymbols(inputs int) *symbols {
-	return &symbols{
+// NewUnifier returns a unifier for so many inputs.
+func NewUnifier(inputs int) *Unifier {
+	return &Unifier{
 		shared:  new(column.Interner),
 		byInput: make([]inputSymbols, inputs),
 		out:     column.NewBuilder(column.Symbol),
 	}
 }
 
-// unify returns v under the shared dictionary, valid until the next call. A
+// Unify returns v under the shared dictionary, valid until the next call. A
 // vector of another type comes back as it is.
-func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
+func (s *Unifier) Unify(input int, v *column.Vector) *column.Vector {
 	if v.Type() != column.Symbol {
 		return v
 	}
@@ -54,23 +55,26 @@ func (s *symbols) unify(input int, v *column.Vector) *column.Vector {
 	codes := s.out.FillCodes(v.Len(), s.shared.Dictionary())
 	simd.Gather32(codes, known, v.Codes())
 	if !simd.InRange32(codes, int32(s.shared.Len())) {
-		s.codes = grow.Scratch(s.codes, v.Len())
-		for i, code := range v.Codes() {
-			if known[code] == codemap.Unknown {
-				cache.Set(code, s.shared.Code(dict.Value(code)))
-			}
-			s.codes[i] = known[code]
-		}
-		copy(s.out.FillCodes(v.Len(), s.shared.Dictionary()), s.codes)
+		s.learn(cache, v, codes)
+		simd.Gather32(s.out.FillCodes(v.Len(), s.shared.Dictionary()), known, v.Codes())
 	}
 	s.out.SetValidity(v.Validity())
 	return s.out.Vector()
 }
 
+// learn adds the texts of the rows whose codes are Unknown.
+func (s *Unifier) learn(cache *codemap.Cache[*column.Dictionary], v *column.Vector, codes []int32) {
+	s.codes, s.rows = grow.Scratch(s.codes, len(codes)), cache.AppendUnknown(s.rows[:0], v.Codes(), codes)
+	s.shared.AddRows(s.codes, v, s.rows)
+	for _, row := range s.rows {
+		cache.Set(v.Codes()[row], s.codes[row])
+	}
+}
+
 // bind records an input's new dictionary. Inputs often have equal ones, whose codes
 // need no translating if the shared one is filled in their order. That is tried
 // only as far as the batch pays for, and until the first text that differs.
-func (s *symbols) bind(in *inputSymbols, dict *column.Dictionary, rows int) {
+func (s *Unifier) bind(in *inputSymbols, dict *column.Dictionary, rows int) {
 	if !dict.SharesCodes(in.dict) {
 		in.same = 0
 	}
@@ -80,9 +84,9 @@ func (s *symbols) bind(in *inputSymbols, dict *column.Dictionary, rows int) {
 	}
 }
 
-// trim starts a new dictionary if the shared one is mostly texts that have
+// Trim starts a new dictionary if the shared one is mostly texts that have
 // passed. kept, if not nil, has the rows that are still needed, and is recoded.
-func (s *symbols) trim(kept *column.Builder) {
+func (s *Unifier) Trim(kept *column.Builder) {
 	const slack = 1 << 14
 	rows := 0
 	if kept != nil {
@@ -104,7 +108,8 @@ func (s *symbols) trim(kept *column.Builder) {
 	}
 }
 
-func (s *symbols) size() int {
+// Size returns the bytes that the unifier holds.
+func (s *Unifier) Size() int {
 	size := s.shared.Size()
 	for i := range s.byInput {
 		size += s.byInput[i].codes.Size()
