@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/reduce"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/grow"
 )
@@ -104,7 +105,7 @@ func tewm(c *term.Call) (column.Type, error) {
 		case ok && !s.Mean.OK:
 			*s = state{cell[float64]{row.x, true}, row.time}
 		case ok && row.time > s.Time:
-			kept := term.Halved(float64(age(s.Time, row.time)) / float64(halfLife))
+			kept := simd.Halved(float64(age(s.Time, row.time)) / float64(halfLife))
 			s.Mean.X, s.Time = toward(s.Mean.X, row.x, 1-kept), row.time
 		}
 		return s.Mean.X, s.Mean.OK

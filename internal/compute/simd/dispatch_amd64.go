@@ -212,6 +212,24 @@ func (l level) sqrtBlocks(dst, a []float64) int {
 	return n
 }
 
+func (l level) logsBlocks(dst, a []float64) int {
+	n := l.blocks(len(dst))
+	if n == 0 || !cpu.X86.HasFMA {
+		return 0
+	}
+	logsAVX2(&dst[0], &a[0], n)
+	return n
+}
+
+func (l level) expsBlocks(dst, a []float64) int {
+	n := l.blocks(len(dst))
+	if n == 0 || !cpu.X86.HasFMA {
+		return 0
+	}
+	expsAVX2(&dst[0], &a[0], n)
+	return n
+}
+
 func (l level) longsBlocks(op Operation, dst, a, b []int64) (done int, overflow bool) {
 	switch done = l.blocks(len(dst)); {
 	case done == 0:

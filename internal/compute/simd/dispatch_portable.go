@@ -12,6 +12,8 @@ func (level) between32Blocks(_ []byte, _ []int32, _, _ int32) int            { r
 func (level) maxUint32Blocks([]int32) (done int, top uint32)                 { return 0, 0 }
 func (level) doublesBlocks(_ Operation, _, _, _ []float64) int               { return 0 }
 func (level) sqrtBlocks(_, _ []float64) int                                  { return 0 }
+func (level) logsBlocks(_, _ []float64) int                                  { return 0 }
+func (level) expsBlocks(_, _ []float64) int                                  { return 0 }
 func (level) longsBlocks(_ Operation, _, _, _ []int64) (done int, over bool) { return 0, false }
 func (level) compareDoublesBlocks(_ Relation, _ []byte, _, _ []float64) int  { return 0 }
 func (level) compareLongsBlocks(_ Relation, _ []byte, _, _ []int64) int      { return 0 }

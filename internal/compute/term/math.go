@@ -8,21 +8,20 @@ import (
 	"github.com/weir/weir/internal/compute/simd"
 )
 
-func mapDoubles(function func(float64) float64) kernel {
-	return func(f *frame) {
-		out := f.out.FillDoubles(f.rows)
-		for i, x := range f.args[0].Doubles() {
-			out[i] = simd.Canonical(function(x))
+func realFunction(function func(float64) float64) builtin {
+	return vectorFunction(func(dst, a []float64) {
+		for i, x := range a {
+			dst[i] = simd.Canonical(function(x))
 		}
-	}
+	})
 }
 
-func realFunction(function func(float64) float64) builtin {
+func vectorFunction(function func(dst, a []float64)) builtin {
 	return func(c *Call) (*Term, error) {
 		if err := c.Arity(1, 1, "x"); err != nil {
 			return nil, err
 		}
-		return c.onDoubles(column.Double, mapDoubles(function))
+		return c.onDoubles(column.Double, func(f *frame) { function(f.out.FillDoubles(f.rows), f.args[0].Doubles()) })
 	}
 }
 
@@ -70,7 +69,7 @@ func power(c *Call) (*Term, error) {
 	return c.onDoubles(column.Double, func(f *frame) {
 		out, x, y := f.out.FillDoubles(f.rows), f.args[0].Doubles(), f.args[1].Doubles()
 		for i := range out {
-			out[i] = simd.Canonical(pow(x[i], y[i]))
+			out[i] = simd.Canonical(simd.Pow(x[i], y[i]))
 		}
 	})
 }

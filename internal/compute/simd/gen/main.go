@@ -18,11 +18,12 @@ const block = 8
 // The argument names the set of kernels to write. Each set has a file of its own.
 func main() {
 	sets := map[string][]func(){
-		"avx2":     {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
-		"avx512":   {avx512Arithmetic, avx512Comparisons, avx512Moves, avx512Bounds, avx512Between, avx512Sorted},
-		"slide":    {includeOffsets, slide, tallyBack, distances},
-		"scatter":  {scatters},
-		"prefetch": {prefetches},
+		"avx2":        {avx2Arithmetic, avx2Comparisons, avx2Moves, avx2Bounds, avx2Candles, avx2Order, avx2Between},
+		"avx512":      {avx512Arithmetic, avx512Comparisons, avx512Moves, avx512Bounds, avx512Between, avx512Sorted},
+		"slide":       {includeOffsets, slide, tallyBack, distances},
+		"scatter":     {scatters},
+		"prefetch":    {prefetches},
+		"exponential": {exponentials},
 	}
 	flag.Parse()
 	set, ok := sets[flag.Arg(0)]

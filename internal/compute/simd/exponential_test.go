@@ -1,4 +1,4 @@
-package term
+package simd
 
 import (
 	"math"
@@ -40,10 +40,10 @@ func TestExpAndLogAreWithinOneUnit(t *testing.T) {
 func TestPowIsExactWhereItCanBe(t *testing.T) {
 	for base := -30.0; base <= 30; base++ {
 		for n, want := 0.0, 1.0; math.Abs(want) < 1<<53 && n < 60; n, want = n+1, want*base {
-			require.Equal(t, want, pow(base, n), "%v ** %v", base, n)
+			require.Equal(t, want, Pow(base, n), "%v ** %v", base, n)
 		}
 	}
-	require.Equal(t, []float64{2, 8, 0.001, 0x1p-1074}, []float64{pow(8, 1./3), pow(4, 1.5), pow(10, -3), pow(2, -1074)})
+	require.Equal(t, []float64{2, 8, 0.001, 0x1p-1074}, []float64{Pow(8, 1./3), Pow(4, 1.5), Pow(10, -3), Pow(2, -1074)})
 }
 
 func TestSpecialCasesMatchTheMathPackage(t *testing.T) {
@@ -59,7 +59,7 @@ func TestSpecialCasesMatchTheMathPackage(t *testing.T) {
 		check(math.Exp(x), exp(x), x)
 		check(math.Log(x), log(x), x)
 		for _, y := range values {
-			check(math.Pow(x, y), pow(x, y), x, y)
+			check(math.Pow(x, y), Pow(x, y), x, y)
 		}
 	}
 }
@@ -69,9 +69,32 @@ func TestBitsAreTheSameEverywhere(t *testing.T) {
 	random, sum := rand.New(rand.NewPCG(1, 2)), uint64(0)
 	for range 20000 {
 		x, y := float64(1+random.IntN(1e8))/1e6, float64(random.IntN(2e7)-1e7)/1e6
-		for _, v := range []float64{exp(y), log(x), pow(x, y)} {
+		for _, v := range []float64{exp(y), log(x), Pow(x, y)} {
 			sum = 31*sum + math.Float64bits(v)
 		}
 	}
 	require.Equal(t, uint64(0x8e2245392344e1ef), sum)
+}
+
+func TestLogsAndExpsHaveTheBitsOfTheirTwins(t *testing.T) {
+	check := func(t *testing.T, l level, a []float64, dst []float64) {
+		for name, f := range map[string]struct {
+			all func(dst, a []float64)
+			one func(float64) float64
+		}{"log": {l.logs, log}, "exp": {l.exps, exp}} {
+			f.all(dst, a)
+			for i, x := range a {
+				if want := Canonical(f.one(x)); math.Float64bits(want) != math.Float64bits(dst[i]) {
+					t.Fatalf("%s(%v) is %v, not %v", name, x, dst[i], want)
+				}
+			}
+		}
+	}
+	eachShape(t, func(t *testing.T, l level, s shape) { check(t, l, s.doubles(), output(t, s, 7.0)) })
+
+	random, a := rand.New(rand.NewPCG(1, 2)), []float64(nil)
+	for range 30_000 {
+		a = append(a, math.Float64frombits(random.Uint64()), 1+random.NormFloat64()/100, 1500*random.Float64()-750, float64(random.IntN(20_000))/100)
+	}
+	check(t, best, a, make([]float64, len(a)))
 }

@@ -1,6 +1,8 @@
-package term
+package simd
 
 import "math"
+
+//go:generate go -C gen run . -out ../exponential_amd64.s -stubs ../exponential_amd64.go -pkg simd exponential
 
 // The math package's Exp, Log and Pow round differently from one CPU to the
 // next. These use only operations that IEEE 754 defines to the bit, and carry
@@ -12,6 +14,32 @@ const (
 	ln2Hi = 0x1.62e42feep-1
 	ln2Lo = math.Ln2 - ln2Hi
 )
+
+// Logs sets dst[i] to the natural logarithm of a[i], with NaN as in Doubles. The two must not overlap.
+func Logs(dst, a []float64) { best.logs(dst, a) }
+
+// Exps is Logs for e to the power of a[i].
+func Exps(dst, a []float64) { best.exps(dst, a) }
+
+func (l level) logs(dst, a []float64) {
+	const leastNormal = 0x1p-1022
+	done := l.logsBlocks(dst, a[:len(dst)])
+	for i, x := range a[:len(dst)] {
+		if i >= done || !(x >= leastNormal && x <= math.MaxFloat64) {
+			dst[i] = Canonical(log(x))
+		}
+	}
+}
+
+func (l level) exps(dst, a []float64) {
+	const staysNormal = 700
+	done := l.expsBlocks(dst, a[:len(dst)])
+	for i, x := range a[:len(dst)] {
+		if i >= done || !(x >= -staysNormal && x <= staysNormal) {
+			dst[i] = Canonical(exp(x))
+		}
+	}
+}
 
 func exp(x float64) float64 { return expOfSum(x, 0) }
 
@@ -30,7 +58,8 @@ func log(x float64) float64 {
 	return hi
 }
 
-func pow(x, y float64) float64 {
+// Pow returns x to the power of y.
+func Pow(x, y float64) float64 {
 	switch {
 	case y == 2:
 		return x * x
@@ -43,9 +72,9 @@ func pow(x, y float64) float64 {
 	case y != math.Trunc(y):
 		return math.NaN()
 	case math.Mod(y, 2) != 0:
-		return -pow(-x, y)
+		return -Pow(-x, y)
 	}
-	return pow(-x, y)
+	return Pow(-x, y)
 }
 
 func isPositiveFinite(x float64) bool { return x > 0 && x <= math.MaxFloat64 }
