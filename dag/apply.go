@@ -42,7 +42,7 @@ func (n *Node) apply(input int, e *event) (err error) {
 		n.in.Add(int64(e.rows.Len()))
 		n.idle[input] = false
 		if n.splitter != nil {
-			err = n.pushTimed(e.rows)
+			err = n.pushTimed(e.rows, e.tags)
 		} else {
 			err = n.op.Push(input, e.rows, &n.out)
 		}

@@ -18,14 +18,14 @@ import (
 // This file decides when a keyed step runs as several copies. That changes no result, so
 // it can go by the time that batches take.
 //
-// A step is split once it has shown that its rows are slow, while its state is still small. It
-// is joined again once the copies have lost as much time as joining takes. It is split again
-// when it has run so long that another failed attempt would hardly show.
+// A step is split as its first large batch comes, which costs nothing; later, moving its
+// state costs far more than building it did. It is joined again once the copies have lost
+// as much time as joining takes or, if its rows are quick, as soon as they lose any. It is
+// split again when it has run so long that another failed attempt would hardly show.
 const (
 	splitRows     = 1024                   // in a batch; smaller ones are not worth dividing
 	rowsPerCopy   = 512                    // likewise
-	slowRow       = 35 * time.Nanosecond   // passing a faster one to another core costs what it saves
-	warmUp        = 10 * time.Millisecond  // before the first attempt; every step is slow while its keys are new
+	slowRow       = 45 * time.Nanosecond   // passing a quicker one to another core can cost what it saves
 	tolerance     = 500 * time.Microsecond // of time lost, beyond the cost of joining
 	retryAfter    = 50                     // times the cost of an attempt
 	rebuildByte   = 5 * time.Nanosecond    // about what it costs to save and restore state
@@ -38,10 +38,10 @@ type splitter struct {
 	group  *shard.Group  // nil while the operator is a single one
 	wanted *shard.Layout // to change to, between appends
 	// balance is the time that the copies have lost or, without them, that large batches have taken.
-	balance, due  time.Duration
-	fastest       time.Duration // the least time for a row, since the last attempt
-	downstream    time.Duration // of the call at hand
-	timing, tried bool
+	balance, due time.Duration
+	fastest      time.Duration // the least time for a row, since the last attempt
+	downstream   time.Duration // of the call at hand
+	timing       bool
 	// restless is how many batches there are from one change to the next in tests, and 0 otherwise.
 	restless, batches int
 }
@@ -54,13 +54,19 @@ func (n *Node) newSplitter() *splitter {
 	if !whole || n.link.Sharding == nil || config.Workers < 2 || config.MemoryBudget > 0 || slices.ContainsFunc(n.link.Programs, (*term.Program).CastsText) {
 		return nil
 	}
-	return &splitter{due: warmUp, fastest: math.MaxInt64, restless: tuning.Threshold(0, 5)}
+	return &splitter{fastest: math.MaxInt64, restless: tuning.Threshold(0, 5)}
 }
 
 // pushTimed is Push for a node that has a splitter.
-func (n *Node) pushTimed(b table.Batch) error {
+func (n *Node) pushTimed(b table.Batch, tags *rowstate.Tags) error {
 	s := n.splitter
-	if s.group == nil && b.Len() < splitRows && s.restless == 0 {
+	large := b.Len() >= splitRows || s.restless > 0
+	if s.group == nil && large && n.in.Load() == int64(b.Len()) {
+		if layout, ok := n.layoutFor(b); ok && n.rehost(layout) == nil {
+			n.link.In, n.link.TagsWanted, n.link.Unread = tags, n.tagsWanted.Load(), n.unread()
+		}
+	}
+	if s.group == nil && !large {
 		return n.op.Push(0, b, &n.out)
 	}
 	if s.group != nil {
@@ -75,7 +81,7 @@ func (n *Node) pushTimed(b table.Batch) error {
 		if s.group == nil {
 			layout, ok = n.layoutFor(b)
 		}
-		s.balance, s.due, s.fastest, s.tried = 0, 0, math.MaxInt64, true
+		s.balance, s.due, s.fastest = 0, 0, math.MaxInt64
 		if ok {
 			s.wanted, n.run.rehosting = &layout, true
 		}
@@ -91,24 +97,27 @@ func (n *Node) wantsChange(rows int, took time.Duration) bool {
 	case g != nil && g.Layout.Width == 1:
 		return true
 	case s.restless > 0:
-		return s.batches%s.restless == 1
+		return s.batches%s.restless == 0
 	case g != nil:
 		alone := time.Duration(workIfUnsplit * float64(g.Work))
 		if rows < splitRows {
 			alone /= time.Duration(g.Layout.Width)
 		}
 		s.balance = max(s.balance+g.Elapsed-alone, -4*tolerance)
+		if s.balance > tolerance/4 && rows >= splitRows && g.Work < time.Duration(rows)*slowRow {
+			return true
+		}
 		if s.balance > max(s.due, tolerance) {
 			s.due = tolerance + n.rehostCost()
 		}
 		return s.balance > max(s.due, tolerance)
 	}
 	s.balance, s.fastest = s.balance+took, min(s.fastest, took/time.Duration(rows))
-	if s.balance > s.due && s.tried {
+	if s.balance > s.due {
 		s.due = retryAfter * (tolerance + n.rehostCost())
 	}
 	if s.balance > s.due && s.fastest < slowRow {
-		s.balance, s.fastest, s.tried = 0, math.MaxInt64, true
+		s.balance, s.fastest = 0, math.MaxInt64
 	}
 	return s.balance > s.due
 }

@@ -249,19 +249,16 @@ func stateOf(t *testing.T, n *dag.Node) table.Batch {
 	return state
 }
 
-func TestLargeBatchesSplitASlowStepAndSingleRowsJoinIt(t *testing.T) {
+func TestALargeFirstBatchSplitsAStepAndSingleRowsJoinIt(t *testing.T) {
 	g := newGraph(2)
 	source := g.Source("readings", table.MustSchema("device LONG, value DOUBLE"))
-	smooth := source.Then("smooth", reactive.Config{Key: []string{"device"}, Metrics: expr.List("m = mmed(value, 500)", "p = pow(value, 1.5)", "k = mkurt(value, 9)")})
+	smooth := source.Then("smooth", reactive.Config{Key: []string{"device"}, Metrics: expr.List("e = ema(value, 3)")})
 	start(t, g)
 	var rows [][]any
 	for i := range 4096 {
 		rows = append(rows, []any{i % 100, float64(i)})
 	}
-	b := optest.Batch(t, source.Schema(), rows)
-	for i := 0; i < 10_000 && smooth.Copies() == 1; i++ {
-		require.NoError(t, source.Append(t.Context(), b))
-	}
+	require.NoError(t, source.Append(t.Context(), optest.Batch(t, source.Schema(), rows)))
 	require.Equal(t, 2, smooth.Copies())
 	for i := 0; i < 1_000_000 && smooth.Copies() > 1; i++ {
 		require.NoError(t, source.AppendRow(t.Context(), 1, 1.0))
