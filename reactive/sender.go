@@ -149,30 +149,35 @@ func (r *reviser) isShown(version int32) bool {
 
 // judge lists the rows that tell downstream of the changes.
 func (r *reviser) judge(metrics []*column.Vector) {
-	sent, tags := &r.sent, &r.tags
-	sent.data, sent.versions, sent.flags, tags.Handles, tags.Places = sent.data[:0], sent.versions[:0], sent.flags[:0], tags.Handles[:0], tags.Places[:0]
-	for i, n := range r.notices {
+	sent, notices := &r.sent, r.notices
+	most := len(notices)
+	allData, versions, flags := grow.Scratch(sent.data, most), grow.Scratch(sent.versions, most)[:most], grow.Scratch(sent.flags, most)[:most]
+	handles, stepData, n := grow.Scratch(r.tags.Handles, most)[:most], r.stepData[:len(r.steps.To)], 0
+	for i := range notices {
+		notice := &notices[i]
 		flag, version, data := rowstate.Update, int32(empty), int32(none)
-		if n.step != none {
-			version, data = r.steps.To[n.step], r.stepData[n.step]
+		if notice.step != none {
+			version, data = r.steps.To[notice.step], stepData[notice.step]
 		}
-		switch was, is := r.isShown(n.was), r.isShown(version); {
+		switch was, is := r.isShown(notice.was), r.isShown(version); {
 		case is && !was:
 			flag = rowstate.New
 		case was && !is:
-			flag, version, data = rowstate.Delete, n.was, n.wasData
-		case !is || n.ifChanged && r.sameMetrics(n, metrics):
+			flag, version, data = rowstate.Delete, notice.was, notice.wasData
+		case !is || notice.ifChanged && r.sameMetrics(*notice, metrics):
 			continue
 		}
-		sent.data, sent.versions, sent.flags = append(sent.data, data), append(sent.versions, version), append(sent.flags, flag)
-		if r.TagsWanted {
-			tags.Handles, tags.Places = append(tags.Handles, n.row), append(tags.Places, r.rows[n.row].place)
-		}
+		allData[n], versions[n], flags[n], handles[n] = data, version, flag, notice.row
+		n++
 		if r.Share != nil {
 			r.Order.Causes = append(r.Order.Causes, r.causes[i])
 		}
 	}
-	r.causes = r.causes[:0]
+	sent.data, sent.versions, sent.flags, r.tags.Handles, r.causes = allData[:n], versions[:n], flags[:n], handles[:n], r.causes[:0]
+	r.tags.Places = grow.Scratch(r.tags.Places, n)
+	for i := 0; r.TagsWanted && i < n; i++ {
+		r.tags.Places[i] = r.rows[handles[i]].place
+	}
 }
 
 func (r *reviser) sameMetrics(n notice, metrics []*column.Vector) bool {

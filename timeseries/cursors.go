@@ -1,6 +1,8 @@
 package timeseries
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/compute/aggregate"
 	"github.com/weir/weir/internal/compute/reduce"
 	"github.com/weir/weir/internal/state/rowstate"
@@ -103,35 +105,53 @@ func (e *engine) extendByCursors(from, end int, limit int64) int {
 // keepByCursors takes, up to a row, those that come after all others or that replace
 // a row of the same pane.
 func (e *engine) keepByCursors(i, end int, limit int64) int {
-	k, cursors, keys := e.panes.kept, e.table.cursors, e.input.keys[:end]
-	times, clocks, fresh := e.clock.times[:end], e.clock.own[:end], k.fresh[:end]
-	flags, ids, entry := k.Flags[:end], k.IDs[:end], int32(reduce.OneIf(k.byEntry))
+	k, cursors, keys, times := e.panes.kept, e.table.cursors, e.input.keys, e.clock.times
+	if clocks := e.clock.own[i:end]; limit != maxTime && clocks[len(clocks)-1] >= limit {
+		before, _ := slices.BinarySearch(clocks, limit)
+		end = i + before
+	}
 	for ; i < end; i++ {
-		t, c := times[i], &cursors[keys[i]]
-		if !c.fits(t) || clocks[i] >= limit {
+		if i = k.appendByCursors(cursors, keys[:end], times, i); i == end {
 			break
 		}
-		p, old := &k.panes[c.slot], k.Current(ids[i])
-		if old == none {
-			place, n := k.Place(i), len(p.rows)
-			if flags[i] != rowstate.New || place < k.lastPlace || p.room == 0 {
-				break
-			}
-			if n == cap(p.rows) {
-				k.insert(c.slot, i, t, place)
-			} else {
-				r := &k.rows[fresh[i]]
-				r.time, r.place, r.pane, r.index, r.id, r.bagged = t, place, c.slot, int32(n), ids[i], false
-				p.rows = p.rows[:n+1]
-				p.rows[n], p.live, p.room, k.lastPlace = fresh[i], p.live+1, p.room-entry, place
-				k.Hold(ids[i], fresh[i])
-			}
-		} else if op, _ := k.Resolve(i); op == rowstate.Update && k.rows[old].pane == c.slot {
-			k.replace(old, i, t)
-		} else {
+		t, c := times[i], &cursors[keys[i]]
+		if !c.fits(t) {
 			break
+		}
+		switch op, old := k.Resolve(i); {
+		case op == rowstate.Update && k.rows[old].pane == c.slot:
+			k.replace(old, i, t)
+		case old == none && k.Flags[i] == rowstate.New && k.arriving[i] >= k.lastPlace && k.hasRoom(c.slot):
+			k.insert(c.slot, i, t, k.arriving[i])
+		default:
+			return i
 		}
 		c.newest = max(c.newest, t)
+	}
+	return i
+}
+
+// appendByCursors takes new rows from i on while their panes' lists have room, and returns
+// the first that it does not. It makes no call, so that its variables stay in registers.
+func (k *keptRows) appendByCursors(cursors []cursor, keys []int32, times []int64, i int) int {
+	times = times[:len(keys)]
+	flags, ids, fresh, places := k.Flags[:len(keys)], k.IDs[:len(keys)], k.fresh[:len(keys)], k.arriving[:len(keys)]
+	entry := int32(reduce.OneIf(k.byEntry))
+	for ; uint(i) < uint(len(keys)); i++ {
+		t, c := times[i], &cursors[keys[i]]
+		if !c.fits(t) || flags[i] != rowstate.New || places[i] < k.lastPlace {
+			break
+		}
+		p := &k.panes[c.slot]
+		n := len(p.rows)
+		if n >= cap(p.rows) || p.room == 0 || k.Current(ids[i]) != none {
+			break
+		}
+		k.Hold(ids[i], fresh[i])
+		p.rows, p.live, p.room = p.rows[:n+1], p.live+1, p.room-entry
+		p.rows[n], c.newest, k.lastPlace = fresh[i], max(c.newest, t), places[i]
+		r := &k.rows[fresh[i]]
+		r.time, r.place, r.pane, r.index, r.id, r.bagged = t, places[i], c.slot, int32(n), ids[i], false
 	}
 	return i
 }

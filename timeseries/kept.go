@@ -37,9 +37,10 @@ type keptRows struct {
 	// final rows can be folded for good.
 	shedding bool
 	// byEntry has rows join a pane at its end, whatever their place.
-	byEntry   bool
-	lastPlace int64   // the highest so far
-	fresh     []int32 // the numbers of the batch's rows
+	byEntry           bool
+	lastPlace         int64   // the highest so far
+	fresh             []int32 // the numbers of the batch's rows
+	arriving, derived []int64 // their places, and memory for those
 }
 
 type keptRow struct {
@@ -82,7 +83,7 @@ func newKeptRows(set *aggregate.Set, stream *rowstate.Stream) *keptRows {
 
 // begin numbers the rows of a batch, and stores their arguments.
 func (k *keptRows) begin(arguments []*column.Vector) {
-	k.fresh = grow.Scratch(k.fresh, len(k.IDs))
+	k.fresh, k.arriving = grow.Scratch(k.fresh, len(k.IDs)), k.AllPlaces(&k.derived)
 	k.numbers.Fill(k.fresh)
 	if n := k.numbers.Cap(); n > len(k.rows) {
 		k.rows = grow.To(k.rows, n, keptRow{})
@@ -138,16 +139,16 @@ func (k *keptRows) retireClosed() {
 	if len(k.closed) == 0 {
 		return
 	}
-	closed := k.closed[:0]
-	for _, row := range k.closed {
-		closed = append(closed, row)[:len(closed)+int(reduce.OneIf(row != none))]
+	k.retired = grow.Room(k.retired, len(k.closed))
+	closed, rows, retired, n := k.closed, k.rows, k.retired[len(k.retired):][:len(k.closed)], 0
+	for _, row := range closed {
+		if row != none {
+			retired[n], closed[n] = row, rows[row].id
+			n++
+		}
 	}
-	k.retired = append(k.retired, closed...)
-	for i, row := range closed {
-		closed[i] = k.rows[row].id
-	}
-	k.ReleaseAll(closed)
-	k.closed = closed[:0]
+	k.ReleaseAll(closed[:n])
+	k.retired, k.closed = k.retired[:len(k.retired)+n], closed[:0]
 }
 
 // finalize notes that a row will not change.

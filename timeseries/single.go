@@ -14,7 +14,6 @@ import (
 type single struct {
 	key, window [1]int32
 	start, end  [1]int64
-	place       [1]int64
 
 	inputs []*column.Vector // of the metrics
 	shown  int              // how many of those are in the output
@@ -49,20 +48,20 @@ func newSingle(e *engine) *single {
 
 // foldSingle applies the only row of a batch, and returns its window, or none if it is not that simple.
 func (e *engine) foldSingle() id {
-	c, k, limit := &e.table.cursors[e.input.keys[0]], e.panes.kept, e.cursorLimit()
+	c, k := &e.table.cursors[e.input.keys[0]], e.panes.kept
 	switch t := e.clock.times[0]; {
-	case !c.fits(t) || e.clock.own[0] >= limit || e.Share != nil || e.output.since != nil:
+	case !c.fits(t) || e.clock.own[0] >= e.cursorLimit() || e.Share != nil || e.output.since != nil:
 		return 0
 	case k == nil:
 		c.newest = max(c.newest, t)
 	default:
 		p := &k.panes[c.slot]
 		n := len(p.rows)
-		if k.Current(k.IDs[0]) != none || int(p.folded) != n || n == cap(p.rows) || k.marksAt(p, n) || e.keepByCursors(0, 1, limit) == 0 {
+		if int(p.folded) != n || k.marksAt(p, n) || k.appendByCursors(e.table.cursors, e.input.keys, e.clock.times, 0) == 0 {
 			return 0
 		}
-		p.folded, e.single.place[0] = p.folded+1, k.lastPlace
-		e.panes.set.Bind(e.input.values, e.clock.times, e.single.place[:])
+		p.folded++
+		e.panes.set.Bind(e.input.values, e.clock.times, k.arriving)
 	}
 	if e.clock.shared {
 		e.clock.newest = e.clock.running[0]

@@ -29,6 +29,7 @@ type windowTable struct {
 type keyState struct {
 	windows list
 	live    bool  // it has windows, or fills
+	hasGone bool  // it is in goneOf
 	clock   int64 // as of the last visit: no window has closed or been sealed since
 	due     int64 // the clock at which the next one will
 	queued  int64 // when the schedule will next visit
@@ -58,7 +59,7 @@ func (t *windowTable) sealed(key int32, end int64) bool {
 
 // goneFrom returns the first of a key's windows that have gone.
 func (t *windowTable) goneFrom(key int32) id {
-	if len(t.goneOf) == 0 || t.goneOf[key] == nil {
+	if !t.keys[key].hasGone {
 		return 0
 	}
 	return t.goneOf[key].first
@@ -94,7 +95,7 @@ func (t *windowTable) noteGone(w id) {
 	r := &t.all[w]
 	r.flags, r.slot = r.flags|gone, aggregate.None
 	if t.goneOf[r.key] == nil {
-		t.goneOf[r.key] = new(list)
+		t.goneOf[r.key], t.keys[r.key].hasGone = new(list), true
 	}
 	t.insert(t.goneOf[r.key], w, t.startingAfter(t.goneOf[r.key], r.start))
 }
@@ -105,6 +106,7 @@ func (t *windowTable) forgetGone(w id) {
 	t.remove(t.goneOf[r.key], w)
 	if t.goneOf[r.key].first == 0 {
 		delete(t.goneOf, r.key)
+		t.keys[r.key].hasGone = false
 	}
 }
 

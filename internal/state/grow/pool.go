@@ -28,22 +28,69 @@ func (p *Pool) Size() int { return Bytes(p.free) }
 
 // Take returns a number that is not in use.
 func (p *Pool) Take() int32 {
-	p.used++
-	if (p.hand == len(p.free) || p.free[p.hand] == 0) && !p.sweep() {
-		if p.size&63 == 0 {
-			p.free = append(p.free, 0)
-		}
-		p.size++
+	if p.hand < len(p.free) && p.free[p.hand] != 0 {
+		word := p.free[p.hand]
+		p.free[p.hand], p.used = word&(word-1), p.used+1
+		return int32(p.hand<<6 | bits.TrailingZeros64(word))
+	}
+	if p.size&63 != 0 && !p.worthSweeping() {
+		p.size, p.used = p.size+1, p.used+1
 		return int32(p.size - 1)
 	}
-	word := p.free[p.hand]
-	p.free[p.hand] = word & (word - 1)
-	return int32(p.hand<<6 | bits.TrailingZeros64(word))
+	offer := p.Offer()
+	number := offer.Take()
+	p.Accept(offer)
+	return number
 }
 
-// sweep moves the hand to a free number. A few among many are not worth the search.
+// An Offer is the next few numbers that a pool would hand out, for a loop that makes no call.
+type Offer struct {
+	base          int32
+	offered, left uint64 // a bit per number
+}
+
+// Empty reports whether all have been taken.
+func (o Offer) Empty() bool { return o.left == 0 }
+
+// Limit returns a bound on the numbers.
+func (o Offer) Limit() int { return int(o.base) + 64 }
+
+// Take returns the next number.
+func (o *Offer) Take() int32 {
+	number := o.base | int32(bits.TrailingZeros64(o.left))
+	o.left &= o.left - 1
+	return number
+}
+
+// Offer returns an offer that is not empty. Nothing may change the pool until Accept.
+func (p *Pool) Offer() Offer {
+	if (p.hand == len(p.free) || p.free[p.hand] == 0) && !p.sweep() {
+		unused := ^uint64(0) << (p.size & 63)
+		return Offer{int32(p.size &^ 63), unused, unused}
+	}
+	return Offer{int32(p.hand << 6), p.free[p.hand], p.free[p.hand]}
+}
+
+// Accept puts the numbers that have been taken from an offer in use.
+func (p *Pool) Accept(o Offer) {
+	taken := bits.OnesCount64(o.offered ^ o.left)
+	p.used += taken
+	if int(o.base)+bits.TrailingZeros64(o.offered) < p.size {
+		p.free[p.hand] = o.left
+		return
+	}
+	p.size += taken
+	if p.size > 64*len(p.free) {
+		p.free = append(p.free, 0)
+	}
+}
+
+// worthSweeping is false if only a few numbers among many are free.
+func (p *Pool) worthSweeping() bool { return p.size-p.used > p.size>>4 }
+
+// sweep moves the hand to a free number, if that is worth the search.
 func (p *Pool) sweep() bool {
-	if p.size-p.used+1 <= p.size/16 {
+	if !p.worthSweeping() {
 		return false
 	}
 	for p.hand >= len(p.free) || p.free[p.hand] == 0 {
@@ -55,14 +102,11 @@ func (p *Pool) sweep() bool {
 // Fill is Take for each element of numbers.
 func (p *Pool) Fill(numbers []int32) {
 	for i := 0; i < len(numbers); {
-		numbers[i] = p.Take()
-		i++
-		word, base, from := p.free[p.hand], int32(p.hand<<6), i
-		for ; word != 0 && i < len(numbers); word &= word - 1 {
-			numbers[i] = base | int32(bits.TrailingZeros64(word))
-			i++
+		offer := p.Offer()
+		for ; i < len(numbers) && !offer.Empty(); i++ {
+			numbers[i] = offer.Take()
 		}
-		p.free[p.hand], p.used = word, p.used+i-from
+		p.Accept(offer)
 	}
 }
 
@@ -74,10 +118,22 @@ func (p *Pool) Put(number int32) {
 
 // PutAll is Put for each of numbers.
 func (p *Pool) PutAll(numbers []int32) {
+	free := p.free
 	for _, number := range numbers {
-		p.free[number>>6] |= 1 << (number & 63)
+		free[number>>6] |= 1 << (number & 63)
 	}
 	p.used -= len(numbers)
+}
+
+// Reclaim is PutAll for numbers that may be free already, or listed twice.
+func (p *Pool) Reclaim(numbers []int32) {
+	free, used := p.free, p.used
+	for _, number := range numbers {
+		word := &free[number>>6]
+		used -= int(^*word >> (number & 63) & 1)
+		*word |= 1 << (number & 63)
+	}
+	p.used = used
 }
 
 // InUse returns the numbers that are in use, in rising order.

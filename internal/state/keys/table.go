@@ -60,13 +60,14 @@ func (t *table) dropSlots() { t.slots, t.direct = nil, false }
 
 // remove frees each id that is in use.
 func (t *table) remove(ids []int32) {
+	t.ids.Reclaim(ids)
+	if !t.direct {
+		return
+	}
+	slots, words, mask := t.slots, t.words, int64(len(t.slots)-1)
 	for _, id := range ids {
-		if !t.ids.Has(id) {
-			continue
-		}
-		t.ids.Put(id)
-		if t.direct {
-			t.slots[t.words[id]&int64(len(t.slots)-1)] = 0
+		if slot := &slots[words[id]&mask]; *slot == uint32(id)+1 {
+			*slot = 0
 		}
 	}
 }
@@ -112,31 +113,49 @@ func (t *table) prefetchDirect(words []int64) {
 }
 
 // resolveDirect stops at a key whose slot another has, and returns how many it took.
-func (t *table) resolveDirect(ids []int32, words []int64, add bool) int {
-	slots, mask := t.slots, int64(len(t.slots)-1)
-	for i, word := range words[:len(ids)] {
-		slot := &slots[word&mask]
-		id := int32(*slot) - 1
-		if id >= 0 {
-			if t.words[id] == word {
-				ids[i] = id
-				continue
-			}
-			if add {
-				return i
-			}
-		}
-		if !add {
-			ids[i] = Absent
-			continue
-		}
-		id = t.ids.Take()
-		if int(id) == len(t.words) {
-			t.words = grow.Room(t.words, 1)[:id+1]
-		}
-		t.words[id], *slot, ids[i] = word, uint32(id)+1, id
+func (t *table) resolveDirect(ids []int32, words []int64, add bool) (taken int) {
+	if !add {
+		findDirect(ids, words, t.slots, t.words)
+		return len(ids)
 	}
-	return len(ids)
+	for more := true; more; {
+		offer := t.ids.Offer()
+		t.words = grow.Room(t.words, offer.Limit()-len(t.words))
+		n, offer := assignDirect(ids[taken:], words[taken:], t.slots, t.words[:cap(t.words)], offer)
+		t.ids.Accept(offer)
+		t.words, taken = t.words[:t.ids.Cap()], taken+n
+		more = taken < len(ids) && offer.Empty()
+	}
+	return taken
+}
+
+func findDirect(ids []int32, words []int64, slots []uint32, kept []int64) {
+	for i, word := range words[:len(ids)] {
+		id := int32(slots[word&int64(len(slots)-1)]) - 1
+		if id >= 0 && kept[id] != word {
+			id = Absent
+		}
+		ids[i] = id
+	}
+}
+
+// assignDirect also stops at a new key once the offer is empty.
+//
+//go:noinline
+func assignDirect(ids []int32, words []int64, slots []uint32, kept []int64, offer grow.Offer) (int, grow.Offer) {
+	for i, word := range words[:len(ids)] {
+		slot := &slots[word&int64(len(slots)-1)]
+		id := int32(*slot) - 1
+		switch {
+		case id < 0 && !offer.Empty():
+			id = offer.Take()
+			kept[id], *slot = word, uint32(id)+1
+		case id < 0 || kept[id] != word:
+			return i, offer
+		}
+		ids[i] = id
+	}
+	return len(ids), offer
 }
 
 func (t *table) resolveHashed(ids []int32, words []int64, add bool) {

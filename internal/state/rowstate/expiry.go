@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/timetable"
@@ -32,10 +33,10 @@ type Expiry struct {
 	shift  int   // a time shifted by this is its stretch
 	newest int64 // of the stream
 
-	times   []int64  // by id
-	queued  []uint32 // by id: the stretch that it waits in, as mark gives it
-	waiting timetable.Buckets
-	swept   []int32
+	times          []int64  // by id
+	queued         []uint32 // by id: the stretch that it waits in, as mark gives it
+	waiting        timetable.Buckets
+	swept, renewed []int32
 
 	// Of the batch:
 	Times  *column.Vector
@@ -82,7 +83,7 @@ func (e *Expiry) Begin(columns []*column.Vector, share *Share, n int, flags []Op
 // returns the last. It leaves out nulls, and rows whose flags are skip or higher.
 func RunningNewest(clocks []int64, newest int64, times *column.Vector, flags []Op, skip Op) int64 {
 	values := times.Longs()[:len(clocks)]
-	if times.Validity() == nil && (len(flags) == 0 || slices.Max(flags) < skip) {
+	if times.Validity() == nil && simd.InRange32(flags, skip) {
 		for row, t := range values {
 			newest = max(newest, t)
 			clocks[row] = newest
@@ -152,21 +153,25 @@ func (e *Expiry) Sweep(row int) []int32 {
 	for stretch := e.waiting.Next(); stretch < open; stretch = e.waiting.Next() {
 		kept := len(swept)
 		swept = e.waiting.Pop(swept)
-		times, queued, marked := e.times, e.queued, mark(stretch)
+		times, queued, marked, expired := e.times, e.queued[:len(e.times)], mark(stretch), open<<e.shift
 		for _, id := range swept[kept:] {
+			t := times[id]
 			if queued[id] != marked {
 				continue
 			}
 			queued[id] = 0
-			switch t := times[id]; {
-			case t == absent:
-			case t>>(e.shift&63) >= open:
-				e.queue(id, t)
-			default:
+			switch {
+			case t >= expired:
+				e.renewed = append(e.renewed, id)
+			case t != absent:
 				swept[kept], times[id] = id, absent
 				kept++
 			}
 		}
+		for _, id := range e.renewed {
+			e.queue(id, times[id])
+		}
+		e.renewed = e.renewed[:0]
 		swept = swept[:kept]
 	}
 	e.swept = swept

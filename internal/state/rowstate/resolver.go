@@ -58,7 +58,9 @@ func (r *Resolver) Begin(columns []*column.Vector, tags *Tags, share *Share) {
 		r.IDs = r.index.Assign(columns, r.stream.Key)
 		r.current = grow.To(r.current, r.index.Cap(), None)
 	}
-	simd.Prefetch(r.current, r.IDs)
+	if n := len(r.IDs); n > 1 && uint(r.IDs[n-1]-r.IDs[0]) > uint(2*n) { // ids that rise need no asking
+		simd.Prefetch(r.current, r.IDs)
+	}
 }
 
 func (r *Resolver) byHandle(columns []*column.Vector, keyAt []int, tags *Tags) []int32 {
@@ -81,11 +83,9 @@ func (r *Resolver) byHandle(columns []*column.Vector, keyAt []int, tags *Tags) [
 			}
 		}
 	}
-	highest := int32(None)
-	for _, id := range ids {
-		highest = max(highest, id)
+	if len(ids) > 0 && !simd.InRange32(ids, int32(len(r.current))) {
+		r.current = grow.To(r.current, int(slices.Max(ids))+1, None)
 	}
-	r.current = grow.To(r.current, int(highest)+1, None)
 	return ids
 }
 
@@ -105,6 +105,15 @@ func (r *Resolver) Place(row int) int64 {
 		return r.places[row]
 	}
 	return r.Of(row)
+}
+
+// AllPlaces is Place for each row of the batch. It may use the memory of scratch.
+func (r *Resolver) AllPlaces(scratch *[]int64) []int64 {
+	if r.places != nil {
+		return r.places
+	}
+	*scratch = r.AppendAll((*scratch)[:0])
+	return *scratch
 }
 
 // Current returns the number of the row that an id has, or None.
@@ -137,12 +146,14 @@ func (r *Resolver) ReleaseAll(ids []int32) {
 		}
 	}
 	r.held -= released
-	if r.source != nil && r.index.Len() == 0 {
-		return
-	}
-	for _, id := range ids {
-		if r.ownerOf(id) == ownedByIndex {
-			r.released = append(r.released, id)
+	switch {
+	case r.source == nil && released == len(ids):
+		r.released = append(r.released, ids...)
+	case r.index.Len() > 0:
+		for _, id := range ids {
+			if r.ownerOf(id) == ownedByIndex {
+				r.released = append(r.released, id)
+			}
 		}
 	}
 }
@@ -159,13 +170,15 @@ func (r *Resolver) End() {
 }
 
 func (r *Resolver) removeUnheld(ids []int32) {
-	r.ids = r.ids[:0]
+	r.ids = grow.Scratch(r.ids, len(ids))
+	unheld, current, n := r.ids, r.current, 0
 	for _, id := range ids {
-		if r.current[id] == None {
-			r.ids = append(r.ids, id)
+		if current[id] == None {
+			unheld[n] = id
+			n++
 		}
 	}
-	r.index.Remove(r.ids...)
+	r.index.Remove(unheld[:n]...)
 }
 
 // Find returns the id of each key of a Final, or None. An id may have no row.

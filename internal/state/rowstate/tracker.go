@@ -83,6 +83,10 @@ func (t *Tracker) applyRun(from int) int {
 	ids := t.IDs
 	flags, ops, places := t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
 	fast := ttl != nil && ttl.Times.Validity() == nil && t.places == nil && len(ids) > 1 && tuning.FastPaths()
+	if fast && from == 0 {
+		clear(ops)
+		t.AppendAll(places[:0])
+	}
 	for row := from; row < len(ids); row++ {
 		if fast && current[ids[row]] == None {
 			row = t.addNew(row)
@@ -121,21 +125,24 @@ func (t *Tracker) applyRun(from int) int {
 }
 
 // addNew is a fast path for a run of rows whose keys are new and whose times are in one
-// stretch of the ttl. It returns the first row that is not such.
+// stretch of the ttl. It returns the first row that is not such. Their Ops and Places are set already.
 func (t *Tracker) addNew(from int) int {
 	ttl, ids := t.ttl, t.IDs
-	times, flags, ops, places := ttl.Times.Longs()[:len(ids)], t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
 	shift := ttl.shift & 63
-	stretch, horizon := times[from]>>shift, ttl.horizon(ttl.newest)
-	current, placeOf, newest, queued := t.current, t.placeOf, ttl.times, ttl.queued
-	row, marked := from, mark(stretch)
-	for ; row < len(ids); row++ {
+	stretch := ttl.Times.Longs()[from] >> shift
+	if stretch<<shift <= ttl.horizon(ttl.newest) {
+		return from
+	}
+	times, flags, places := ttl.Times.Longs()[:len(ids)], t.Flags[:len(ids)], t.Places[:len(ids)]
+	current := t.current
+	placeOf, newest, queued := t.placeOf[:len(current)], ttl.times[:len(current)], ttl.queued[:len(current)]
+	row, marked, start, width := from, mark(stretch), stretch<<shift, uint64(1)<<shift
+	for ; uint(row) < uint(len(ids)); row++ {
 		id, at := ids[row], times[row]
-		if current[id] != None || flags[row] != New || at>>shift != stretch || at <= horizon || queued[id] != 0 {
+		if current[id] != None || uint32(flags[row])|queued[id] != 0 || uint64(at-start) >= width {
 			break
 		}
-		place := t.Of(row)
-		current[id], placeOf[id], newest[id], queued[id], ops[row], places[row] = id, place, at, marked, New, place
+		current[id], placeOf[id], newest[id], queued[id] = id, places[row], at, marked
 	}
 	t.held += row - from
 	ttl.waiting.AddAll(stretch, ids[from:row])
