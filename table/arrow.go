@@ -69,7 +69,11 @@ func FromArrow(record arrow.Record) (Batch, error) {
 	if err != nil {
 		return Batch{}, err
 	}
-	return NewBinder(schema).BindArrow(record)
+	binder := NewBinder(schema)
+	for _, importer := range binder.importers {
+		importer.Once = true
+	}
+	return binder.BindArrow(record)
 }
 
 // Arrow returns b as a record that shares its memory, and so is borrowed if b

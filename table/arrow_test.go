@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 )
@@ -121,21 +122,31 @@ func TestATableOutlivesItsRecords(t *testing.T) {
 	}
 }
 
-// A dictionary far larger than its batch is read in part, until it is seen again.
+// A dictionary far larger than its batch is read in part until it is seen again, unless it is a stream's first.
 func TestALargeDictionaryIsCopiedOnce(t *testing.T) {
-	texts := array.NewStringBuilder(memory.DefaultAllocator)
-	for i := range 5000 {
-		texts.Append(fmt.Sprint("s", i))
+	newRecord := func(prefix string) arrow.Record {
+		texts := array.NewStringBuilder(memory.DefaultAllocator)
+		for i := range 5000 {
+			texts.Append(fmt.Sprint(prefix, i))
+		}
+		return recordOf(array.NewDictionaryArray(dictionaryOf(arrow.PrimitiveTypes.Int32, arrow.BinaryTypes.String),
+			fromJSON(t, arrow.PrimitiveTypes.Int32, "[4999, 7, 12]"), texts.NewArray()))
 	}
-	record := recordOf(array.NewDictionaryArray(dictionaryOf(arrow.PrimitiveTypes.Int32, arrow.BinaryTypes.String),
-		fromJSON(t, arrow.PrimitiveTypes.Int32, "[4999, 7, 12]"), texts.NewArray()))
-	binder, kept := table.NewBinder(table.MustSchema("x SYMBOL")), []table.Batch(nil)
-	for row, want := range []string{"s4999", "s7", "s12"} {
-		b, err := binder.BindArrow(record.NewSlice(int64(row), int64(row+1)))
-		require.NoError(t, err)
-		require.Equal(t, want, b.Column("x").Text(0))
-		kept = append(kept, b.Clone())
+	binder, kept := table.NewBinder(table.MustSchema("x SYMBOL")), []*column.Dictionary(nil)
+	for _, prefix := range []string{"s", "t"} {
+		record := newRecord(prefix)
+		for row, want := range []string{"4999", "7", "12"} {
+			b, err := binder.BindArrow(record.NewSlice(int64(row), int64(row+1)))
+			require.NoError(t, err)
+			require.Equal(t, prefix+want, b.Column("x").Text(0))
+			kept = append(kept, b.Column("x").Dictionary())
+		}
 	}
-	require.Equal(t, 1, kept[0].Column("x").Dictionary().Len())
-	require.Same(t, kept[1].Column("x").Dictionary(), kept[2].Column("x").Dictionary())
+	require.Same(t, kept[0], kept[2])
+	require.Equal(t, 1, kept[3].Len())
+	require.Same(t, kept[4], kept[5])
+
+	alone, err := table.FromArrow(newRecord("s"))
+	require.NoError(t, err)
+	require.Equal(t, 3, alone.Column("x").Dictionary().Len())
 }

@@ -37,7 +37,7 @@ func (im *Importer) decodeDictionary(data arrow.ArrayData, t *arrow.DictionaryTy
 		if err != nil {
 			return nil, fmt.Errorf("dictionary: %w", err)
 		}
-		if natural != column.Symbol || !d.keep(source, values, data.Len()) {
+		if natural != column.Symbol || !d.keep(source, values, data.Len(), im.Once) {
 			if err := d.readRows(data, t, valid, values.Len()); err != nil {
 				return nil, err
 			}
@@ -69,10 +69,10 @@ func (im *Importer) decodeDictionary(data arrow.ArrayData, t *arrow.DictionaryTy
 
 // keep makes values the current dictionary, unless it is empty, or much larger
 // than the batch and not seen just before: then only the used texts are read.
-// A stream's first is always kept, since steps borrow codes only until a second dictionary comes.
-func (d *dictionary) keep(source arrow.ArrayData, values *column.Vector, rows int) bool {
+// The first of a stream is kept all the same, since steps borrow codes only until a second dictionary comes.
+func (d *dictionary) keep(source arrow.ArrayData, values *column.Vector, rows int, once bool) bool {
 	const smallEnough = 1024
-	if values.Len() == 0 || values.Len() > 4*rows+smallEnough && source != d.skipped && d.texts != nil {
+	if values.Len() == 0 || values.Len() > 4*rows+smallEnough && source != d.skipped && (d.texts != nil || once) {
 		d.skipped = source
 		return false
 	}

@@ -15,6 +15,9 @@ import (
 // A result shares the array's memory or the importer's, so it is valid while
 // the array is, and until the next call.
 type Importer struct {
+	// Once says that no other array will follow the first.
+	Once bool
+
 	typ       column.Type
 	decoded   *column.Builder // of the array's own kind of type
 	converted *column.Builder
