@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/dag/internal/shard"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -31,6 +32,12 @@ func (n *Node) apply(input int, e *event) (err error) {
 	if n.isOver() {
 		return nil
 	}
+	if s := n.splitter; s != nil && s.group != nil && s.group.Bursts(input, e.rows.Len()) {
+		if err := n.rehost(shard.Layout{Width: 1}); err != nil {
+			return err
+		}
+		s.balance, s.due = 0, 0
+	}
 	n.link.In, n.link.TagsWanted, n.link.Unread = e.tags, n.tagsWanted.Load(), n.unread()
 	switch {
 	case e.signal != nil:
@@ -42,7 +49,7 @@ func (n *Node) apply(input int, e *event) (err error) {
 		n.in.Add(int64(e.rows.Len()))
 		n.idle[input] = false
 		if n.splitter != nil {
-			err = n.pushTimed(e.rows, e.tags)
+			err = n.pushTimed(input, e.rows, e.tags)
 		} else {
 			err = n.op.Push(input, e.rows, &n.out)
 		}

@@ -58,28 +58,28 @@ func (n *Node) newSplitter() *splitter {
 }
 
 // pushTimed is Push for a node that has a splitter.
-func (n *Node) pushTimed(b table.Batch, tags *rowstate.Tags) error {
+func (n *Node) pushTimed(input int, b table.Batch, tags *rowstate.Tags) error {
 	s := n.splitter
 	large := b.Len() >= splitRows || s.restless > 0
 	if s.group == nil && large && n.in.Load() == int64(b.Len()) {
-		if layout, ok := n.layoutFor(b); ok && n.rehost(layout) == nil {
+		if layout, ok := n.layoutFor(input, b); ok && n.rehost(layout) == nil {
 			n.link.In, n.link.TagsWanted, n.link.Unread = tags, n.tagsWanted.Load(), n.unread()
 		}
 	}
 	if s.group == nil && !large {
-		return n.op.Push(0, b, &n.out)
+		return n.op.Push(input, b, &n.out)
 	}
 	if s.group != nil {
-		s.group.Upstream = n.upstreamGroup()
+		s.group.Upstream = n.upstreamGroup(input)
 	}
 	start := time.Now()
 	s.timing, s.downstream = true, 0
-	err := n.op.Push(0, b, &n.out)
+	err := n.op.Push(input, b, &n.out)
 	s.timing = false
 	if s.wanted == nil && n.wantsChange(b.Len(), time.Since(start)-s.downstream) {
 		layout, ok := shard.Layout{Width: 1}, true
 		if s.group == nil {
-			layout, ok = n.layoutFor(b)
+			layout, ok = n.layoutFor(input, b)
 		}
 		s.balance, s.due, s.fastest = 0, 0, math.MaxInt64
 		if ok {
@@ -123,12 +123,13 @@ func (n *Node) wantsChange(rows int, took time.Duration) bool {
 }
 
 // layoutFor returns how to split the node for batches like b, or false if it is better left whole.
-func (n *Node) layoutFor(b table.Batch) (shard.Layout, bool) {
-	if n.boundariesMatter() {
+func (n *Node) layoutFor(input int, b table.Batch) (shard.Layout, bool) {
+	sharding := n.link.Sharding
+	if n.boundariesMatter() || sharding.Bursts != nil && sharding.Bursts(input, b.Len()) {
 		return shard.Layout{}, false
 	}
-	key, width, restless := n.link.Sharding.Key, n.graph.config.Workers, n.splitter.restless > 0
-	if up := n.upstreamGroup(); up != nil && up.Layout.Width > 1 && slices.Equal(up.Key(), rowstate.Pick(b.Schema().Names(), key)) {
+	key, width, restless := sharding.Routes[input].Key, n.graph.config.Workers, n.splitter.restless > 0
+	if up := n.upstreamGroup(input); up != nil && up.Layout.Width > 1 && slices.Equal(up.Key(), rowstate.Pick(b.Schema().Names(), key)) {
 		return up.Layout, true
 	}
 	if !restless {
@@ -138,8 +139,8 @@ func (n *Node) layoutFor(b table.Batch) (shard.Layout, bool) {
 	return layout, restless || busiest <= busiestShare
 }
 
-func (n *Node) upstreamGroup() *shard.Group {
-	if up := n.inputs[0].node; up.splitter != nil && n.inputs[0] == up.Stream {
+func (n *Node) upstreamGroup(input int) *shard.Group {
+	if up := n.inputs[input].node; up.splitter != nil && n.inputs[input] == up.Stream {
 		return up.splitter.group
 	}
 	return nil
@@ -236,7 +237,11 @@ func (n *Node) rehost(layout shard.Layout) error {
 }
 
 func (n *Node) split(op operator.Operator, layout shard.Layout) (operator.Operator, error) {
-	return shard.Split(op.(shard.Operator), n.inputs[0].schema, layout, func() (shard.Operator, error) {
+	var schemas []*table.Schema
+	for _, input := range n.inputs {
+		schemas = append(schemas, input.schema)
+	}
+	return shard.Split(op.(shard.Operator), schemas, layout, func() (shard.Operator, error) {
 		op, err := n.newOperator()
 		built, ok := op.(shard.Operator)
 		if err == nil && !ok {

@@ -2,6 +2,7 @@ package dag_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/weir/weir/dag"
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/internal/tuning"
+	"github.com/weir/weir/merge"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/rank"
@@ -20,6 +22,8 @@ import (
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries"
 )
+
+var seeds = flag.Int("seeds", 240, "how many random graphs to run with several workers")
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
@@ -32,12 +36,17 @@ type keyedCase struct {
 	// An endless window folds its final rows away at moments that a restore can shift. The
 	// checkpoint then has the same meaning in other bytes.
 	endless bool
+	// So does one in which a step holds Finals among its rows, since a split status sends them copy by copy.
+	holdsFinals bool
+	// right is the other input of a join among the steps. It ends after its last batch.
+	right *keyedCase
 }
 
-func drawKeyedCase(t *testing.T, random *rand.Rand) (c keyedCase) {
+// drawFeed returns a case with no steps but those that tag its rows, and whether they are corrected.
+func drawFeed(t *testing.T, random *rand.Rand, symType string) (c keyedCase, revised bool) {
 	t.Helper()
-	c.schema = table.MustSchema(fmt.Sprintf("id %s, sym %s, time TIMESTAMP, price DOUBLE, size LONG, flag SYMBOL",
-		oneOf(random, "LONG", "STRING"), oneOf(random, "SYMBOL", "STRING", "LONG")))
+	c.schema = table.MustSchema(fmt.Sprintf("id %s, sym %s, time TIMESTAMP, price DOUBLE, size LONG, flag SYMBOL", oneOf(random, "LONG", "STRING"), symType))
+	c.batches = drawTrades(t, random, c.schema, oneOf(random, 0, 0, 0.03))
 	sym, rowKey := []string{"sym"}, oneOf(random, []string{"id"}, []string{"sym", "id"})
 	ttl, revised := oneOf(random, 0, 9*time.Second), true
 	switch random.IntN(5) {
@@ -53,6 +62,13 @@ func drawKeyedCase(t *testing.T, random *rand.Rand) (c keyedCase) {
 	if random.IntN(3) == 0 {
 		c.source.Watermark = dag.WatermarkConfig{Time: "time", Delay: 3 * time.Second, Every: 5 * time.Second}
 	}
+	return c, revised
+}
+
+func drawKeyedCase(t *testing.T, random *rand.Rand) keyedCase {
+	t.Helper()
+	c, revised := drawFeed(t, random, oneOf(random, "SYMBOL", "STRING", "LONG"))
+	sym := []string{"sym"}
 	if random.IntN(2) == 0 {
 		step := reactive.Config{Key: sym, Metrics: expr.List("e = ema(price, 2)", "m = mmed(price, 3)", "n = cumsum(size)"),
 			Filter: oneOf(random, "", "size > 1"), Time: oneOf(random, "", "time")}
@@ -74,12 +90,46 @@ func drawKeyedCase(t *testing.T, random *rand.Rand) (c keyedCase) {
 		c.steps = append(c.steps, step)
 	} else if len(c.steps) == 0 || kind > 2 {
 		windows := drawWindows(random)
-		c.steps, c.endless = append(c.steps, windows), windows.Size+windows.Gap == 0
+		c.steps, c.endless = append(c.steps, windows), windows.Size+windows.Gap == 0 && windows.Until == ""
 		if random.IntN(2) == 0 {
 			c.steps = append(c.steps, reactive.Config{Key: sym, Metrics: expr.List("p = prev(last)", "s = msum(volume, 2)")})
 		}
 	}
-	c.batches = drawTrades(t, random, c.schema, oneOf(random, 0, 0, 0.03))
+	return c
+}
+
+func drawJoinCase(t *testing.T, random *rand.Rand) keyedCase {
+	t.Helper()
+	symTypes := oneOf(random, [2]string{"SYMBOL", "SYMBOL"}, [2]string{"SYMBOL", "STRING"}, [2]string{"LONG", "LONG"})
+	c, _ := drawFeed(t, random, symTypes[0])
+	right, _ := drawFeed(t, random, symTypes[1])
+	switch random.IntN(4) {
+	case 0:
+		c.source, c.steps, right.source, right.steps = dag.SourceConfig{Watermark: c.source.Watermark}, nil, dag.SourceConfig{Watermark: right.source.Watermark}, nil
+	case 1:
+		right.source, right.steps = dag.SourceConfig{}, []operator.Config{status.Config{Key: []string{"sym"}, DeleteWhen: `flag == "DELETE"`}}
+	}
+	right.batches, c.right = right.batches[:oneOf(random, 16, len(right.batches))], &right
+	join := merge.Join{
+		Key:  oneOf(random, []string{"sym"}, []string{"sym", "size"}),
+		Kind: oneOf(random, merge.Inner, merge.Left, merge.Full, merge.Semi, merge.Anti), Where: oneOf(random, "", "price < 100.5"),
+	}
+	if random.IntN(3) > 0 {
+		join.Time, join.Between, join.Delay = "time", []time.Duration{-time.Second, oneOf(random, 0, time.Second)}, oneOf(random, 0, 4*time.Second)
+	}
+	c.steps = append(c.steps, join)
+	if random.IntN(3) == 0 {
+		right.source, right.steps = dag.SourceConfig{Watermark: right.source.Watermark}, nil
+		tags, ok := c.steps[0].(status.Config)
+		c.holdsFinals = ok && tags.TTL > 0
+		c.steps[len(c.steps)-1] = merge.WindowJoin{
+			Time: "time", Key: join.Key, Between: []time.Duration{-3 * time.Second, oneOf(random, 0, time.Second)}, Retain: oneOf(random, 0, 5*time.Second),
+			Metrics: expr.List("n = count()", "mean = avg(price)", oneOf(random, "x = last(price)", "x = med(price) - price")),
+		}
+	}
+	if random.IntN(3) == 0 {
+		c.steps = append(c.steps, rank.Top{Key: join.Key, By: []string{"price desc"}, N: 2})
+	}
 	return c
 }
 
@@ -88,9 +138,15 @@ func drawWindows(random *rand.Rand) timeseries.Config {
 		Time: "time", Key: []string{"sym"}, Metrics: expr.List("last = last(price)", "volume = sum(size)", "mid = med(price)"),
 		Emit: oneOf(random, timeseries.EmitClose, timeseries.EmitImmediate, timeseries.EmitBatch),
 	}
-	switch random.IntN(4) {
+	switch random.IntN(6) {
 	case 0:
 		c.Size = 4 * time.Second
+	case 4:
+		c.Size, c.Days, c.Hours = 4*time.Second, []string{"thu"}, []string{oneOf(random, "00:00-00:01", "00:01-00:02")}
+	case 5:
+		c.Until = oneOf(random, "count() >= 3", "sum(size) >= 7")
+		c.Clock, c.Retain = oneOf(random, "", timeseries.ClockStream), oneOf(random, 0, 6*time.Second)
+		return c
 	case 1:
 		c.Size, c.Step = 6*time.Second, 2*time.Second
 	case 2:
@@ -112,7 +168,7 @@ func drawTrades(t *testing.T, random *rand.Rand, schema *table.Schema, moves flo
 		}
 		return n
 	}
-	now, symOf := time.Unix(0, 0), []int{0}
+	now, symOf := time.Unix(45, 0), []int{0}
 	for range 30 {
 		var rows [][]any
 		for range 1 + random.IntN(24) {
@@ -170,7 +226,7 @@ func (s *signalLog) Restore([]byte) error { return nil }
 
 type keyedRun struct {
 	run        *dag.Run
-	source     *dag.Source
+	sources    []*dag.Source
 	nodes      []*dag.Node
 	outputs    map[string]*table.Table
 	watermarks []string
@@ -179,19 +235,57 @@ type keyedRun struct {
 func (c keyedCase) start(t *testing.T, workers int) *keyedRun {
 	t.Helper()
 	g := newGraph(workers)
-	r := &keyedRun{source: g.SourceWith("trades", c.schema, c.source), outputs: map[string]*table.Table{}}
-	last := r.source.Node
+	r := &keyedRun{outputs: map[string]*table.Table{}}
+	r.add(t, g, "trades", c).Then("log", signalLog{log: &r.watermarks})
+	r.run = start(t, g)
+	return r
+}
+
+// add adds a case's source and steps, and returns the last.
+func (r *keyedRun) add(t *testing.T, g *dag.Graph, name string, c keyedCase) *dag.Node {
+	t.Helper()
+	source := g.SourceWith(name, c.schema, c.source)
+	r.sources = append(r.sources, source)
+	last := source.Node
 	for i, step := range c.steps {
-		last = last.Then(fmt.Sprint("step", i), step)
+		switch step.(type) {
+		case merge.Join, merge.WindowJoin:
+			last = g.Add("join", step, last, r.add(t, g, "quotes", *c.right))
+		default:
+			last = last.Then(fmt.Sprint(name, i), step)
+		}
 		require.NoError(t, last.Err())
 		r.nodes, r.outputs[last.Name()], r.outputs[last.Rejected().Name()] = append(r.nodes, last), last.Table(), last.Rejected().Table()
 		if _, ok := step.(status.Dedup); ok {
-			r.outputs["duplicates"] = last.Side(status.Duplicates).Table()
+			r.outputs[name+".duplicates"] = last.Side(status.Duplicates).Table()
+		}
+		if windows, ok := step.(timeseries.Config); ok && windows.Hours != nil {
+			r.outputs["outside"] = last.Side(timeseries.Outside).Table()
 		}
 	}
-	last.Then("log", signalLog{log: &r.watermarks})
-	r.run = start(t, g)
-	return r
+	return last
+}
+
+// feed appends a case's batch with the given number to each source.
+func (r *keyedRun) feed(t *testing.T, c keyedCase, i int) {
+	t.Helper()
+	require.NoError(t, r.sources[0].Append(t.Context(), c.batches[i]))
+	if c.right != nil && i < len(c.right.batches) {
+		require.NoError(t, r.sources[1].Append(t.Context(), c.right.batches[i]))
+	} else if c.right != nil && i == len(c.right.batches) {
+		require.NoError(t, r.sources[1].End(t.Context()))
+	}
+}
+
+// kindOf names a step as finely as its ways of being split differ.
+func kindOf(step operator.Config) string {
+	switch step := step.(type) {
+	case timeseries.Config:
+		return fmt.Sprintf("%T, hours: %t, until: %t", step, step.Hours != nil, step.Until != "")
+	case merge.Join:
+		return fmt.Sprintf("%s join, between: %t", step.Kind, step.Between != nil)
+	}
+	return fmt.Sprintf("%T", step)
 }
 
 func (r *keyedRun) save(t *testing.T) []byte {
@@ -205,16 +299,16 @@ func (r *keyedRun) save(t *testing.T) []byte {
 func TestAnyNumberOfWorkersGivesTheSameRowsStateAndCheckpoints(t *testing.T) {
 	defer tuning.Set(true, true)()
 	splitKinds := map[string]bool{}
-	for seed := range uint64(120) {
+	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			c := drawKeyedCase(t, random)
+			c := oneOf(random, drawKeyedCase, drawKeyedCase, drawJoinCase)(t, random)
 			want, got := c.start(t, 1), c.start(t, []int{2, 3, 8}[seed%3])
-			for i, b := range c.batches {
-				require.NoError(t, want.source.Append(t.Context(), b))
-				require.NoError(t, got.source.Append(t.Context(), b))
-				for k, n := range got.nodes {
-					splitKinds[fmt.Sprintf("%T", c.steps[k])] = splitKinds[fmt.Sprintf("%T", c.steps[k])] || n.Copies() > 1
+			for i := range c.batches {
+				want.feed(t, c, i)
+				got.feed(t, c, i)
+				for _, n := range got.nodes {
+					splitKinds[kindOf(n.Config())] = splitKinds[kindOf(n.Config())] || n.Copies() > 1
 				}
 				if i%10 != 2 {
 					continue
@@ -223,7 +317,7 @@ func TestAnyNumberOfWorkersGivesTheSameRowsStateAndCheckpoints(t *testing.T) {
 					optest.Identical(t, stateOf(t, want.nodes[k]), stateOf(t, n), n.Name())
 				}
 				saved := got.save(t)
-				require.True(t, c.endless && i > 2 || bytes.Equal(want.save(t), saved), "the checkpoints differ")
+				require.True(t, c.endless && i > 2 || c.holdsFinals || bytes.Equal(want.save(t), saved), "the checkpoints differ")
 				if i == 12 {
 					require.NoError(t, got.run.Load(t.Context(), bytes.NewReader(want.save(t))))
 					require.NoError(t, want.run.Load(t.Context(), bytes.NewReader(saved)))
@@ -265,4 +359,21 @@ func TestALargeFirstBatchSplitsAStepAndSingleRowsJoinIt(t *testing.T) {
 	}
 	require.Equal(t, 1, smooth.Copies())
 	require.Equal(t, 100, smooth.Stats().Keys)
+}
+
+// The copies' output waits in memory, so a join whose rows match very many others runs as one.
+func TestAJoinWithLongListsIsNotSplit(t *testing.T) {
+	g, schema := newGraph(2), table.MustSchema("device LONG")
+	left, right := g.Source("left", schema), g.Source("right", schema)
+	joined := g.Add("joined", merge.Join{Key: []string{"device"}}, left, right)
+	start(t, g)
+	var rows [][]any
+	for i := range 4096 {
+		rows = append(rows, []any{i % 8})
+	}
+	require.NoError(t, right.Append(t.Context(), optest.Batch(t, schema, rows)))
+	require.Equal(t, 2, joined.Copies())
+	require.NoError(t, left.Append(t.Context(), optest.Batch(t, schema, rows)))
+	require.Equal(t, 1, joined.Copies())
+	require.EqualValues(t, 4096*512, joined.Stats().Out)
 }

@@ -36,6 +36,8 @@ const (
 // that of any join with Between. Otherwise it has a status column, and a row key made
 // from those of the inputs. An input without one is numbered by arrival, in a column
 // that has its name and "_row".
+//
+// The operator's state is the left rows that it keeps, in order of Key.
 type Join struct {
 	// Key names the columns that must be equal. A null matches nothing. It may be
 	// empty only with Where or Between, or if an input is the versions of one row.
@@ -101,6 +103,7 @@ func (c Join) Build(inputs ...operator.Input) (operator.Operator, error) {
 	}
 	j.sides[left].clear()
 	j.sides[right].clear()
+	j.Sharding = j.sharding()
 	if j.timed {
 		return intervalJoin{j}, nil
 	}
@@ -154,6 +157,7 @@ func (j *join) setClocks(inputs []operator.Input) (err error) {
 		if s.timeAt, err = inputs[i].Schema.Find(names[i], column.Timestamp); err != nil {
 			return fmt.Errorf("time: input %q: %w", s.name, err)
 		}
+		s.flags = rowstate.NewFlagReader(s.stream)
 		s.delay, s.newest, s.horizon = c.Delay, math.MinInt64, math.MinInt64
 		from := s.stream.Horizon
 		switch lag, overWindows := from.Windows.LagOf(names[i], nil, true); {

@@ -16,11 +16,10 @@ import (
 
 // arrival is what a join knows of such a batch.
 type arrival struct {
-	slotOf   []int32 // by row: its slot, none if it is not kept, or rejectedRow; all none between batches
-	horizons []int64 // by row: its input's horizon after it
-	kept     []int32
-	fresh    []int32
-	due      []int32
+	slotOf []int32 // by row: its slot, none if it is not kept, or rejectedRow; all none between batches
+	kept   []int32
+	fresh  []int32
+	due    []int32
 }
 
 const rejectedRow = -2
@@ -88,20 +87,16 @@ func (j *join) addLookedUp(input, from, to int) {
 	j.out.addNew(input, j.kept, j.fresh[:len(j.kept)])
 }
 
-// checkTimes moves the input's clock on, and rejects the rows that are behind it.
+// checkTimes rejects the rows that are behind the input's clock.
 func (j *join) checkTimes(input int, b table.Batch, p *probes, out operator.Output) {
 	own := j.sides[input]
 	times := b.Columns()[own.timeAt]
-	j.horizons = grow.Scratch(j.horizons, b.Len())
 	for row, t := range p.times {
-		if t < own.horizon || times.IsNull(row) {
-			out.Reject(input, b, row, own.reasonOffTime(times, row))
+		if horizon := j.horizonBefore(own, row); t < horizon || times.IsNull(row) {
+			out.Reject(input, b, row, own.reasonOffTime(times, row, horizon))
 			j.disable(p, row)
 			j.slotOf[row] = rejectedRow
-			continue
 		}
-		own.advance(t)
-		j.horizons[row] = own.horizon
 	}
 }
 
@@ -173,7 +168,7 @@ func (j *join) addRows(input, from, to int) {
 			continue
 		}
 		if expires {
-			j.due = other.popBefore(j.limit(1-input, j.horizons[row]), j.due)
+			j.due = other.popBefore(j.limit(1-input, j.horizons[own.arrivals.InWhole(row)+1]), j.due)
 			j.addUnmatched(1-input, j.due)
 			j.free(other, j.due) // no slot is used again before the output has been gathered
 		}
@@ -192,5 +187,6 @@ func (j *join) addRows(input, from, to int) {
 		if own.shows(int32(len(matches))) && (j.revised || slot == none || len(matches) > 0) {
 			j.out.add(rowstate.New, input, int32(row), none)
 		}
+		j.out.causedBy(row)
 	}
 }

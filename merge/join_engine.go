@@ -47,6 +47,8 @@ type join struct {
 	watermark int64   // the last that was sent
 	out       *joinOutput
 
+	// horizons has, with between, the input's horizon before each row of the whole batch and after the last.
+	horizons   []int64
 	cells      *column.Builder
 	keyColumns []*column.Vector
 	neighbours []int32
@@ -65,7 +67,10 @@ func (j *join) Schema() *table.Schema { return j.out.schema }
 
 func (j *join) Push(input int, b table.Batch, out operator.Output) error {
 	own, apply := j.sides[input], j.applyNew
-	own.arrivals.Begin(b.Len(), nil)
+	own.arrivals.Begin(b.Len(), j.Share)
+	if j.timed {
+		j.readClock(own, b.Columns())
+	}
 	if own.resolver != nil {
 		apply = j.applyChanges
 	}
@@ -75,13 +80,35 @@ func (j *join) Push(input int, b table.Batch, out operator.Output) error {
 	return j.finish(out)
 }
 
+// readClock moves an input's clock through a whole batch, and notes its horizons on the way.
+func (j *join) readClock(s *joinSide, columns []*column.Vector) {
+	whole, _ := j.Share.Of(columns)
+	times, flags := whole[s.timeAt], s.flags.Read(whole)
+	j.horizons = grow.Scratch(j.horizons, times.Len()+1)
+	for row, t := range times.Longs() {
+		j.horizons[row] = s.horizon
+		if t >= s.horizon && flags[row] < rowstate.Delete && !times.IsNull(row) {
+			s.advance(t)
+		}
+	}
+	j.horizons[times.Len()] = s.horizon
+}
+
+// horizonBefore returns an input's horizon as a row of its batch comes.
+func (j *join) horizonBefore(s *joinSide, row int) int64 {
+	if !j.timed {
+		return math.MinInt64
+	}
+	return j.horizons[s.arrivals.InWhole(row)]
+}
+
 // reasonOffTime says why a row cannot be applied with between, or is empty if it can.
-func (s *joinSide) reasonOffTime(times *column.Vector, row int) string {
+func (s *joinSide) reasonOffTime(times *column.Vector, row int, horizon int64) string {
 	switch {
 	case times.IsNull(row):
 		return s.stream.Names[s.timeAt] + " is null"
-	case times.Longs()[row] < s.horizon:
-		return fmt.Sprintf("it is late: its input's clock has reached %s, so raise delay (%v)", rowstate.FormatTime(s.horizon), s.delay)
+	case times.Longs()[row] < horizon:
+		return fmt.Sprintf("it is late: its input's clock has reached %s, so raise delay (%v)", rowstate.FormatTime(horizon), s.delay)
 	}
 	return ""
 }
@@ -232,6 +259,7 @@ func (j *join) addUnmatched(input int, slots []int32) {
 	for i, s := 0, j.sides[input]; i < len(slots) && s.showsUnmatched; i++ {
 		if s.matches[slots[i]] == 0 {
 			j.out.add(rowstate.New, input, slots[i], none)
+			j.noteExpiry(input, slots[i])
 		}
 	}
 }
@@ -253,6 +281,7 @@ func (j *join) freesFinalRows(input int) bool {
 
 func (j *join) Signal(input int, signal operator.Signal, out operator.Output) (err error) {
 	own := j.sides[input]
+	j.horizons = j.horizons[:0]
 	switch signal := signal.(type) {
 	case operator.Watermark:
 		return j.passWatermark(input, signal, out)

@@ -153,7 +153,7 @@ func (j *join) match(input int, p *probes, from, stride int) (to int, err error)
 
 // matchesOne reports whether each row of an input has one match at most.
 func (j *join) matchesOne(input int) bool {
-	return !j.timed && (j.byExistence && input == left || !j.sides[1-input].repeats && tuning.FastPaths())
+	return !j.timed && (j.byExistence && input == left || j.sides[1-input].longest <= 1 && tuning.FastPaths())
 }
 
 // setFirsts sets the list to the first row of each key from one on. No branch depends on

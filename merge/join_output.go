@@ -146,6 +146,9 @@ type joinOutput struct {
 	schema *table.Schema
 	flags  []rowstate.Op
 	rows   [2][]int32
+	// order says what caused the rows, while the join is one of several copies.
+	order step.Order
+	tied  bool // rows of different keys can have one cause
 
 	keySchema *table.Schema // nil unless the row key has columns
 	key       []*column.Vector
@@ -168,6 +171,18 @@ func (o *joinOutput) add(flag rowstate.Op, input int, own, other int32) {
 func (o *joinOutput) addNew(input int, own, other []int32) {
 	o.flags = grow.To(o.flags, len(o.flags)+len(own), rowstate.New)
 	o.rows[input], o.rows[1-input] = append(o.rows[input], own...), append(o.rows[1-input], other...)
+	if share := o.link.Share; share != nil {
+		for _, row := range own {
+			o.order.Causes = append(o.order.Causes, step.ByRow.At(int(share.Rows[row])))
+		}
+	}
+}
+
+// causedBy says that a row of the batch caused the rows that have no cause yet.
+func (o *joinOutput) causedBy(row int) {
+	if share := o.link.Share; share != nil {
+		o.order.Causes = grow.To(o.order.Causes, len(o.flags), step.ByRow.At(int(share.Rows[row])))
+	}
 }
 
 // fuse turns each DELETE from a position on, and a NEW right after it, into an UPDATE if
@@ -205,12 +220,25 @@ func (o *joinOutput) flush(what int, out operator.Output) error {
 		to := min(from+chunkRows, len(o.flags))
 		o.selections[left].set(o.rows[left][from:to])
 		o.selections[right].set(o.rows[right][from:to])
+		if o.link.Share != nil && what&sendRows != 0 {
+			o.tellOrder(from, to)
+		}
 		if err := o.send(o.flags[from:to], what, out); err != nil {
 			return err
 		}
 	}
 	o.truncate(0)
+	o.order = step.Order{Causes: o.order.Causes[:0], Ties: o.order.Ties[:0]}
 	return nil
+}
+
+func (o *joinOutput) tellOrder(from, to int) {
+	told := &o.link.Order
+	told.Causes = append(told.Causes, o.order.Causes[from:to]...)
+	if o.tied {
+		o.order.Ties = grow.To(o.order.Ties, to, [2]int64{})
+		told.Ties = append(told.Ties, o.order.Ties[from:to]...)
+	}
 }
 
 func (o *joinOutput) send(flags []rowstate.Op, what int, out operator.Output) error {

@@ -15,10 +15,16 @@ import (
 
 // revision is what a join knows of such a batch.
 type revision struct {
-	ops       []rowstate.Op // by pair of probes
-	replaced  []int32       // slots to free after the batch
-	finalized []int32       // slots whose rows have become final
-	marks     []matchMark   // by slot of the other input, or by key; unmarked between rows
+	changes   []change    // by pair of probes
+	replaced  []int32     // slots to free after the batch
+	finalized []int32     // slots whose rows have become final
+	marks     []matchMark // by slot of the other input, or by key; unmarked between rows
+}
+
+// A change is a row of the batch that is applied.
+type change struct {
+	row int32
+	op  rowstate.Op
 }
 
 type matchMark uint8
@@ -37,6 +43,7 @@ func (j *join) applyChanges(input int, b table.Batch, out operator.Output) error
 		to, err := j.match(input, &j.probes, from, 2)
 		for ; from < to && err == nil; from += 2 {
 			err = j.applyChange(input, from, out)
+			j.out.causedBy(int(j.changes[from/2].row))
 		}
 		if err == nil {
 			err = j.out.flush(sendRows, out)
@@ -58,7 +65,7 @@ func (j *join) resolve(input int, b table.Batch, out operator.Output) {
 	j.fresh = grow.Scratch(j.fresh, b.Len())
 	own.put(j.fresh, b.Columns(), nil, j.index.Cap())
 	j.probes.reset()
-	j.ops, j.replaced = j.ops[:0], j.replaced[:0]
+	j.changes, j.replaced = j.changes[:0], j.replaced[:0]
 	for row, slot := range j.fresh {
 		op, old, reason := j.operationOf(own, b, row)
 		if op >= rowstate.Delete {
@@ -89,7 +96,7 @@ func (j *join) resolve(input int, b table.Batch, out operator.Output) {
 			j.unlink(own, old)
 			j.replaced = append(j.replaced, old)
 		}
-		j.ops = append(j.ops, op)
+		j.changes = append(j.changes, change{int32(row), op})
 		j.probes.add(own, old, !quiet || old != none && !own.hasKey(own.key[old]))
 		j.probes.add(own, slot, !quiet || isFirst)
 	}
@@ -98,10 +105,11 @@ func (j *join) resolve(input int, b table.Batch, out operator.Output) {
 // operationOf returns what a row of the batch does. For a New, old is a final row that has its key.
 func (j *join) operationOf(s *joinSide, b table.Batch, row int) (op rowstate.Op, old int32, reason string) {
 	op, old = s.resolver.Resolve(row)
+	horizon := j.horizonBefore(s, row)
 	switch {
-	case op == rowstate.Update && s.isFinal(old, j.timed):
+	case op == rowstate.Update && s.isFinal(old, horizon):
 		op = rowstate.New
-	case op == rowstate.Delete && s.isFinal(old, j.timed):
+	case op == rowstate.Delete && s.isFinal(old, horizon):
 		op = rowstate.Rejected
 	}
 	switch {
@@ -110,7 +118,7 @@ func (j *join) operationOf(s *joinSide, b table.Batch, row int) (op rowstate.Op,
 	case op == rowstate.Rejected:
 		reason = s.resolver.Reason(row)
 	case op != rowstate.Delete && j.timed:
-		reason = s.reasonOffTime(b.Columns()[s.timeAt], row)
+		reason = s.reasonOffTime(b.Columns()[s.timeAt], row, horizon)
 	}
 	if reason != "" {
 		op = rowstate.Rejected
@@ -125,9 +133,6 @@ func (j *join) hold(s *joinSide, slot int32, p *probes, row int) {
 	s.resolver.Hold(s.resolver.IDs[row], slot)
 	if s.stream.Status < 0 {
 		j.markFinal(s, slot)
-	}
-	if j.timed {
-		s.advance(p.times[row])
 	}
 }
 
@@ -165,7 +170,7 @@ func (j *join) applyChange(input, probe int, out operator.Output) error {
 	own, old, slot := j.sides[input], j.probes.slots[probe], j.probes.slots[probe+1]
 	lost := j.found.take(probe)
 	gained := j.found.take(probe + 1)
-	if old != none && j.ops[probe/2] == rowstate.New {
+	if old != none && j.changes[probe/2].op == rowstate.New {
 		// The output's row key cannot tell a final row from the one that takes its key. So
 		// what the old one is part of becomes final, and it leaves the join.
 		if err := j.out.flush(sendRows, out); err != nil {

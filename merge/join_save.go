@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/order"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/table"
 )
 
 var sideNames = [2]string{"left", "right"}
@@ -19,10 +21,7 @@ func (j *join) Snapshot() *snapshot.Snapshot {
 	j.saveClocks(s.Clocks())
 	var slots, keyOf [2][]int32
 	for i, side := range j.sides {
-		slots[i] = side.slots.InUse()
-		if side.removable {
-			slices.SortFunc(slots[i], func(a, b int32) int { return cmp.Compare(side.details[a].sequence, side.details[b].sequence) })
-		}
+		slots[i] = side.byArrival()
 		keyOf[i] = slices.Clone(index.Assign(side.gather(slots[i], append(slices.Clone(side.keyAt), side.dataAt[0])), nil))
 	}
 	ids := index.IDs()
@@ -40,6 +39,33 @@ func (j *join) Snapshot() *snapshot.Snapshot {
 		}
 	}
 	return s
+}
+
+// byArrival returns the slots in use, with those of each key in the order of their list.
+func (s *joinSide) byArrival() []int32 {
+	slots := s.slots.InUse()
+	if s.removable {
+		slices.SortFunc(slots, func(a, b int32) int { return cmp.Compare(s.details[a].sequence, s.details[b].sequence) })
+	}
+	return slots
+}
+
+// State returns the left rows that are kept, without a status column.
+func (j *join) State() (table.Batch, error) {
+	s := j.sides[left]
+	var fields []table.Field
+	for _, c := range s.dataAt {
+		fields = append(fields, table.Field{Name: s.stream.Names[c], Type: s.stream.Types[c]})
+	}
+	schema, err := table.NewSchema(fields...)
+	if err != nil {
+		return table.Batch{}, err
+	}
+	slots := s.byArrival()
+	if len(s.keyAt) > 0 {
+		order.Permute(slots, s.gather(slots, s.keyAt))
+	}
+	return table.NewBatch(schema, s.gather(slots, s.dataAt)...)
 }
 
 func (j *join) saveClocks(t *snapshot.Table) {

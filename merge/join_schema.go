@@ -111,6 +111,7 @@ func (j *join) buildOutput(inputs []operator.Input, columns layout) error {
 	}
 	j.sides[left].placed = j.revised && (!j.hasPairs || j.uniqueRight && j.config.Kind != Full)
 	j.out, err = newJoinOutput(&j.Link, schema, newGatherer(j.sides, columns))
+	j.out.tied = j.timed && !j.revised && j.sides[left].showsUnmatched
 	return err
 }
 

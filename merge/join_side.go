@@ -48,6 +48,7 @@ type joinSide struct {
 // joinClock is the time that one input of a join has reached.
 type joinClock struct {
 	timeAt   int
+	flags    rowstate.FlagReader
 	delay    time.Duration
 	farthest int64 // the most that the time of a match is past that of a row of this input
 	newest   int64
@@ -60,14 +61,15 @@ type joinRows struct {
 	store *rows.Store
 	slots grow.Pool
 	lists []list // by key
-	// repeats says that some list has had more than one row.
-	repeats bool
+	// longest is the most rows that a list has had.
+	longest int32
 
 	// By slot:
-	key, next []int32 // key is none for a row that is in no list
-	matches   []int32 // if rows can go out on their own
-	numbers   []int64 // if they are numbered; or else their places, if they are placed
-	details   []detail
+	key     []int32 // none for a row that is in no list
+	next    []int32 // for the last row of a list, the list's length
+	matches []int32 // if rows can go out on their own
+	numbers []int64 // if they are numbered; or else their places, if they are placed
+	details []detail
 
 	// The slots by time, some of them stale. Most come in order, and need no heap.
 	inOrder fifo[timedSlot]
@@ -143,19 +145,22 @@ func (s *joinSide) link(slot, key int32) {
 	if s.removable {
 		s.details[slot].previous = l.last
 	}
+	length := int32(1)
 	if l.last == none {
 		l.first = slot
 	} else {
-		s.next[l.last], s.repeats = slot, true
+		length, s.next[l.last] = s.next[l.last]+1, slot
 	}
-	l.last = slot
+	l.last, s.next[slot], s.longest = slot, length, max(s.longest, length)
 }
 
 func (s *joinSide) unlink(slot int32) {
 	l, previous := &s.lists[s.key[slot]], s.details[slot].previous
+	length := s.next[l.last] - 1
 	switch next := s.next[slot]; {
 	case l.first == l.last:
 		*l = list{none, none}
+		return
 	case slot == l.first:
 		l.first = next
 	case slot == l.last:
@@ -163,6 +168,7 @@ func (s *joinSide) unlink(slot int32) {
 	default:
 		s.next[previous], s.details[next].previous = next, previous
 	}
+	s.next[l.last] = length
 }
 
 func (s *joinSide) hasKey(key int32) bool {
@@ -170,9 +176,9 @@ func (s *joinSide) hasKey(key int32) bool {
 }
 
 // isFinal reports whether a row can no longer be corrected.
-func (s *joinSide) isFinal(slot int32, timed bool) bool {
+func (s *joinSide) isFinal(slot int32, horizon int64) bool {
 	d := &s.details[slot]
-	return d.final || timed && d.time < s.horizon
+	return d.final || d.time < horizon
 }
 
 // advance moves the clock on to the time of a row.

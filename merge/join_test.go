@@ -152,6 +152,12 @@ func TestAUniqueRightRowUpdatesInPlace(t *testing.T) {
 		Y 2 -  UPDATE`, got.Rows)
 }
 
+func TestAJoinsStateIsItsLeftRowsByKey(t *testing.T) {
+	s := positionsAndMarks(t)
+	got := s.run(merge.Join{Key: onK}, s.rows(a, "X q 1 NEW \n Y p 2 NEW \n Z q 3 NEW \n X p 4 NEW \n Y p 5 UPDATE \n Z q - DELETE"), s.rows(b, "p 10 NEW"))
+	optest.Equal(t, "account k qty \n X p 4 \n Y p 5 \n X q 1", got.State)
+}
+
 func TestARowThatMatchesLateKeepsItsPlace(t *testing.T) {
 	s := positionsAndMarks(t)
 	for _, kind := range []merge.Kind{merge.Inner, merge.Semi} {

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rows"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
@@ -38,7 +39,11 @@ type series struct {
 	trimAt int         // how many rows and keys make it worth trimming
 
 	ids, fresh []int32
+	ownRight   step.Subset
 }
+
+// foreign stands for the id of a key that another copy of the join has.
+const foreign = -2
 
 // keySeries is the right rows of one key.
 type keySeries struct {
@@ -130,7 +135,7 @@ func (s *series) prefetch(ids []int32, reads bool) {
 	n := min(prefetchKeys, len(ids))
 	simd.Prefetch(s.byKey, ids[n:min(2*n, len(ids))])
 	for _, id := range ids[:n] {
-		if id == keys.Absent || len(s.byKey[id].rows) == 0 {
+		if id < 0 || len(s.byKey[id].rows) == 0 {
 			continue
 		}
 		k := &s.byKey[id]
@@ -155,7 +160,8 @@ type keyLookup struct {
 // strip is longer, so that a row that waits at the head of a long queue costs little.
 const firstStrip = 8
 
-func (l *keyLookup) ids(b table.Batch, from, to int, add bool) []int32 {
+// ids looks up rows [from, to), or else the listed ones.
+func (l *keyLookup) ids(b table.Batch, from, to int, rows []int32, add bool) []int32 {
 	at := l.at
 	if len(at) == 0 {
 		at = []int{0} // an index without columns still counts the rows of one
@@ -166,7 +172,11 @@ func (l *keyLookup) ids(b table.Batch, from, to int, add bool) []int32 {
 			l.copies = append(l.copies, column.NewBuilder(b.Columns()[c].Type()))
 		}
 		l.copies[k].Reset()
-		l.copies[k].AppendRange(b.Columns()[c], from, to)
+		if rows == nil {
+			l.copies[k].AppendRange(b.Columns()[c], from, to)
+		} else {
+			l.copies[k].AppendRows(b.Columns()[c], rows)
+		}
 		l.key = append(l.key, l.copies[k].Vector())
 	}
 	if add {
@@ -176,23 +186,43 @@ func (l *keyLookup) ids(b table.Batch, from, to int, add bool) []int32 {
 }
 
 func (s *series) lookUp(side int, b table.Batch, from, to int) []int32 {
-	ids := s.lookups[side].ids(b, from, to, side == right || s.join.perKey)
+	ids := s.lookups[side].ids(b, from, to, nil, side == right || s.join.perKey)
 	s.byKey = grow.To(s.byKey, s.index.Cap(), emptySeries)
 	return ids
 }
 
+// lookUpLeft is lookUp for left rows, some of which may be foreign.
+func (s *series) lookUpLeft(b table.Batch, from, to int) []int32 {
+	if s.join.Owned == nil {
+		return s.lookUp(left, b, from, to)
+	}
+	own := s.join.Owned(left, b.Columns(), from, to)
+	s.ids = grow.To(s.ids[:0], to-from, foreign)
+	for i, id := range s.lookups[left].ids(b, from, to, own, false) {
+		s.ids[int(own[i])-from] = id
+	}
+	return s.ids
+}
+
 func (s *series) add(b table.Batch, from, to int) (next int, reason string, err error) {
 	j := s.join
-	switch {
-	case j.perKey:
+	if j.perKey {
 		to, reason = s.sortedByKey(b, from, to)
-	case j.needsRightRows():
-		s.ids = append(s.ids[:0], s.lookUp(right, b, from, to)...)
 	}
 	if to == from || !j.needsRightRows() {
 		return to, reason, nil
 	}
 	b = b.Slice(from, to)
+	if !j.perKey {
+		copy(s.ahead.extend(b.Len()), b.Columns()[j.timeAt[right]].Longs())
+		if j.Owned != nil {
+			s.ownRight.Rows = append(s.ownRight.Rows, j.Owned(right, b.Columns(), 0, b.Len())...)
+			if b, _, err = s.ownRight.Take(b, nil); err != nil {
+				return to, reason, err
+			}
+		}
+		s.ids = append(s.ids[:0], s.lookUp(right, b, 0, b.Len())...)
+	}
 	values, err := s.reader.values(b)
 	if err == nil {
 		s.append(s.ids, b.Columns()[j.timeAt[right]].Longs(), values)
@@ -235,9 +265,6 @@ func (s *series) append(ids []int32, times []int64, values []*column.Vector) {
 		k.rows = append(k.rows, seriesRow{time: times[i], slot: s.fresh[i]})
 		s.fresh[i] = int32(len(k.rows) - 1)
 	}
-	if !s.join.perKey {
-		copy(s.ahead.extend(len(times)), times)
-	}
 	s.reader.added(values, times, s.byKey, ids, s.fresh)
 }
 
@@ -245,16 +272,19 @@ func (s *series) admit(b table.Batch, from, to int) (n int) {
 	j := s.join
 	times := b.Columns()[j.timeAt[left]]
 	for strip := firstStrip; from+n < to; strip *= 8 {
-		ids := s.lookUp(left, b, from+n, min(from+n+strip, to))
+		ids := s.lookUpLeft(b, from+n, min(from+n+strip, to))
 		for i, id := range ids {
 			if i%prefetchKeys == 0 {
 				s.prefetch(ids[i:], true)
 			}
 			if times.IsNull(from + n) {
 				j.refuseNull(n)
-				s.reader.skip()
+				s.skip(id)
 			} else if !s.admitRow(n, id, shifted(times.Longs()[from+n], j.offset)) {
 				return n
+			}
+			if j.Owned != nil && id != foreign {
+				j.own = append(j.own, int32(n))
 			}
 			n++
 		}
@@ -264,7 +294,7 @@ func (s *series) admit(b table.Batch, from, to int) (n int) {
 
 func (s *series) admitRow(row int, id int32, t int64) bool {
 	j, k := s.join, &s.unknown
-	if id != keys.Absent {
+	if id >= 0 {
 		k = &s.byKey[id]
 	}
 	newest, reached := &j.newest, j.reached
@@ -274,20 +304,29 @@ func (s *series) admitRow(row int, id int32, t int64) bool {
 	}
 	if t < before(*newest, j.retain) {
 		j.refuseLate(row)
-		s.reader.skip()
+		s.skip(id)
 		return true
 	}
 	*newest = max(*newest, t)
-	if j.inputs[right].awaited() {
-		return s.reader.read(k, t, reached)
+	last := shifted(t, s.lead)
+	if !j.inputs[right].awaited() {
+		// The right input may wake up, and must then not change what has been sent.
+		if reached = math.MaxInt64; j.perKey {
+			k.reached = max(k.reached, shifted(last, 1))
+		} else {
+			j.answered = max(j.answered, last)
+		}
 	}
-	// The right input may wake up, and must then not change what has been sent.
-	if last := shifted(t, s.lead); j.perKey {
-		k.reached = max(k.reached, shifted(last, 1))
-	} else {
-		j.answered = max(j.answered, last)
+	if id == foreign {
+		return isPast(last, reached)
 	}
-	return s.reader.read(k, t, math.MaxInt64)
+	return s.reader.read(k, t, reached)
+}
+
+func (s *series) skip(id int32) {
+	if id != foreign {
+		s.reader.skip()
+	}
 }
 
 func (s *series) match(b table.Batch, columns []*column.Vector) ([]*column.Vector, error) {
@@ -341,6 +380,7 @@ func (s *series) stats() operator.Stats {
 }
 
 func (s *series) snapshot(snap *snapshot.Snapshot) {
+	s.trim() // so that what is saved does not depend on when that was last done
 	ids := s.index.IDs()
 	t := s.index.Snapshot(snap, "keys", s.join.key, ids)
 	s.saveClocks(t, ids)
@@ -376,6 +416,8 @@ func (s *series) restore(snap *snapshot.Snapshot) {
 	}
 	if snap.Err() == nil && len(ids) > 0 {
 		s.append(ids, times, values)
-		slices.Sort(s.ahead.items())
+	}
+	if snap.Err() == nil && !s.join.perKey {
+		copy(s.ahead.extend(len(times)), slices.Sorted(slices.Values(times)))
 	}
 }

@@ -106,6 +106,11 @@ type timeJoin struct {
 	columns  []*column.Vector
 	accepted step.Subset
 	slicer   slicer
+
+	// While the join is one of several copies:
+	own          []int32 // of the rows that were last admitted
+	ownRows      step.Subset
+	joinedBefore int64 // the call at hand
 }
 
 // A matcher keeps the right rows of a timeJoin.
@@ -149,6 +154,7 @@ func (j *timeJoin) Schema() *table.Schema { return j.schema }
 
 func (j *timeJoin) Push(input int, b table.Batch, out operator.Output) (err error) {
 	j.noteRows(input, out)
+	j.joinedBefore = j.joined
 	if input == left {
 		return j.pushLeft(b, out)
 	}
@@ -248,6 +254,7 @@ func (j *timeJoin) enqueue(b table.Batch, from, to int, out operator.Output) (er
 
 func (j *timeJoin) Signal(input int, s operator.Signal, out operator.Output) error {
 	j.noteSignal(input, s, out)
+	j.joinedBefore = j.joined
 	held := leftSignal{heldSignal{signal: s}, j.joined + int64(j.inputs[left].held)}
 	switch signal := s.(type) {
 	case operator.Watermark:
@@ -305,6 +312,7 @@ func (j *timeJoin) pass(held heldSignal, out operator.Output) error {
 			j.newest = max(j.newest, j.watermark)
 		}
 	}
+	j.noteCause(step.ByWatermark, 0)
 	return out.Signal(held.signal)
 }
 

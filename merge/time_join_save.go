@@ -16,7 +16,7 @@ func (j *timeJoin) Snapshot() *snapshot.Snapshot {
 	j.saveClocks(s)
 	t := s.AddShared("left", len(rows))
 	j.waiting.save(t, rows)
-	if places := j.waiting.tags.Places; places != nil && !j.dropsPlaces {
+	if places := j.waiting.tags.Places; places != nil && len(rows) > 0 && !j.dropsPlaces {
 		t.Put("place", column.Longs(places[j.head():]))
 	}
 	var signals []operator.Signal
@@ -27,7 +27,7 @@ func (j *timeJoin) Snapshot() *snapshot.Snapshot {
 	if u := j.unsent; u != nil {
 		ids := u.Held()
 		order.Permute(ids, u.Keys(ids))
-		s.AddKeyed("rejected", len(ids), u.stream.KeyNames(), u.Keys(ids))
+		s.AddShared("rejected", len(ids)).PutAll(snapshot.KeyPrefix, u.stream.KeyNames(), u.Keys(ids))
 	}
 	j.right.snapshot(s)
 	return s

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -28,7 +29,7 @@ func (j *timeJoin) refuseLate(row int) {
 // send sends the left rows [from, to) of b up to the first that must wait, and returns that one.
 func (j *timeJoin) send(b table.Batch, tags *rowstate.Tags, from, to int, out operator.Output) (int, error) {
 	for from < to {
-		j.refused = j.refused[:0]
+		j.refused, j.own = j.refused[:0], j.own[:0]
 		n := j.right.admit(b, from, min(to, from+chunkRows))
 		if n == 0 {
 			break
@@ -58,11 +59,33 @@ func (j *timeJoin) tagsOf(rows table.Batch, tags *rowstate.Tags, from int) *rows
 	return j.relay.forRows(rows, own.Handles, own.Places)
 }
 
+// noteCause says that the next row or signal to be sent goes with one of the admitted rows.
+func (j *timeJoin) noteCause(phase step.Cause, row int) {
+	if j.Owned != nil {
+		j.Order.Causes = append(j.Order.Causes, phase.At(int(j.joined-j.joinedBefore)+row))
+	}
+}
+
 func (j *timeJoin) sendAdmitted(b table.Batch, tags *rowstate.Tags, out operator.Output) (err error) {
-	if j.columns, err = j.right.match(b, append(j.columns[:0], b.Columns()...)); err != nil {
+	own := b
+	if j.Owned != nil {
+		j.ownRows.Rows = append(j.ownRows.Rows, j.own...)
+		if own, tags, err = j.ownRows.Take(b, tags); err != nil {
+			return err
+		}
+	}
+	j.columns = append(j.columns[:0], own.Columns()...)
+	if own.Len() == 0 {
+		j.review(b, out)
+		return nil
+	}
+	if j.columns, err = j.right.match(own, j.columns); err != nil {
 		return err
 	}
 	if len(j.refused) == 0 && (j.unsent == nil || j.unsent.Len() == 0) {
+		for _, row := range j.own {
+			j.noteCause(step.ByRow, int(row))
+		}
 		return j.SendColumns(out, j.schema, j.columns, tags)
 	}
 	j.review(b, out)
@@ -76,9 +99,9 @@ func (j *timeJoin) sendAdmitted(b table.Batch, tags *rowstate.Tags, out operator
 	return j.Send(out, joined, tags)
 }
 
-// review rejects the rows that cannot go out, and lists the others in j.accepted.
+// review rejects the rows that cannot go out, and lists in j.accepted the others among its own.
 func (j *timeJoin) review(b table.Batch, out operator.Output) {
-	refused, u := j.refused, j.unsent
+	refused, u, own := j.refused, j.unsent, 0
 	u.begin(b, refused)
 	for row := range b.Len() {
 		var reason string
@@ -88,15 +111,24 @@ func (j *timeJoin) review(b table.Batch, out operator.Output) {
 		if u != nil {
 			reason = u.apply(row, reason)
 		}
-		if reason == "" {
-			j.accepted.Rows = append(j.accepted.Rows, int32(row))
-		} else {
+		if reason != "" {
 			out.Reject(left, b, row, reason)
 		}
+		if j.Owned != nil && (own == len(j.own) || int(j.own[own]) != row) {
+			continue
+		}
+		if reason == "" {
+			j.accepted.Rows = append(j.accepted.Rows, int32(own))
+			j.noteCause(step.ByRow, row)
+		}
+		if u != nil {
+			u.flags[own] = u.flags[row]
+		}
+		own++
 	}
 	if u != nil {
 		u.End()
-		rowstate.FillStatus(u.status, u.flags)
+		rowstate.FillStatus(u.status, u.flags[:own])
 		j.columns[u.stream.Status] = u.status.Vector()
 	}
 }

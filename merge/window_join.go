@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/compute/stat"
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/operator/expr"
 	"github.com/weir/weir/table"
@@ -93,5 +94,9 @@ func (c WindowJoin) Build(inputs ...operator.Input) (operator.Operator, error) {
 	j.Spellings = map[string]string{"Metrics": strings.Join(slices.Sorted(slices.Values(spellings)), ", ")}
 	s := newSeries(j, w, spellings, types)
 	s.lead, j.right = w.most, s
+	// Whether a left row must wait then depends on times alone, so all copies agree on it.
+	if len(c.Key) > 0 && !j.perKey && c.MaxBuffered == 0 && c.IdleAfter == 0 {
+		j.Sharding = &step.Sharding{Routes: []step.Route{{Key: j.keyAt[left]}, {Key: j.keyAt[right]}}, Whole: true}
+	}
 	return j, nil
 }

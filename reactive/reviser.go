@@ -50,7 +50,7 @@ func (r *reviser) ownTags(tags *rowstate.Tags) *rowstate.Tags {
 	return tags
 }
 
-// claims is [step.Sharding.Claims].
+// claims is [step.Route.Claims].
 func (r *reviser) claims(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
 	r.namesakes.begin(r, whole)
 	return r.held.HoldsAny(whole, r.ownTags(tags), rows) ||

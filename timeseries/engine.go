@@ -194,14 +194,18 @@ func (in *input) partition(c Config, by []string) ([]string, error) {
 	return step.Within(by, "rowKey", in.stream.KeyNames())
 }
 
+// canSplit reports whether nothing depends on the order in which keys are worked on.
+func (in *input) canSplit(c Config) bool {
+	return !in.byArrival && c.Every == 0 && len(c.Aggregates) == 0
+}
+
 // sharding returns how the step can be split by key, or nil if it cannot.
 func (e *engine) sharding() *step.Sharding {
 	// A copy's output waits in memory for the end of the batch, so a row must not cause much of it.
-	// Nor does the host put the copies' side outputs in order.
 	const mostWindows = 64
 	c := e.config
 	s, slides := e.shape.(*sliding)
-	if e.input.byArrival || c.Every > 0 || e.filler != nil || e.market != nil || len(c.Aggregates) > 0 || slides && c.revisable() && s.blockSteps > mostWindows {
+	if !e.input.canSplit(c) || e.filler != nil || slides && c.revisable() && s.blockSteps > mostWindows {
 		return nil
 	}
 	return step.ShardBy(e.input.keyAt, e.input.stream, func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {

@@ -91,20 +91,21 @@ func (e *engine) passOutside(i int) bool {
 }
 
 // divert sends the batch's rows that were set aside.
-func (e *engine) divert() {
-	m, o := e.market, e.output
-	if m == nil || len(m.outside.Rows) == 0 || o.err != nil {
-		return
+func (e *engine) divert() error {
+	m := e.market
+	if m == nil || len(m.outside.Rows) == 0 {
+		return nil
 	}
 	m.diverted += int64(len(m.outside.Rows))
+	e.CausedBy(m.outside.Rows)
 	rows, _, err := m.outside.Take(e.input.batch, nil)
 	if err == nil {
 		rows, err = table.NewBatch(m.schema, rows.Columns()...)
 	}
-	if err == nil {
-		err = o.out.Divert(Outside, rows)
+	if err != nil {
+		return err
 	}
-	o.err = err
+	return e.output.out.Divert(Outside, rows)
 }
 
 // confine keeps a cursor out of the breaks within a window. Any period would be safe, and

@@ -59,7 +59,6 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	if e.clock.shared {
 		e.catchUp(len(e.clock.running) - 1)
 	}
-	e.divert()
 	if e.config.Emit == EmitBatch {
 		e.output.cause = step.ByClock.At(len(e.clock.running))
 		e.sendPending()
@@ -71,7 +70,10 @@ func (e *engine) Push(_ int, b table.Batch, out operator.Output) error {
 	if e.input.byArrival || e.config.Every > 0 && e.nextTick == maxTime {
 		e.askToWake()
 	}
-	return e.finish()
+	if err := e.finish(); err != nil {
+		return err
+	}
+	return e.divert()
 }
 
 // applyAll applies the rows of the batch in order.
@@ -141,10 +143,8 @@ func (e *engine) read(b table.Batch) error {
 }
 
 func (e *engine) readTimes(columns []*column.Vector) {
-	in, whole, rows := &e.input, columns, []int32(nil)
-	if e.Share != nil {
-		whole, rows = e.Share.Whole, e.Share.Rows
-	}
+	in := &e.input
+	whole, rows := e.Share.Of(columns)
 	var flags []rowstate.Op
 	if e.panes.kept != nil && (e.clock.shared || e.ttl != nil) {
 		flags = in.wholeFlags.Read(whole)

@@ -70,13 +70,15 @@ func (e *bars) Push(_ int, b table.Batch, out operator.Output) error {
 		if i = end; i == b.Len() || o.err != nil {
 			break
 		}
+		o.cause = step.ByRow.At(e.input.InWhole(i))
 		if reason := e.apply(i); reason != "" {
 			out.Reject(0, b, i, reason)
 		}
 	}
 	if e.clock.shared {
-		e.clock.newest = e.clock.running[b.Len()-1]
+		e.clock.newest = e.clock.running[len(e.clock.running)-1]
 	}
+	o.cause = step.ByClock.At(len(e.clock.running))
 	if e.config.Emit == EmitBatch {
 		e.sendPending()
 	}
@@ -104,11 +106,16 @@ func (e *bars) read(b table.Batch) (err error) {
 	}
 	in.keys, e.ends = e.index.Assign(b.Columns(), in.keyAt), grow.Scratch(e.ends, n)
 	e.fitKeys()
-	in.Begin(n, nil)
+	in.Begin(n, e.Share)
 	in.places = in.AppendAll(in.places[:0])
 	e.places = in.places
+	whole, rows := e.Share.Of(e.columns)
+	times := in.times
+	if rows != nil {
+		times = whole[in.timeAt]
+	}
 	if e.history == nil {
-		e.clock.read(in.times, nil, nil)
+		e.clock.read(times, nil, rows)
 		e.set.Begin()
 		e.set.Bind(e.arguments, in.places, in.places)
 		return nil
@@ -117,9 +124,9 @@ func (e *bars) read(b table.Batch) (err error) {
 	if tags != nil && tags.Places != nil {
 		e.places = tags.Places
 	}
-	e.history.Begin(b.Columns(), tags, nil)
+	e.history.Begin(b.Columns(), tags, e.Share)
 	e.history.begin(e.arguments)
-	e.clock.read(in.times, e.history.Flags, nil)
+	e.clock.read(times, in.wholeFlags.Read(whole), rows)
 	return nil
 }
 
@@ -175,9 +182,13 @@ func (e *bars) appendRun(from, to int) {
 			e.see(key, i)
 			e.history.append(key, i)
 		}
+		if !e.ends[i] && !live {
+			continue
+		}
+		o.cause = step.ByRow.At(e.input.InWhole(i))
 		if e.ends[i] {
 			e.close(key)
-		} else if live {
+		} else {
 			e.changed(key)
 		}
 	}
@@ -187,7 +198,7 @@ func (e *bars) appendRun(from, to int) {
 func (e *bars) close(key int32) {
 	b := &e.open[key]
 	e.set.EmitLast(e.folded(key, true))
-	e.output.send(&b.handle, barRow{span: b.span, number: b.number, key: key, closed: true})
+	e.output.send(&b.handle, barRow{span: b.span, number: b.number, opened: b.opened, key: key, closed: true})
 	e.set.Release(b.slot)
 	if e.history == nil {
 		e.output.final(b.handle)
@@ -222,7 +233,7 @@ func (e *bars) sendOpen(key int32) {
 	b := &e.open[key]
 	b.pending = false
 	e.set.Emit(e.folded(key, false))
-	e.output.send(&b.handle, barRow{span: b.span, number: b.number, key: key})
+	e.output.send(&b.handle, barRow{span: b.span, number: b.number, opened: b.opened, key: key})
 	e.output.flushIfFull()
 }
 
@@ -243,7 +254,7 @@ func (e *bars) oldestFirst(keys []int32) []int32 {
 }
 
 func (e *bars) Signal(_ int, s operator.Signal, out operator.Output) error {
-	e.output.out = out
+	e.output.out, e.output.cause = out, step.ByClock
 	switch s := s.(type) {
 	case operator.Watermark:
 		if s.Column == e.config.Time && !e.input.byArrival {

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/compute/term"
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -55,6 +56,11 @@ func (c Config) buildBars(from operator.Input) (operator.Operator, error) {
 		return nil, err
 	}
 	e.setHorizon(from.Name)
+	if e.input.canSplit(c) {
+		e.Sharding = step.ShardBy(e.input.keyAt, e.input.stream, func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool {
+			return e.history.HoldsAny(whole, e.input.ownTags(tags), rows)
+		})
+	}
 	return e, nil
 }
 

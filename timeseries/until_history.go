@@ -64,10 +64,11 @@ type keyHistory struct {
 
 	sealed     rank  // of the last row that is
 	sealedTime int64 // the newest time of those
-	queued     bool  // the key is in the heap
+	due        int64 // when the oldest closed bar is sealed
+	queued     int64 // when the heap will next visit
 }
 
-var noHistory = keyHistory{newest: minTime, sealed: rank{minTime, minTime}, sealedTime: minTime}
+var noHistory = keyHistory{newest: minTime, sealed: rank{minTime, minTime}, sealedTime: minTime, due: maxTime, queued: maxTime}
 
 type closedBar struct {
 	last   rank

@@ -22,6 +22,7 @@ type barOutput struct {
 	link    *step.Link
 	out     operator.Output // of the call at hand
 	err     error           // after which nothing more is sent
+	cause   step.Cause      // of the rows that are added now
 	index   *keys.Index
 	set     *aggregate.Set
 	history *barHistory // or nil
@@ -45,7 +46,7 @@ type barOutput struct {
 
 type barRow struct {
 	span
-	number            int64
+	number, opened    int64
 	key, handle, memo int32
 	flag              rowstate.Op
 	closed            bool
@@ -92,7 +93,14 @@ func (o *barOutput) send(handle *int32, row barRow) {
 		row.handle = *handle
 		o.sent[*handle] = row
 	}
+	o.add(row)
+}
+
+func (o *barOutput) add(row barRow) {
 	o.rows = append(o.rows, row)
+	if order := &o.link.Order; o.link.Share != nil {
+		order.Causes, order.Ties = append(order.Causes, o.cause), append(order.Ties, [2]int64{row.opened})
+	}
 }
 
 func (o *barOutput) newHandle() int32 {
@@ -110,7 +118,7 @@ func (o *barOutput) withdraw(handle *int32) {
 	row.flag = rowstate.Delete
 	o.set.EmitLast(aggregate.Empty)
 	o.memos.recall(row.memo)
-	o.rows = append(o.rows, row)
+	o.add(row)
 	o.release(*handle)
 	*handle = none
 }

@@ -30,12 +30,16 @@ func (e *bars) keepRun(i int) int {
 	return i
 }
 
-// see moves a key's clock by row i.
+// see moves a key's clock by row i, and seals what that leaves behind.
 func (e *bars) see(key int32, i int) {
-	if k := &e.history.byKey[key]; e.clock.shared {
-		e.clock.newest = e.clock.running[i]
+	k := &e.history.byKey[key]
+	if e.clock.shared {
+		e.clock.newest = e.clock.own[i]
 	} else if e.history.Flags[i] < rowstate.Delete {
 		k.newest = max(k.newest, e.clock.times[i])
+	}
+	if k.due <= e.clock.of(k.newest) {
+		e.seal(key)
 	}
 }
 
@@ -43,7 +47,6 @@ func (e *bars) see(key int32, i int) {
 func (e *bars) revise(i int) (reason string) {
 	h, key := e.history, e.input.keys[i]
 	e.see(key, i)
-	e.seal(key)
 	if _, old := h.Resolve(i); old != none {
 		e.seal(h.rows[old].key)
 	}
@@ -234,16 +237,16 @@ func (e *bars) reopen(key int32, rows []int32, unchanged int) {
 func (e *bars) seal(key int32) {
 	h := e.history
 	k := &h.byKey[key]
-	for clock := e.clock.of(k.newest); len(k.closed) > 0; {
-		if due := plus(k.closed[0].end, int64(e.config.Retain)); due > clock {
-			if !k.queued {
-				k.queued = true
-				h.sealing.Add(due, key)
-			}
-			return
+	for k.due = maxTime; len(k.closed) > 0; k.due = maxTime {
+		if k.due = plus(k.closed[0].end, int64(e.config.Retain)); k.due > e.clock.of(k.newest) {
+			break
 		}
 		e.output.final(k.closed[0].handle)
 		h.sealFirst(k)
+	}
+	if k.due < k.queued {
+		k.queued = k.due
+		h.sealing.Add(k.due, key)
 	}
 }
 
@@ -251,9 +254,10 @@ func (e *bars) seal(key int32) {
 // what its keys' clocks have left behind.
 func (e *bars) sealDue() {
 	for h := e.history; len(h.sealing) > 0 && h.sealing.Next() <= e.clock.common(); {
-		key := h.sealing.Pop()
-		h.byKey[key].queued = false
-		e.seal(key)
+		if at, key := h.sealing.Next(), h.sealing.Pop(); h.byKey[key].queued == at {
+			h.byKey[key].queued = maxTime
+			e.seal(key)
+		}
 	}
 }
 

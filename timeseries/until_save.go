@@ -173,8 +173,9 @@ func (e *bars) resumeHistory(s *snapshot.Snapshot, keys []int32) {
 		e.setOpen(key, k.rows[from:], 0)
 		h.lastPlace = max(h.lastPlace, k.sealed.place)
 		if len(k.closed) > 0 {
-			k.queued = true
-			h.sealing.Add(plus(k.closed[0].end, int64(e.config.Retain)), key)
+			k.due = plus(k.closed[0].end, int64(e.config.Retain))
+			k.queued = k.due
+			h.sealing.Add(k.due, key)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Link struct {
 	// Share is set while the operator is one of several copies, and Order is then wanted.
 	Share *rowstate.Share
 	Order Order
+	// Owned is set along with it if Sharding.Whole is. It lists the copy's own among rows
+	// [from, to) of an input's columns, until the next call.
+	Owned func(input int, columns []*column.Vector, from, to int) []int32
 
 	// Reserve, unless it is nil, fails if the operator cannot hold so many bytes more than
 	// its Stats say. Call it where one row or batch can take far more memory than its own.

@@ -14,26 +14,48 @@ import (
 // works out clocks and places from the whole batch, and says what caused each row that
 // it sends, so that the host can put the copies' rows in the order of a single operator.
 type Sharding struct {
+	// Routes has one for each input. Their keys have columns that can be equal.
+	Routes []Route
+	// Whole says that each copy gets whole batches, because rows of all keys wait in one queue.
+	// It does the work for those that Link.Owned lists. All copies reject the same rows and
+	// send the same signals, each with its cause.
+	Whole bool
+	// LastingHandles says that the handles which it sends are its own, and keep their
+	// keys until its next batch. Other handles are not passed on.
+	LastingHandles bool
+	// Bursts, if it is set, reports whether so many rows of an input, or a signal, could make
+	// the copy send far more rows than it holds. They would wait in memory for the other copies',
+	// so the host makes the copies one first. Such an operator must send no handles.
+	Bursts func(input, rows int) bool
+}
+
+// A Route says how the rows of one input are divided among the copies.
+type Route struct {
 	// Key has the positions of the columns that rows are divided by.
 	Key []int
 	// Claims is set if a correction can move a row to another key. It reports whether the
 	// copy holds a row with the RowKey of any of the listed rows of a whole batch.
 	Claims func(whole []*column.Vector, tags *rowstate.Tags, rows []int32) bool
 	RowKey []int
-	// LastingHandles says that the handles which it sends are its own, and keep their
-	// keys until its next batch. Other handles are not passed on.
-	LastingHandles bool
 }
 
-// ShardBy returns the Sharding by key of a step that reads s, or nil if there is no key.
+// RouteBy returns the Route by key of rows that a later one with their row key can replace.
+func RouteBy(key, rowKey []int, claims func([]*column.Vector, *rowstate.Tags, []int32) bool) Route {
+	if slices.ContainsFunc(key, func(c int) bool { return !slices.Contains(rowKey, c) }) {
+		return Route{Key: key, Claims: claims, RowKey: rowKey}
+	}
+	return Route{Key: key}
+}
+
+// ShardBy returns the Sharding by key of a step that reads only s, or nil if there is no key.
 func ShardBy(key []int, s *rowstate.Stream, claims func([]*column.Vector, *rowstate.Tags, []int32) bool) *Sharding {
-	if len(key) == 0 {
+	switch {
+	case len(key) == 0:
 		return nil
+	case s.Status < 0:
+		return &Sharding{Routes: []Route{{Key: key}}}
 	}
-	if s.Status >= 0 && slices.ContainsFunc(key, func(c int) bool { return !slices.Contains(s.Key, c) }) {
-		return &Sharding{Key: key, Claims: claims, RowKey: s.Key}
-	}
-	return &Sharding{Key: key}
+	return &Sharding{Routes: []Route{RouteBy(key, s.Key, claims)}}
 }
 
 // A Cause is the moment in a batch at which something is sent: a row, and a phase of it.

@@ -6,6 +6,7 @@
 package shard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ import (
 type Group struct {
 	step.Link
 	Layout Layout
-	// Upstream is the group that sends this one its batches, or nil. If both have one
+	// Upstream is the group that sends this one the batch at hand, or nil. If both have one
 	// key and one layout, each copy takes its rows straight from its like.
 	Upstream *Group
 	// Elapsed is how long the last call took, without the steps downstream, and Work how
@@ -35,9 +36,9 @@ type Group struct {
 	Elapsed, Work time.Duration
 
 	build    func() (Operator, error)
-	input    *table.Schema
+	inputs   []*table.Schema
 	sharding *step.Sharding
-	key      []string
+	keys     [][]string // by input
 	copies   []*replica
 	handles  *handles // nil if they are not passed on
 
@@ -52,14 +53,16 @@ type Group struct {
 }
 
 // Split returns a group with the state of op. build returns another such operator, with none.
-func Split(op Operator, input *table.Schema, layout Layout, build func() (Operator, error)) (*Group, error) {
-	g := &Group{Layout: layout, build: build, input: input, sharding: op.HostLink().Sharding}
-	g.key = rowstate.Pick(input.Names(), g.sharding.Key)
-	h, state, all := newHasher(layout.seed, len(g.key)), op.Snapshot(), make([]int, len(g.key))
+func Split(op Operator, inputs []*table.Schema, layout Layout, build func() (Operator, error)) (*Group, error) {
+	g := &Group{Layout: layout, build: build, inputs: inputs, sharding: op.HostLink().Sharding}
+	for i, route := range g.sharding.Routes {
+		g.keys = append(g.keys, rowstate.Pick(inputs[i].Names(), route.Key))
+	}
+	h, state, all := newHasher(layout.seed, len(g.Key())), op.Snapshot(), make([]int, len(g.Key()))
 	for k := range all {
 		all[k] = k
 	}
-	parts := state.Split(layout.Width, g.key, func(key []*column.Vector) []uint8 {
+	parts := state.Split(layout.Width, g.Key(), func(key []*column.Vector) []uint8 {
 		owners := make([]uint8, key[0].Len())
 		layout.assign(owners, h.hash(key, all, 0, len(owners)))
 		return owners
@@ -72,7 +75,7 @@ func Split(op Operator, input *table.Schema, layout Layout, build func() (Operat
 		if err != nil {
 			return nil, err
 		}
-		g.copies = append(g.copies, g.newReplica(op))
+		g.copies = append(g.copies, g.newReplica(op, len(g.copies)))
 	}
 	g.Spellings, g.Programs = g.copies[0].link.Spellings, g.copies[0].link.Programs
 	for i, schema := range outputSchemas(op) {
@@ -96,14 +99,16 @@ func (g *Group) restore(s *snapshot.Snapshot) (Operator, error) {
 	return op, op.Restore(state)
 }
 
-func (g *Group) newReplica(op Operator) *replica {
-	r := &replica{
-		op: op, link: op.HostLink(), gathered: table.NewBuilder(g.input), sides: slices.Sorted(maps.Keys(sidesOf(op))),
-		share:     rowstate.Share{Rows: []int32{}},
-		keyHasher: newHasher(g.Layout.seed, len(g.key)), rowHasher: newHasher(g.Layout.seed, len(g.sharding.RowKey)),
+func (g *Group) newReplica(op Operator, number int) *replica {
+	r := &replica{op: op, link: op.HostLink(), sides: slices.Sorted(maps.Keys(sidesOf(op))), share: rowstate.Share{Rows: []int32{}}}
+	for i, route := range g.sharding.Routes {
+		r.inlets = append(r.inlets, inlet{newHasher(g.Layout.seed, len(route.Key)), newHasher(g.Layout.seed, len(route.RowKey)), table.NewBuilder(g.inputs[i])})
 	}
 	for _, schema := range outputSchemas(op) {
 		r.outputs = append(r.outputs, newRecording(schema))
+	}
+	if g.sharding.Whole {
+		r.owned = (&picker{layout: &g.Layout, number: uint8(number), routes: g.sharding.Routes, inlets: r.inlets}).owned
 	}
 	return r
 }
@@ -131,42 +136,69 @@ func (g *Group) Join() (Operator, error) {
 	return g.restore(g.Snapshot())
 }
 
-// Key returns the names of the columns that rows are divided by.
-func (g *Group) Key() []string { return g.key }
+// Key returns the names of the columns that the output's rows are divided by.
+func (g *Group) Key() []string { return g.keys[0] }
+
+// Bursts is [step.Sharding.Bursts] for any of the copies.
+func (g *Group) Bursts(input, rows int) bool {
+	return g.sharding.Bursts != nil && slices.ContainsFunc(g.copies, func(r *replica) bool { return r.link.Sharding.Bursts(input, rows) })
+}
+
+// Full implements [operator.Buffering].
+func (g *Group) Full(input int) bool {
+	return slices.ContainsFunc(g.copies, func(r *replica) bool {
+		buffering, ok := r.op.(operator.Buffering)
+		return ok && buffering.Full(input)
+	})
+}
 
 // Schema implements [operator.Operator].
 func (g *Group) Schema() *table.Schema { return g.outputs[0].schema }
 
 // Push implements [operator.Operator].
-func (g *Group) Push(_ int, b table.Batch, out operator.Output) error {
+func (g *Group) Push(input int, b table.Batch, out operator.Output) error {
 	start, up := time.Now(), g.Upstream
-	if up == nil || !up.sendingWhole || up.Layout != g.Layout || !slices.Equal(up.key, g.key) || !tuning.FastPaths() {
+	if g.sharding.Whole {
+		g.runCopies(out, b.Len(), func(r *replica, _ int) { r.pushWhole(input, b, g.In) })
+		return g.finish(start, input, b, out)
+	}
+	if up == nil || !up.sendingWhole || up.Layout != g.Layout || !slices.Equal(up.Key(), g.keys[input]) || !tuning.FastPaths() {
 		up = nil
 	}
-	mayMove := g.sharding.Claims != nil && len(g.copies) > 1
+	mayMove := g.sharding.Routes[input].Claims != nil && len(g.copies) > 1
 	if up == nil || mayMove {
-		g.route(b, out)
+		g.route(input, b, out)
 	}
-	if mayMove && g.hasMove(b, out) {
+	if mayMove && g.hasMove(input, b, out) {
 		op, err := g.Join()
 		if err != nil {
 			return err
 		}
-		g.copies, g.Layout = []*replica{g.newReplica(op)}, Layout{Width: 1, seed: g.Layout.seed}
-		return g.Push(0, b, out)
+		g.copies, g.Layout = []*replica{g.newReplica(op, 0)}, Layout{Width: 1, seed: g.Layout.seed}
+		return g.Push(input, b, out)
 	}
-	inParallel(out, b.Len(), len(g.copies), func(i int) {
-		r := g.copies[i]
+	g.runCopies(out, b.Len(), func(r *replica, i int) {
 		if up != nil {
 			sent := up.outputs[0]
 			r.share.Rows = append(r.share.Rows[:0], sent.position[sent.starts[i]:sent.starts[i+1]]...)
 		} else if !mayMove {
 			r.selectRows(g.owners, i, false)
 		}
-		r.link.TagsWanted, r.link.Unread = g.TagsWanted, g.Unread
-		r.push(b, g.In, up.columnsOf(i))
+		r.push(input, b, g.In, up.columnsOf(i))
 	})
-	return g.finish(start, b, out)
+	return g.finish(start, input, b, out)
+}
+
+// runCopies calls each copy, on account of so many rows.
+func (g *Group) runCopies(out operator.Output, rows int, call func(r *replica, number int)) {
+	if g.sharding.Whole {
+		g.copies[0].rejecter = out
+	}
+	inParallel(out, rows, len(g.copies), func(i int) {
+		r := g.copies[i]
+		r.link.TagsWanted, r.link.Unread = g.TagsWanted, g.Unread
+		call(r, i)
+	})
 }
 
 // columnsOf returns what one copy has sent of the batch that is being sent, or nil if g is.
@@ -179,26 +211,26 @@ func (g *Group) columnsOf(number int) (columns []*column.Vector) {
 }
 
 // route finds the owner of each row and, if rows can move, its identity.
-func (g *Group) route(b table.Batch, out operator.Output) {
-	n, width := b.Len(), len(g.copies)
+func (g *Group) route(input int, b table.Batch, out operator.Output) {
+	n, width, route := b.Len(), len(g.copies), g.sharding.Routes[input]
 	g.owners, g.moves.identities = grow.Scratch(g.owners, n), grow.Scratch(g.moves.identities, n)
 	inParallel(out, n, width, func(i int) {
-		r, from, to := g.copies[i], i*n/width, (i+1)*n/width
-		g.Layout.assign(g.owners[from:to], r.keyHasher.hash(b.Columns(), g.sharding.Key, from, to))
+		in, from, to := &g.copies[i].inlets[input], i*n/width, (i+1)*n/width
+		g.Layout.assign(g.owners[from:to], in.keyHasher.hash(b.Columns(), route.Key, from, to))
 		switch identities := g.moves.identities[from:to]; {
-		case g.sharding.Claims == nil:
-		case g.In != nil && g.In.Keys != nil && rowstate.Of(g.input).HasKey(g.sharding.RowKey):
+		case route.Claims == nil:
+		case g.In != nil && g.In.Keys != nil && rowstate.Of(g.inputs[input]).HasKey(route.RowKey):
 			for row, handle := range g.In.Handles[from:to] {
 				identities[row] = uint64(handle) * odd
 			}
 		default:
-			copy(identities, r.rowHasher.hash(b.Columns(), g.sharding.RowKey, from, to))
+			copy(identities, in.rowHasher.hash(b.Columns(), route.RowKey, from, to))
 		}
 	})
 }
 
 // hasMove selects each copy's rows, and reports whether one of them is another copy's too.
-func (g *Group) hasMove(b table.Batch, out operator.Output) (twice bool) {
+func (g *Group) hasMove(input int, b table.Batch, out operator.Output) (twice bool) {
 	inParallel(out, b.Len(), len(g.copies)+1, func(i int) {
 		if i == len(g.copies) {
 			twice = g.moves.found(g.owners)
@@ -206,31 +238,29 @@ func (g *Group) hasMove(b table.Batch, out operator.Output) (twice bool) {
 		}
 		r := g.copies[i]
 		r.selectRows(g.owners, i, true)
-		r.claims = r.link.Sharding.Claims(b.Columns(), g.In, r.others)
+		r.claims = r.link.Sharding.Routes[input].Claims(b.Columns(), g.In, r.others)
 	})
 	return twice || slices.ContainsFunc(g.copies, func(r *replica) bool { return r.claims })
 }
 
 // Signal implements [operator.Operator].
-func (g *Group) Signal(_ int, s operator.Signal, out operator.Output) error {
+func (g *Group) Signal(input int, s operator.Signal, out operator.Output) error {
 	start, rows := time.Now(), batchRows // a watermark or the end may close every key's window
 	final, isFinal := s.(operator.Final)
 	if isFinal {
 		rows = final.Keys.Len()
 	}
-	inParallel(out, rows, len(g.copies), func(i int) {
-		r := g.copies[i]
-		r.link.TagsWanted, r.link.Unread = g.TagsWanted, g.Unread
-		r.signal(s, g.In)
+	g.runCopies(out, rows, func(r *replica, i int) {
+		r.signal(input, s, g.In)
 		if i > 0 && isFinal && g.Schema().StatusIndex() < 0 {
 			r.signals = r.signals[:0] // on a stream without corrections it is only passed on
 		}
 	})
-	return g.finish(start, table.Batch{}, out)
+	return g.finish(start, input, table.Batch{}, out)
 }
 
-func (g *Group) finish(start time.Time, b table.Batch, out operator.Output) error {
-	if err := g.collect(b, out); err != nil {
+func (g *Group) finish(start time.Time, input int, b table.Batch, out operator.Output) error {
+	if err := g.collect(input, b, out); err != nil {
 		return err
 	}
 	g.Elapsed, g.Work = time.Since(start), 0
@@ -272,7 +302,11 @@ func (g *Group) Stats() operator.Stats {
 	all.Counts = maps.Clone(all.Counts)
 	for _, r := range g.copies[1:] {
 		stats := r.op.Stats()
-		all.Keys, all.Held, all.Bytes = all.Keys+stats.Keys, all.Held+stats.Held, all.Bytes+stats.Bytes
+		all.Keys, all.Bytes = all.Keys+stats.Keys, all.Bytes+stats.Bytes
+		if !g.sharding.Whole {
+			all.Held += stats.Held
+		}
+		all.WaitingFor = cmp.Or(all.WaitingFor, stats.WaitingFor)
 		for name, count := range stats.Counts {
 			all.Counts[name] += count
 		}

@@ -32,12 +32,15 @@ type replica struct {
 	op   Operator
 	link *step.Link
 
-	keyHasher, rowHasher hasher
-	share                rowstate.Share
-	others               []int32 // the rows of the whole batch that are not in the share
-	gathered             *table.Builder
-	batch                table.Batch
-	tags                 rowstate.Tags
+	inlets []inlet // by input
+	share  rowstate.Share
+	others []int32 // the rows of the whole batch that are not in the share
+	batch  table.Batch
+	tags   rowstate.Tags
+
+	// If the copies get whole batches, only the first has a rejecter, and it alone uses that.
+	owned    func(input int, columns []*column.Vector, from, to int) []int32
+	rejecter step.Rejecter
 
 	outputs    []*recording // the main one, then the sides
 	sides      []string
@@ -46,6 +49,12 @@ type replica struct {
 	claims     bool
 	busy       time.Duration
 	err        error
+}
+
+// An inlet is what a copy needs for taking its rows of one input.
+type inlet struct {
+	keyHasher, rowHasher hasher
+	gathered             *table.Builder
 }
 
 // A recording is the rows that a copy has sent to one output in one call.
@@ -92,23 +101,50 @@ func appendRows(rows []int32, owners []uint8, owner uint8, is uint32) []int32 {
 }
 
 // push applies the copy's share of a batch. If ready is not nil, it has those rows' columns.
-func (r *replica) push(whole table.Batch, tags *rowstate.Tags, ready []*column.Vector) {
+func (r *replica) push(input int, whole table.Batch, tags *rowstate.Tags, ready []*column.Vector) {
 	if ready != nil {
 		r.batch, r.err = table.NewBatch(whole.Schema(), ready...)
 	} else {
-		r.gathered.Reset()
-		r.gathered.AppendRows(whole, r.share.Rows)
-		r.batch, r.err = r.gathered.Batch()
+		gathered := r.inlets[input].gathered
+		gathered.Reset()
+		gathered.AppendRows(whole, r.share.Rows)
+		r.batch, r.err = gathered.Batch()
 	}
 	if r.err == nil {
 		r.share.Whole = whole.Columns()
-		r.call(r.tags.Pick(tags, r.share.Rows), func() error { return r.op.Push(0, r.batch, r) })
+		r.call(r.tags.Pick(tags, r.share.Rows), func() error { return r.op.Push(input, r.batch, r) })
 	}
 }
 
-func (r *replica) signal(s operator.Signal, tags *rowstate.Tags) {
+// pushWhole is push for a copy that picks its rows itself.
+func (r *replica) pushWhole(input int, whole table.Batch, tags *rowstate.Tags) {
+	r.batch = whole
+	r.call(tags, func() error { return r.op.Push(input, whole, r) })
+}
+
+// A picker is [step.Link.Owned] for one copy.
+type picker struct {
+	layout *Layout
+	number uint8
+	routes []step.Route
+	inlets []inlet
+	owners []uint8
+	rows   []int32
+}
+
+func (p *picker) owned(input int, columns []*column.Vector, from, to int) []int32 {
+	p.owners = grow.Scratch(p.owners, to-from)
+	p.layout.assign(p.owners, p.inlets[input].keyHasher.hash(columns, p.routes[input].Key, from, to))
+	p.rows = appendRows(p.rows, p.owners, p.number, 1)
+	for i := range p.rows {
+		p.rows[i] += int32(from)
+	}
+	return p.rows
+}
+
+func (r *replica) signal(input int, s operator.Signal, tags *rowstate.Tags) {
 	r.batch, r.share.Whole, r.share.Rows = table.Batch{}, nil, r.share.Rows[:0]
-	r.call(tags, func() error { return r.op.Signal(0, s, r) })
+	r.call(tags, func() error { return r.op.Signal(input, s, r) })
 }
 
 func (r *replica) call(tags *rowstate.Tags, f func() error) {
@@ -116,10 +152,10 @@ func (r *replica) call(tags *rowstate.Tags, f func() error) {
 		o.reset()
 	}
 	r.signals, r.rejections = r.signals[:0], r.rejections[:0]
-	r.link.In, r.link.Share = tags, &r.share
+	r.link.In, r.link.Share, r.link.Owned = tags, &r.share, r.owned
 	start := time.Now()
 	r.err = f()
-	r.busy, r.link.Share = time.Since(start), nil
+	r.busy, r.link.Share, r.link.Owned = time.Since(start), nil, nil
 }
 
 func (r *replica) Emit(b table.Batch) error { return r.record(r.outputs[0], b) }
@@ -128,8 +164,12 @@ func (r *replica) Divert(side string, b table.Batch) error {
 	return r.record(r.outputs[1+slices.Index(r.sides, side)], b)
 }
 
-func (r *replica) Reject(_ int, _ table.Batch, row int, reason string) {
-	r.rejections = append(r.rejections, rejection{r.share.Rows[row], reason})
+func (r *replica) Reject(input int, b table.Batch, row int, reason string) {
+	if r.owned == nil {
+		r.rejections = append(r.rejections, rejection{r.share.Rows[row], reason})
+	} else if r.rejecter != nil {
+		r.rejecter.Reject(input, b, row, reason)
+	}
 }
 
 func (r *replica) Signal(s operator.Signal) error {

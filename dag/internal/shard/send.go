@@ -15,7 +15,7 @@ import (
 const batchRows = 16384
 
 // collect passes on the rejections, and puts the rest of the recordings in order.
-func (g *Group) collect(whole table.Batch, out operator.Output) (err error) {
+func (g *Group) collect(input int, whole table.Batch, out operator.Output) (err error) {
 	g.rejections = g.rejections[:0]
 	for _, r := range g.copies {
 		if r.err != nil {
@@ -25,7 +25,7 @@ func (g *Group) collect(whole table.Batch, out operator.Output) (err error) {
 	}
 	slices.SortFunc(g.rejections, func(a, b rejection) int { return cmp.Compare(a.row, b.row) })
 	for _, r := range g.rejections {
-		out.Reject(0, whole, int(r.row), r.reason)
+		out.Reject(input, whole, int(r.row), r.reason)
 	}
 	for i, v := range g.outputs {
 		v.sort(g.copies)
@@ -39,10 +39,18 @@ func (g *Group) collect(whole table.Batch, out operator.Output) (err error) {
 }
 
 // collectSignals gives each signal its position among the rows. A watermark stands where
-// its cause does, once for all copies. A Final comes just before whatever its copy sent next.
+// its cause does, once for all copies. A Final comes just before whatever its copy sent next,
+// unless all copies send it.
 func (g *Group) collectSignals() {
 	main := g.outputs[0]
 	g.signals = g.signals[:0]
+	if g.sharding.Whole {
+		for _, s := range g.copies[0].signals {
+			s.after = main.before(s.cause)
+			g.signals = append(g.signals, s)
+		}
+		return
+	}
 	for i, r := range g.copies {
 		next := len(main.order)
 		for k, s := range slices.Backward(r.signals) {

@@ -18,7 +18,7 @@ func (s *Snapshot) Split(n int, key []string, ownersOf func(key []*column.Vector
 	owners, positions := map[string][]uint8{}, map[string][]int64{} // by table: each row's part, and its row there
 	for _, t := range s.tables {
 		var parents []int64
-		switch t.scope {
+		switch t.scopeOfRows() {
 		case shared, summed:
 			t.copyTo(parts)
 			continue
@@ -44,11 +44,19 @@ func (s *Snapshot) Split(n int, key []string, ownersOf func(key []*column.Vector
 	return parts
 }
 
+// scopeOfRows is the table's scope, except that the children of a shared table are shared.
+func (t *Table) scopeOfRows() scope {
+	if t.scope == child && t.find(t.parent).scopeOfRows() == shared {
+		return shared
+	}
+	return t.scope
+}
+
 // copyTo adds a table that has no keys to each part. The first gets all of the counts.
 func (t *Table) copyTo(parts []*Snapshot) {
 	for p, part := range parts {
 		copied := part.addLike(t, t.rows)
-		if p == 0 || t.scope == shared {
+		if p == 0 || t.scope != summed {
 			copied.columns = t.columns
 			continue
 		}
@@ -83,7 +91,7 @@ func Join(parts []*Snapshot) *Snapshot {
 		for p, part := range parts {
 			tables[p] = part.Table(first.name)
 		}
-		switch first.scope {
+		switch first.scopeOfRows() {
 		case shared:
 			first.copyTo([]*Snapshot{whole})
 		case summed:

@@ -62,6 +62,14 @@ type Share struct {
 	Rows  []int32 // they rise
 }
 
+// Of returns the whole batch that has the given columns as its share, and their rows in it, or nil for all.
+func (s *Share) Of(columns []*column.Vector) (whole []*column.Vector, rows []int32) {
+	if s == nil {
+		return columns, nil
+	}
+	return s.Whole, s.Rows
+}
+
 // Arrivals numbers the rows of a stream from 0, the same in every copy of a step.
 type Arrivals struct {
 	// Count is the number of rows so far.
