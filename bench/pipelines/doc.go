@@ -8,7 +8,7 @@
 //	go run ./bench/pipelines -alone -cpuprofile /tmp/p 7  # no Python; then go tool pprof /tmp/p/7.prof
 //	go run ./bench/pipelines -cpu -cache /tmp/c 1-30      # for tuning: runs the peers only the first time
 //
-// Tune on some seeds, and report on fresh ones, without -cache and with -turns 30s, on a quiet machine.
+// Tune on some seeds, and report on fresh ones, without -cache, on a quiet machine. Longer -turns steady the ratios.
 //
 // # Method
 //
