@@ -34,6 +34,13 @@ func (in *Interner) Size() int {
 	return cap(in.list.text) + 4*(cap(in.list.offsets)+len(in.slots)) + 16*cap(in.prints) + in.recoded.Size()
 }
 
+// Grow makes room for so many more texts, of so many bytes in all.
+func (in *Interner) Grow(texts, bytes int) {
+	texts, bytes = min(max(texts, 1), math.MaxInt32/2), min(bytes, math.MaxInt32)
+	in.reserve(texts)
+	in.list.text, in.list.offsets, in.prints = grow.Room(in.list.text, bytes), grow.Room(in.list.offsets, texts), grow.Room(in.prints, texts)
+}
+
 // Code returns the code of s, adding a copy of s if it is new.
 func (in *Interner) Code(s string) int32 {
 	in.reserve(1)

@@ -1,6 +1,7 @@
 package column_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -20,6 +21,19 @@ func TestInternerTellsApartTextsAroundTheShortLength(t *testing.T) {
 			require.EqualValues(t, want, in.Code(text), "%q", text)
 		}
 	}
+}
+
+func TestGrowMakesRoomInAnInterner(t *testing.T) {
+	var in column.Interner
+	in.Grow(-1, -1)
+	in.Code("first")
+	in.Grow(20_000, 100_000)
+	size := in.Size()
+	for i := range 20_000 {
+		require.EqualValues(t, i+1, in.Code(strconv.Itoa(i)))
+	}
+	require.Equal(t, size, in.Size())
+	require.EqualValues(t, 0, in.Code("first"))
 }
 
 func TestInternerGivesATextOneCodeWhereverItLies(t *testing.T) {

@@ -126,9 +126,10 @@ func (j *join) keep(s *joinSide, slot int32, p *probes, row int) {
 	}
 	if j.timed {
 		d := &s.details[slot]
-		d.time, d.neighbour = p.times[row], p.neighbours[row]
+		d.time = p.times[row]
 		s.schedule(slot, d.time)
-		if d.neighbour != none {
+		if j.revised && p.neighbours[row] != none {
+			d.neighbour = p.neighbours[row]
 			j.pins[d.neighbour]++
 		}
 	}

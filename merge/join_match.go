@@ -69,8 +69,13 @@ func (j *join) locate(input int, columns []*column.Vector, add bool) probes {
 		p.times = columns[s.timeAt].Longs()
 		key := j.withCells(input, columns)
 		if j.most > j.least {
+			// Only in a revised join does a row look for matches again, so that its neighbour needs an id.
+			neighbour := s.lookup.Find
+			if j.revised {
+				neighbour = resolve
+			}
 			j.moveCells(int64(1 - 2*input))
-			j.neighbours = append(j.neighbours[:0], resolve(key, nil)...)
+			j.neighbours = append(j.neighbours[:0], neighbour(key, nil)...)
 			j.moveCells(int64(2*input - 1))
 		} else {
 			j.neighbours = grow.To(j.neighbours, n, none)
@@ -105,9 +110,13 @@ func (j *join) withCells(input int, columns []*column.Vector) []*column.Vector {
 	s := j.sides[input]
 	times, width, shift := columns[s.timeAt].Longs(), max(j.most-j.least, 1), j.least*int64(1-input)
 	cells := j.cells.FillLongs(len(times))
+	var cell int64
+	var within block
 	for row, t := range times {
-		t = shifted(t, shift)
-		cells[row] = t/width + t%width>>63
+		if t = shifted(t, shift); !within.holds(t) {
+			cell, within = t/width+t%width>>63, blockAround(t, width)
+		}
+		cells[row] = cell
 	}
 	j.keyColumns = j.keyColumns[:0]
 	for _, c := range s.keyAt {

@@ -55,16 +55,22 @@ func (p *partial) isFirst() bool { return p.prefix == p.own }
 // block is the times from start to end.
 type block struct{ start, end int64 }
 
+// holds leaves out the start, so that the zero block holds no time.
+func (b block) holds(t int64) bool { return t > b.start && t <= b.end }
+
+// blockAround returns the block of a width, counted from the epoch, that t is in.
+func blockAround(t, width int64) block {
+	past := t % width
+	past += width & (past >> 63)
+	return block{shifted(t, -past), shifted(t, width-1-past)}
+}
+
 // blockOf returns the block that t is in. It divides only if that is not the input's last.
 func (w *windowReader) blockOf(input int, t int64) block {
-	b := &w.blocks[input]
-	if t <= b.start || t > b.end { // so that the zero block holds no time
-		width := w.most - w.least + 1
-		past := t % width
-		past += width & (past >> 63)
-		*b = block{shifted(t, -past), shifted(t, width-1-past)}
+	if !w.blocks[input].holds(t) {
+		w.blocks[input] = blockAround(t, w.most-w.least+1)
 	}
-	return *b
+	return w.blocks[input]
 }
 
 func (w *windowReader) values(b table.Batch) ([]*column.Vector, error) {

@@ -116,13 +116,18 @@ func (c csvRows) appendRow(dst []byte, columns []*column.Vector, row int) []byte
 	return dst
 }
 
+// needsQuotes is 1 for the bytes that some reader would take to end a cell.
+var needsQuotes = [256]uint8{',': 1, ';': 1, '"': 1, '\t': 1, '\n': 1, '\r': 1}
+
 // appendText quotes every usual delimiter, since a spreadsheet that splits on
 // another one would make a new, unguarded cell of what follows it.
 func (c csvRows) appendText(dst, text []byte, guard bool) []byte {
 	quoted := len(text) == 0 || len(textscan.Trim(text)) != len(text)
+	var marks uint8
 	for _, b := range text {
-		quoted = quoted || b <= ';' && (b == ',' || b == ';' || b == '"' || b == '\t' || b == '\n' || b == '\r')
+		marks |= needsQuotes[b]
 	}
+	quoted = quoted || marks != 0
 	if quoted {
 		dst = append(dst, '"')
 	}

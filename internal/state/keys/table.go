@@ -267,7 +267,11 @@ func (t *table) sizeFor(more int) int {
 
 // rebuild makes the slots afresh, with room for more keys.
 func (t *table) rebuild(more int, tryDirect bool) {
-	if size := t.sizeFor(more); size == len(t.slots) {
+	size := t.sizeFor(more)
+	if !t.direct && size <= len(t.slots) && 6*t.ids.Len() > size {
+		size *= 2 // it is full of stale slots, and would soon be again
+	}
+	if size == len(t.slots) {
 		clear(t.slots)
 	} else {
 		t.slots = grow.Make[uint32](size)

@@ -16,7 +16,7 @@ const nullText = -2
 // A textColumn gives the texts of one key column their words.
 type textColumn struct {
 	interner *column.Interner
-	compact  int             // its size when it was last compacted
+	compact  int             // what its keys took when it was last compacted
 	symbols  *column.Builder // hands texts over with their dictionary
 }
 
@@ -24,32 +24,38 @@ func newTextColumn() *textColumn {
 	return &textColumn{interner: new(column.Interner), symbols: column.NewBuilder(column.Symbol)}
 }
 
+// An interner is compacted once it has about textsPerKey for each key, and slackTexts more.
+const textsPerKey, slackTexts = 3, 1 << 12
+
 // wasteful reports whether so many texts belong to removed keys that a pass over the keys pays.
 func (c *textColumn) wasteful(keys int) bool {
-	const slackTexts, slackBytes = 1 << 12, 16 << 20
-	return c.interner.Len() > 3*keys+slackTexts || c.interner.Len() > keys && c.interner.Size() > 4*c.compact+slackBytes
+	const slackBytes = 16 << 20
+	return c.interner.Len() > textsPerKey*keys+slackTexts || c.interner.Len() > keys && c.interner.Size() > 4*c.compact+slackBytes
 }
 
-// compact gives text column k a new interner, of just the texts of the keys.
+// compact gives text column k a new interner, of just the texts of the keys. It has room
+// for those that will come before the next time.
 func (x *Index) compact(k int) {
+	const spareTexts, bytesEach = 2 * slackTexts, 32
 	text, ids := x.texts[k], x.IDs()
 	old := x.textsOf(k, ids)
-	text.interner = new(column.Interner)
 	for _, in := range x.inputs {
 		in.byCode[k].Clear()
 	}
-	var rows []int32
+	rows, bytes := make([]int32, 0, len(ids)), 0
 	for row := range ids {
 		if !old.IsNull(row) {
-			rows = append(rows, int32(row))
+			rows, bytes = append(rows, int32(row)), bytes+len(old.Bytes(row))
 		}
 	}
+	text.interner = new(column.Interner)
+	text.interner.Grow(textsPerKey*len(rows)+spareTexts, textsPerKey*bytes+spareTexts*bytesEach)
 	codes := make([]int32, len(ids))
 	text.interner.AddRows(codes, old, rows)
 	for _, row := range rows {
 		x.table.key(ids[row])[k] = int64(codes[row])
 	}
-	text.compact = text.interner.Size()
+	text.compact = text.interner.Size() / textsPerKey
 	x.table.dropSlots()
 }
 

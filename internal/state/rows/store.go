@@ -40,7 +40,7 @@ type field struct {
 	symbols *column.Interner   // and after that
 	scratch *column.Builder    // hands symbols over with their dictionary
 	arena   []byte             // strings, each after its length; a cell is an offset
-	tidy    int                // the size of the symbols or the arena when last compacted
+	tidy    int                // when last compacted, the number of symbols or the bytes of arena for each slot
 }
 
 // New returns a store without slots, for rows of the given types.

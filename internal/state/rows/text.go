@@ -95,7 +95,7 @@ func (s *Store) appendSymbols(dst *column.Builder, c int, slots []int32) {
 
 func (s *Store) tidyStrings(c int) {
 	f := &s.columns[c]
-	if len(f.arena) <= 2*f.tidy+8*s.slots+64*slack {
+	if len(f.arena) <= (2*f.tidy+8)*s.slots+64*slack {
 		return
 	}
 	old := *f
@@ -103,7 +103,7 @@ func (s *Store) tidyStrings(c int) {
 	for at := c; at < len(s.cells); at += s.stride {
 		s.cells[at] = f.addString(old.stringAt(s.cells[at]))
 	}
-	f.tidy = len(f.arena)
+	f.tidy = len(f.arena)/max(s.slots, 1) + 1
 }
 
 // emptyArena starts with the empty string, which a fresh cell refers to.
@@ -111,7 +111,7 @@ func emptyArena(capacity int) []byte { return make([]byte, 1, capacity+1) }
 
 func (f *field) addString(text []byte) int64 {
 	at := len(f.arena)
-	f.arena = append(binary.AppendUvarint(f.arena, uint64(len(text))), text...)
+	f.arena = append(binary.AppendUvarint(grow.Room(f.arena, binary.MaxVarintLen32+len(text)), uint64(len(text))), text...)
 	return int64(at)
 }
 
