@@ -18,10 +18,10 @@ import (
 // This file decides when a keyed step runs as several copies. That changes no result, so
 // it can go by the time that batches take.
 //
-// A step is split as its first large batch comes, which costs nothing; later, moving its
-// state costs far more than building it did. It is joined again once the copies have lost
-// as much time as joining takes or, if its rows are quick, as soon as they lose any. It is
-// split again when it has run so long that another failed attempt would hardly show.
+// Unless it says that it is quick, a step is split as its first large batch comes, which costs
+// nothing; later, moving its state costs far more than building it did. It is joined again once
+// the copies have lost as much time as joining takes or, if its rows are quick, as soon as they
+// lose any. It is split again when it has run so long that another failed attempt would hardly show.
 const (
 	splitRows     = 1024                   // in a batch; smaller ones are not worth dividing
 	rowsPerCopy   = 512                    // likewise
@@ -61,7 +61,7 @@ func (n *Node) newSplitter() *splitter {
 func (n *Node) pushTimed(input int, b table.Batch, tags *rowstate.Tags) error {
 	s := n.splitter
 	large := b.Len() >= splitRows || s.restless > 0
-	if s.group == nil && large && n.in.Load() == int64(b.Len()) {
+	if s.group == nil && large && n.in.Load() == int64(b.Len()) && !n.link.Sharding.Quick {
 		if layout, ok := n.layoutFor(input, b); ok && n.rehost(layout) == nil {
 			n.link.In, n.link.TagsWanted, n.link.Unread = tags, n.tagsWanted.Load(), n.unread()
 		}

@@ -113,7 +113,8 @@ func (j *join) withCells(input int, columns []*column.Vector) []*column.Vector {
 	var cell int64
 	var within block
 	for row, t := range times {
-		if t = shifted(t, shift); !within.holds(t) {
+		t = shifted(t, shift)
+		if !within.holds(t) {
 			cell, within = t/width+t%width>>63, blockAround(t, width)
 		}
 		cells[row] = cell

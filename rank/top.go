@@ -72,6 +72,9 @@ func (c Top) Build(inputs ...operator.Input) (operator.Operator, error) {
 			return t.live.HoldsAny(whole, tags, rows)
 		})
 	}
+	if t.Sharding != nil {
+		t.Sharding.Quick = !in.revised() // most rows are only compared with their key's last
+	}
 	if err := t.describe(); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (c Config) buildTagger(input *table.Schema, latest *latest) (operator.Opera
 		return nil, err
 	}
 	t.finals, rowstate.Of(t.schema).Horizon = finals.NewSender(t.schema), step.ReachOf(c.TTL)
-	t.Sharding = &step.Sharding{Routes: []step.Route{{Key: rowstate.Of(t.state).Key}}, LastingHandles: true}
+	t.Sharding.LastingHandles = true
 	if at := input.Index(c.Key[0]); len(c.Key) == 1 && input.Field(at).Type == column.Symbol && c.TTL == 0 && c.DeleteWhen == "" {
 		t.symbolAt = at
 	}

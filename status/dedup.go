@@ -43,7 +43,6 @@ func (c Dedup) Build(inputs ...operator.Input) (operator.Operator, error) {
 	if d.latest, err = newLatest(input, c.Key, c.Time, c.TTL); err != nil {
 		return nil, err
 	}
-	d.Sharding = &step.Sharding{Routes: []step.Route{{Key: rowstate.Of(d.state).Key}}}
 	compared, _, err := input.FindAll(c.Compare)
 	if err != nil {
 		return nil, fmt.Errorf("compare: %w", err)

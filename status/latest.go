@@ -47,6 +47,9 @@ func newLatest(input *table.Schema, key []string, timeColumn string, ttl time.Du
 	l := &latest{state: state, keys: rowstate.NewTracker(stream, expiry)}
 	l.stored = slices.DeleteFunc(stream.Data(), func(c int) bool { return slices.Contains(stream.Key, c) })
 	l.rows = rows.New(rowstate.Pick(stream.Types, l.stored))
+	// Unless the key has to be hashed, a row is only stored.
+	quick := len(key) == 1 && stream.Types[stream.Key[0]] != column.String
+	l.Sharding = &step.Sharding{Routes: []step.Route{{Key: stream.Key}}, Quick: quick}
 	return l, err
 }
 

@@ -237,8 +237,10 @@ func (e *bars) reopen(key int32, rows []int32, unchanged int) {
 func (e *bars) seal(key int32) {
 	h := e.history
 	k := &h.byKey[key]
-	for k.due = maxTime; len(k.closed) > 0; k.due = maxTime {
-		if k.due = plus(k.closed[0].end, int64(e.config.Retain)); k.due > e.clock.of(k.newest) {
+	k.due = maxTime
+	for clock := e.clock.of(k.newest); len(k.closed) > 0; {
+		if due := plus(k.closed[0].end, int64(e.config.Retain)); due > clock {
+			k.due = due
 			break
 		}
 		e.output.final(k.closed[0].handle)

@@ -20,6 +20,9 @@ type Sharding struct {
 	// It does the work for those that Link.Owned lists. All copies reject the same rows and
 	// send the same signals, each with its cause.
 	Whole bool
+	// Quick says that a row usually takes less time than passing it to another core. The host
+	// then splits the operator only once it has proved slow.
+	Quick bool
 	// LastingHandles says that the handles which it sends are its own, and keep their
 	// keys until its next batch. Other handles are not passed on.
 	LastingHandles bool
