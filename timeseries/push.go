@@ -142,27 +142,33 @@ func (e *engine) read(b table.Batch) error {
 	return nil
 }
 
-func (e *engine) readTimes(columns []*column.Vector) {
-	in := &e.input
-	whole, rows := e.Share.Of(columns)
-	var flags []rowstate.Op
-	if e.panes.kept != nil && (e.clock.shared || e.ttl != nil) {
+// readTimes sets the times of a batch, and gives a clock those of the whole that it is a share
+// of. It returns the whole's flags if they are wanted.
+func (in *input) readTimes(c *clock, columns []*column.Vector, share *rowstate.Share, wantsFlags bool, out operator.Output) (flags []rowstate.Op) {
+	whole, rows := share.Of(columns)
+	if wantsFlags {
 		flags = in.wholeFlags.Read(whole)
 	}
 	if in.timeAt >= 0 {
 		in.times = columns[in.timeAt]
-		e.clock.read(whole[in.timeAt], flags, rows)
-	} else {
-		var now int64
-		if in.byArrival {
-			now = max(e.output.out.Now().UnixNano(), e.clock.newest)
-		}
-		for i, times := 0, in.now.FillLongs(whole[0].Len()); i < len(times); i++ {
-			times[i] = now
-		}
-		in.times = in.now.Vector()
-		e.clock.read(in.times, flags, rows)
+		c.read(whole[in.timeAt], flags, rows)
+		return flags
 	}
+	var now int64
+	if in.byArrival {
+		now = max(out.Now().UnixNano(), c.newest)
+	}
+	for i, times := 0, in.now.FillLongs(whole[0].Len()); i < len(times); i++ {
+		times[i] = now
+	}
+	in.times = in.now.Vector()
+	c.read(in.times, flags, rows)
+	return flags
+}
+
+func (e *engine) readTimes(columns []*column.Vector) {
+	in := &e.input
+	flags := in.readTimes(&e.clock, columns, e.Share, e.panes.kept != nil && (e.clock.shared || e.ttl != nil), e.output.out)
 	if n := len(e.clock.times); n > 0 {
 		in.recentTime = max(in.recentTime, e.clock.times[n-1])
 	}

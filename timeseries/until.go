@@ -90,16 +90,10 @@ func (e *bars) Push(_ int, b table.Batch, out operator.Output) error {
 
 func (e *bars) read(b table.Batch) (err error) {
 	in, n := &e.input, b.Len()
+	in.readTimes(&e.clock, b.Columns(), e.Share, e.history != nil, e.output.out)
 	e.columns = append(e.columns[:0], b.Columns()...)
 	if in.byArrival {
-		now := max(e.output.out.Now().UnixNano(), e.clock.newest)
-		for i, times := 0, in.now.FillLongs(n); i < n; i++ {
-			times[i] = now
-		}
-		in.times = in.now.Vector()
 		e.columns = append(e.columns, in.times)
-	} else {
-		in.times = e.columns[in.timeAt]
 	}
 	if e.arguments, err = in.arguments.Eval(n, e.columns); err != nil {
 		return fmt.Errorf("metrics: %w", err)
@@ -109,13 +103,7 @@ func (e *bars) read(b table.Batch) (err error) {
 	in.Begin(n, e.Share)
 	in.places = in.AppendAll(in.places[:0])
 	e.places = in.places
-	whole, rows := e.Share.Of(e.columns)
-	times := in.times
-	if rows != nil {
-		times = whole[in.timeAt]
-	}
 	if e.history == nil {
-		e.clock.read(times, nil, rows)
 		e.set.Begin()
 		e.set.Bind(e.arguments, in.places, in.places)
 		return nil
@@ -126,7 +114,6 @@ func (e *bars) read(b table.Batch) (err error) {
 	}
 	e.history.Begin(b.Columns(), tags, e.Share)
 	e.history.begin(e.arguments)
-	e.clock.read(times, in.wholeFlags.Read(whole), rows)
 	return nil
 }
 

@@ -309,11 +309,9 @@ func (s *Set) Absorb(to, from Slot) { s.record(op{opAbsorb, to, to, from}) }
 
 func (s *Set) record(o op) {
 	s.ops = append(s.ops, o)
-	if !s.RowsFirst {
-		s.use(o.to)
-		s.use(o.a)
-		s.use(o.b)
-	}
+	s.use(o.to)
+	s.use(o.a)
+	s.use(o.b)
 }
 
 // Backlog returns about the work that waits for Run.
