@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -82,6 +83,9 @@ type Job struct {
 	settings settings
 	client   *natslog.Client
 	control  *natslog.Log // settings, leases and checkpoints
+	// updating keeps a change of the control stream apart from the creation of its consumers.
+	// nats-server 2.15 has a data race between the two.
+	updating sync.RWMutex
 }
 
 // Open returns the named job, and creates its streams if it is new. Credentials

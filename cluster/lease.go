@@ -54,20 +54,34 @@ func (j *Job) lease(ctx context.Context, name string, term time.Duration) (*leas
 func (j *Job) consumer(ctx context.Context, config jetstream.ConsumerConfig) (consumer jetstream.Consumer, err error) {
 	config.MaxWaiting = maxWorkers
 	err = j.client.Retry(ctx, "create the consumer "+config.Durable, func(ctx context.Context) (err error) {
-		consumer, err = j.control.Stream.CreateOrUpdateConsumer(ctx, config)
+		consumer, err = j.createConsumer(ctx, config)
 		if !hasCode(err, errCodeTooManyConsumers) {
 			return finalIfRefused(err)
 		}
-		// A stream's own limit overrides the server's default, though not the account's.
-		raised := j.control.Stream.CachedInfo().Config
-		raised.MaxConsumers = maxLeases
-		if _, err := j.client.UpdateStream(ctx, raised); err != nil {
+		if err := j.raiseConsumerLimit(ctx); err != nil {
 			return finalIfRefused(err)
 		}
-		consumer, err = j.control.Stream.CreateOrUpdateConsumer(ctx, config)
+		consumer, err = j.createConsumer(ctx, config)
 		return finalIfRefused(err)
 	})
 	return consumer, err
+}
+
+func (j *Job) createConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	j.updating.RLock()
+	defer j.updating.RUnlock()
+	return j.control.Stream.CreateOrUpdateConsumer(ctx, config)
+}
+
+// raiseConsumerLimit gives the control stream a limit of its own, which overrides the
+// server's default, though not the account's.
+func (j *Job) raiseConsumerLimit(ctx context.Context) error {
+	j.updating.Lock()
+	defer j.updating.Unlock()
+	raised := j.control.Stream.CachedInfo().Config
+	raised.MaxConsumers = maxLeases
+	_, err := j.client.UpdateStream(ctx, raised)
+	return err
 }
 
 // pull waits up to d for a message, and does not fail fast in an outage.
