@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/state/grow"
 	"github.com/weir/weir/internal/state/keys"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -56,6 +57,17 @@ func (m *backwardMatcher) admit(b table.Batch, from, to int) (n int) {
 	m.asOf, m.late = grow.Scratch(m.asOf, len(times)), false
 	asOf, newest, answered := m.asOf[:len(times)], j.newest, j.answered
 	reached, awaited, offset := j.reached, j.inputs[right].awaited(), j.offset
+	if valid == nil && offset == 0 && len(times) > 1 && times[0] >= newest && tuning.FastPaths() {
+		// Rows in order are each as of their own time.
+		ready := len(times)
+		if awaited {
+			ready, _ = slices.BinarySearch(times, reached)
+		}
+		if ready > 0 && simd.IsSorted64(times[:ready]) {
+			n, newest = copy(asOf, times[:ready]), times[ready-1]
+			answered = max(answered, newest)
+		}
+	}
 	for ; n < len(times); n++ {
 		needs := times[n]
 		if offset != 0 {

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/column"
+	"github.com/weir/weir/internal/compute/simd"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -187,6 +189,9 @@ func (j *timeJoin) sortedUntil(v *column.Vector, from int) int {
 	least, valid := j.reached, v.Validity()
 	if j.answered > math.MinInt64 && v.Longs()[from] <= j.answered {
 		return from
+	}
+	if times := v.Longs(); from == 0 && valid == nil && times[0] >= least && tuning.FastPaths() && simd.IsSorted64(times) {
+		return len(times)
 	}
 	for i, t := range v.Longs()[from:] {
 		if t < least || valid != nil && !valid.Get(from+i) {
