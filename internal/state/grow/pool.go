@@ -101,11 +101,14 @@ func (p *Pool) sweep() bool {
 
 // Fill is Take for each element of numbers.
 func (p *Pool) Fill(numbers []int32) {
-	for i := 0; i < len(numbers); {
+	for len(numbers) > 0 {
 		offer := p.Offer()
-		for ; i < len(numbers) && !offer.Empty(); i++ {
-			numbers[i] = offer.Take()
+		n := min(len(numbers), bits.OnesCount64(offer.left))
+		base, left := offer.base, offer.left
+		for i := range numbers[:n] {
+			numbers[i], left = base|int32(bits.TrailingZeros64(left)), left&(left-1)
 		}
+		offer.left, numbers = left, numbers[n:]
 		p.Accept(offer)
 	}
 }
@@ -125,15 +128,17 @@ func (p *Pool) PutAll(numbers []int32) {
 	p.used -= len(numbers)
 }
 
-// Reclaim is PutAll for numbers that may be free already, or listed twice.
+// Reclaim is PutAll for numbers that may be free already, or listed twice. It is quickest if
+// they rise, since neighbours are gathered in a register.
 func (p *Pool) Reclaim(numbers []int32) {
-	free, used := p.free, p.used
-	for _, number := range numbers {
-		word := &free[number>>6]
-		used -= int(^*word >> (number & 63) & 1)
-		*word |= 1 << (number & 63)
+	for i := 0; i < len(numbers); {
+		word, freed := numbers[i]>>6, uint64(0)
+		for ; i < len(numbers) && numbers[i]>>6 == word; i++ {
+			freed |= 1 << (numbers[i] & 63)
+		}
+		p.used -= bits.OnesCount64(freed &^ p.free[word])
+		p.free[word] |= freed
 	}
-	p.used = used
 }
 
 // InUse returns the numbers that are in use, in rising order.

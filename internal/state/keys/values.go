@@ -125,6 +125,8 @@ func (x *Index) AppendColumn(b *column.Builder, k int, ids []int32) {
 				b.AppendBytes(texts.Bytes(i))
 			}
 		}
+	case (t == column.Long || t == column.Timestamp) && b.Len() == 0 && width == 1:
+		simd.Gather64(b.FillLongs(len(ids)), words, ids)
 	case (t == column.Long || t == column.Timestamp) && b.Len() == 0 && !nullable:
 		longs := b.FillLongs(len(ids))
 		for i, id := range ids {

@@ -153,29 +153,37 @@ func (e *Expiry) Sweep(row int) []int32 {
 	for stretch := e.waiting.Next(); stretch < open; stretch = e.waiting.Next() {
 		kept := len(swept)
 		swept = e.waiting.Pop(swept)
-		times, queued, marked, expired := e.times, e.queued[:len(e.times)], mark(stretch), open<<e.shift
-		for _, id := range swept[kept:] {
-			t := times[id]
-			if queued[id] != marked {
-				continue
-			}
-			queued[id] = 0
-			switch {
-			case t >= expired:
-				e.renewed = append(e.renewed, id)
-			case t != absent:
-				swept[kept], times[id] = id, absent
-				kept++
-			}
+		e.renewed = grow.Scratch(e.renewed, len(swept)-kept)
+		expired, renewed := e.sift(swept[kept:], mark(stretch), open<<e.shift)
+		for _, id := range e.renewed[:renewed] {
+			e.queue(id, e.times[id])
 		}
-		for _, id := range e.renewed {
-			e.queue(id, times[id])
-		}
-		e.renewed = e.renewed[:0]
-		swept = swept[:kept]
+		swept = swept[:kept+expired]
 	}
 	e.swept = swept
 	return swept
+}
+
+// sift takes the ids of a stretch out of it. Those whose times are before a limit are dropped and
+// moved to the front, and the others that have a key are put in renewed. It counts both.
+func (e *Expiry) sift(ids []int32, marked uint32, limit int64) (expired, renewed int) {
+	times, queued := e.times, e.queued[:len(e.times)]
+	for _, id := range ids {
+		t := times[id]
+		if queued[id] != marked {
+			continue
+		}
+		queued[id] = 0
+		switch {
+		case t >= limit:
+			e.renewed[renewed] = id
+			renewed++
+		case t != absent:
+			ids[expired], times[id] = id, absent
+			expired++
+		}
+	}
+	return expired, renewed
 }
 
 // Size returns the bytes that e holds; none if it is nil.

@@ -1,6 +1,7 @@
 package rowstate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weir/weir/column"
@@ -127,6 +128,13 @@ func (r *Resolver) Hold(id, number int32) {
 	r.current[id] = number
 }
 
+// Numbers returns Current for every id, to a loop that holds many rows by setting them.
+// It must then tell Added how many ids had no row before.
+func (r *Resolver) Numbers() []int32 { return r.current }
+
+// Added counts the rows that have been held through Numbers.
+func (r *Resolver) Added(n int) { r.held += n }
+
 // Release leaves an id that has a row without one.
 func (r *Resolver) Release(id int32) {
 	r.current[id] = None
@@ -156,6 +164,16 @@ func (r *Resolver) ReleaseAll(ids []int32) {
 			}
 		}
 	}
+}
+
+// forget is ReleaseAll for ids of the index, when no row of the batch is left to hold one again.
+func (r *Resolver) forget(ids []int32) {
+	current := r.current
+	for _, id := range ids {
+		current[id] = None
+	}
+	r.held -= len(ids)
+	r.index.Remove(ids...)
 }
 
 // End frees the ids that have no row.
@@ -220,7 +238,7 @@ func (r *Resolver) Held() []int32 {
 // AppendKeys appends the row key of each id, and nulls for None. Ids can therefore be
 // the handles of a stream that the caller sends.
 func (r *Resolver) AppendKeys(dst []*column.Builder, ids []int32) {
-	if r.source == nil && len(ids) > 0 && slices.Min(ids) != None {
+	if r.source == nil && simd.InRange32(ids, math.MaxInt32) {
 		r.index.AppendKeys(dst, ids)
 		return
 	}

@@ -23,12 +23,13 @@ type Tracker struct {
 
 	ttl      *Expiry // or nil
 	placeOf  []int64 // by id
+	added    []int32
 	whole    FlagReader
 	tags     Tags
 	incoming *Tags
 }
 
-// NewTracker returns a tracker that holds no rows. ttl may be nil.
+// NewTracker returns a tracker that holds no rows. ttl may be nil. With one, batches must come without tags.
 func NewTracker(s *Stream, ttl *Expiry) *Tracker {
 	return &Tracker{Resolver: NewResolver(s), ttl: ttl, whole: NewFlagReader(s)}
 }
@@ -82,14 +83,14 @@ func (t *Tracker) applyRun(from int) int {
 	ttl, keyed, current, placeOf := t.ttl, t.stream.Keyed, t.current, t.placeOf
 	ids := t.IDs
 	flags, ops, places := t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
-	fast := ttl != nil && ttl.Times.Validity() == nil && t.places == nil && len(ids) > 1 && tuning.FastPaths()
+	fast := ttl != nil && keyed && ttl.Times.Validity() == nil && t.places == nil && len(ids) > 1 && tuning.FastPaths()
 	if fast && from == 0 {
 		clear(ops)
 		t.AppendAll(places[:0])
 	}
 	for row := from; row < len(ids); row++ {
-		if fast && current[ids[row]] == None {
-			row = t.addNew(row)
+		if fast {
+			row = t.applyRecent(row)
 			if row == len(ids) {
 				break
 			}
@@ -124,28 +125,38 @@ func (t *Tracker) applyRun(from int) int {
 	return len(ids)
 }
 
-// addNew is a fast path for a run of rows whose keys are new and whose times are in one
-// stretch of the ttl. It returns the first row that is not such. Their Ops and Places are set already.
-func (t *Tracker) addNew(from int) int {
+// applyRecent is a fast path for a run of rows whose keys are far from expiring, and whose
+// times are in one stretch of the ttl if their keys are new. It returns the first row that is
+// not such. Ops and Places are set already as for new keys.
+func (t *Tracker) applyRecent(from int) int {
 	ttl, ids := t.ttl, t.IDs
-	shift := ttl.shift & 63
+	shift, horizon := ttl.shift&63, ttl.horizon(ttl.newest)
 	stretch := ttl.Times.Longs()[from] >> shift
-	if stretch<<shift <= ttl.horizon(ttl.newest) {
+	if stretch<<shift <= horizon {
 		return from
 	}
-	times, flags, places := ttl.Times.Longs()[:len(ids)], t.Flags[:len(ids)], t.Places[:len(ids)]
-	current := t.current
+	t.added = grow.Scratch(t.added, len(ids))
+	times, flags, ops, places := ttl.Times.Longs()[:len(ids)], t.Flags[:len(ids)], t.Ops[:len(ids)], t.Places[:len(ids)]
+	current, added, n := t.current, t.added, 0
 	placeOf, newest, queued := t.placeOf[:len(current)], ttl.times[:len(current)], ttl.queued[:len(current)]
 	row, marked, start, width := from, mark(stretch), stretch<<shift, uint64(1)<<shift
-	for ; uint(row) < uint(len(ids)); row++ {
+	for ; uint(row) < uint(len(ids)) && flags[row] < Delete; row++ {
 		id, at := ids[row], times[row]
-		if current[id] != None || uint32(flags[row])|queued[id] != 0 || uint64(at-start) >= width {
+		if current[id] != None {
+			if newest[id] <= horizon {
+				break
+			}
+			ops[row], places[row], newest[id] = Update, placeOf[id], max(newest[id], at)
+			continue
+		}
+		if queued[id] != 0 || uint64(at-start) >= width {
 			break
 		}
-		current[id], placeOf[id], newest[id], queued[id] = id, places[row], at, marked
+		current[id], placeOf[id], newest[id], queued[id], added[n] = id, places[row], at, marked, id
+		n++
 	}
-	t.held += row - from
-	ttl.waiting.AddAll(stretch, ids[from:row])
+	t.held += n
+	ttl.waiting.AddAll(stretch, added[:n])
 	return row
 }
 
@@ -153,11 +164,12 @@ func (t *Tracker) addNew(from int) int {
 func (t *Tracker) expire(row int) (ids []int32) {
 	if row == len(t.IDs) {
 		ids = t.ttl.Sweep(None)
-	} else {
-		t.ttl.Drop(t.IDs[row])
-		ids = append(t.ttl.Sweep(row), t.IDs[row])
-		t.ttl.swept = ids
+		t.forget(ids)
+		return ids
 	}
+	t.ttl.Drop(t.IDs[row])
+	ids = append(t.ttl.Sweep(row), t.IDs[row])
+	t.ttl.swept = ids
 	t.ReleaseAll(ids)
 	return ids
 }
