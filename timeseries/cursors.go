@@ -111,7 +111,7 @@ func (e *engine) keepByCursors(i, end int, limit int64) int {
 		end = i + before
 	}
 	for ; i < end; i++ {
-		if i = k.appendByCursors(cursors, keys[:end], times, i); i == end {
+		if i = k.linkByCursors(cursors, keys[:end], times, i); i == end {
 			break
 		}
 		t, c := times[i], &cursors[keys[i]]
@@ -131,28 +131,43 @@ func (e *engine) keepByCursors(i, end int, limit int64) int {
 	return i
 }
 
-// appendByCursors takes new rows from i on while their panes' lists have room, and returns
-// the first that it does not. It makes no call, so that its variables stay in registers.
-func (k *keptRows) appendByCursors(cursors []cursor, keys []int32, times []int64, i int) int {
+// linkByCursors takes rows from i on while that needs no more than a place in a pane's list,
+// and returns the first that it does not. It makes no call, so that its variables stay in registers.
+func (k *keptRows) linkByCursors(cursors []cursor, keys []int32, times []int64, i int) int {
 	times = times[:len(keys)]
 	flags, ids, fresh, places := k.Flags[:len(keys)], k.IDs[:len(keys)], k.fresh[:len(keys)], k.arriving[:len(keys)]
-	entry := int32(reduce.OneIf(k.byEntry))
+	panes, rows, current := k.panes, k.rows, k.Numbers()
+	from, inUse, entry := i, k.numbers.Len(), int32(reduce.OneIf(k.byEntry))
 	for ; uint(i) < uint(len(keys)); i++ {
 		t, c := times[i], &cursors[keys[i]]
-		if !c.fits(t) || flags[i] != rowstate.New || places[i] < k.lastPlace {
+		if !c.fits(t) {
 			break
 		}
-		p := &k.panes[c.slot]
-		n := len(p.rows)
-		if n >= cap(p.rows) || p.room == 0 || k.Current(ids[i]) != none {
-			break
+		p, held, row := &panes[c.slot], &current[ids[i]], fresh[i]
+		if old := *held; old == none {
+			n := len(p.rows)
+			if flags[i] != rowstate.New || places[i] < k.lastPlace || n >= cap(p.rows) || p.room == 0 {
+				break
+			}
+			p.rows = p.rows[:n+1]
+			p.rows[n], k.lastPlace = row, places[i]
+			p.live++
+			p.room -= entry
+			r := &rows[row]
+			r.time, r.place, r.pane, r.index, r.id, r.bagged = t, places[i], c.slot, int32(n), ids[i], false
+		} else {
+			was := &rows[old]
+			if flags[i] != rowstate.Update || was.pane != c.slot || was.index < p.folded || was.bagged || p.extra != nil {
+				break
+			}
+			rows[row] = *was
+			rows[row].time, p.rows[was.index] = t, row
+			k.numbers.Put(old)
 		}
-		k.Hold(ids[i], fresh[i])
-		p.rows, p.live, p.room = p.rows[:n+1], p.live+1, p.room-entry
-		p.rows[n], c.newest, k.lastPlace = fresh[i], max(c.newest, t), places[i]
-		r := &k.rows[fresh[i]]
-		r.time, r.place, r.pane, r.index, r.id, r.bagged = t, places[i], c.slot, int32(n), ids[i], false
+		*held, c.newest = row, max(c.newest, t)
 	}
+	replaced := inUse - k.numbers.Len()
+	k.Added(i - from - replaced)
 	return i
 }
 

@@ -84,9 +84,11 @@ func (e *engine) finalize(rowKeys table.Batch) {
 		e.output.err = fmt.Errorf("a Final has the columns (%v), but the row key is %v", rowKeys.Schema(), want)
 		return
 	}
-	for _, id := range kept.Find(rowKeys.Columns(), e.In) {
-		if id != none && kept.Current(id) != none {
-			kept.finalize(kept.Current(id))
+	ids := kept.Find(rowKeys.Columns(), e.In)
+	current := kept.Numbers()
+	for _, id := range ids {
+		if uint(id) < uint(len(current)) && current[id] != none {
+			kept.finalize(current[id])
 		}
 	}
 }
@@ -95,7 +97,7 @@ func (e *engine) finalize(rowKeys table.Batch) {
 func (e *engine) finish() error {
 	e.output.flush()
 	if e.panes.kept != nil {
-		e.panes.kept.end()
+		e.panes.kept.End()
 	}
 	if e.table.index.Len() > e.sweepAt {
 		e.removeForgotten()

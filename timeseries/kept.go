@@ -27,10 +27,9 @@ type keptRows struct {
 	folder
 	arguments *rows.Store // by number
 	rows      []keptRow   // likewise
-	numbers   grow.Pool
-	retired   []int32
-	closed    []int32 // rows of panes that have been closed, which are yet to be made final
-	panes     []pane  // by slot
+	numbers   grow.Pool   // taken only by begin, so one can be put back at once
+	closed    []int32     // rows of panes that have been closed, which are yet to be made final
+	panes     []pane      // by slot
 	lists     listPool
 
 	// shedding says that no row can come to lie before a final one in its pane, so that
@@ -92,15 +91,8 @@ func (k *keptRows) begin(arguments []*column.Vector) {
 	k.arguments.Put(k.fresh, arguments, nil)
 }
 
-// end follows a call, once the folds have been run.
-func (k *keptRows) end() {
-	k.numbers.PutAll(k.retired)
-	k.retired = k.retired[:0]
-	k.End()
-}
-
 // skip notes that a row of the batch is not kept.
-func (k *keptRows) skip(i int) { k.retired = append(k.retired, k.fresh[i]) }
+func (k *keptRows) skip(i int) { k.numbers.Put(k.fresh[i]) }
 
 func (k *keptRows) open(slot aggregate.Slot, owner id) {
 	k.panes = grow.To(k.panes, int(slot)+1, pane{})
@@ -117,7 +109,7 @@ func (k *keptRows) hasRoom(slot aggregate.Slot) bool { return k.panes[slot].room
 // close forgets the rows of a pane.
 func (k *keptRows) close(slot aggregate.Slot) {
 	p := &k.panes[slot]
-	k.closed = append(k.closed, p.rows...)
+	k.closed = p.appendLive(k.closed, p.rows)
 	k.unmark(p, 0)
 	if p.base != aggregate.None {
 		k.set.Release(p.base)
@@ -139,16 +131,13 @@ func (k *keptRows) retireClosed() {
 	if len(k.closed) == 0 {
 		return
 	}
-	k.retired = grow.Room(k.retired, len(k.closed))
-	closed, rows, retired, n := k.closed, k.rows, k.retired[len(k.retired):][:len(k.closed)], 0
-	for _, row := range closed {
-		if row != none {
-			retired[n], closed[n] = row, rows[row].id
-			n++
-		}
+	k.numbers.PutAll(k.closed)
+	closed, rows := k.closed, k.rows
+	for i, row := range closed {
+		closed[i] = rows[row].id
 	}
-	k.ReleaseAll(closed[:n])
-	k.retired, k.closed = k.retired[:len(k.retired)+n], closed[:0]
+	k.ReleaseAll(closed)
+	k.closed = closed[:0]
 }
 
 // finalize notes that a row will not change.
@@ -201,7 +190,8 @@ func (k *keptRows) replace(old int32, i int, time int64) {
 	p := &k.panes[was.pane]
 	k.rows[row] = keptRow{time: time, place: was.place, pane: was.pane, index: was.index, id: was.id}
 	k.Hold(was.id, row)
-	p.rows[was.index], k.retired = row, append(k.retired, old)
+	p.rows[was.index] = row
+	k.numbers.Put(old)
 	if p.extra != nil && p.extra.times != nil {
 		p.extra.times.Remove(was.time)
 		p.extra.times.Insert(time)
@@ -214,8 +204,9 @@ func (k *keptRows) remove(row int32) {
 	k.finalize(row)
 	r := &k.rows[row]
 	p := &k.panes[r.pane]
-	p.rows[r.index], k.retired = none, append(k.retired, row)
+	p.rows[r.index] = none
 	p.live--
+	k.numbers.Put(row)
 	if p.extra != nil && p.extra.times != nil {
 		p.extra.times.Remove(r.time)
 	}
@@ -254,7 +245,7 @@ func (k *keptRows) merge(to, from aggregate.Slot) {
 	moved = slices.DeleteFunc(append(moved, p.rows[at:]...), func(row int32) bool { return row == none })
 	slices.SortFunc(moved, func(a, b int32) int { return cmp.Compare(k.rows[a].place, k.rows[b].place) })
 	k.relist(to, at, moved)
-	p.live, q.rows = p.live+q.live, q.rows[:0]
+	p.live, q.live, q.rows = p.live+q.live, 0, q.rows[:0]
 }
 
 // split moves a session's rows from the given time on to a new one.
@@ -322,6 +313,16 @@ func (k *keptRows) around(slot aggregate.Slot, t int64) (before, after int64) {
 	return before, after
 }
 
+// appendLive appends a part of the pane's list, without the rows that were taken out.
+func (p *pane) appendLive(rows, part []int32) []int32 {
+	n := len(rows)
+	rows = append(rows, part...)
+	if int(p.live) != len(p.rows) {
+		rows = rows[:n+len(slices.DeleteFunc(rows[n:], func(row int32) bool { return row == none }))]
+	}
+	return rows
+}
+
 func (p *pane) extend() *paneExtra {
 	if p.extra == nil {
 		p.extra = new(paneExtra)
@@ -330,7 +331,7 @@ func (p *pane) extend() *paneExtra {
 }
 
 func (k *keptRows) size() int {
-	return k.Size() + k.arguments.Size() + grow.Bytes(k.rows) + grow.Bytes(k.panes) + grow.Bytes(k.retired) + k.lists.bytes
+	return k.Size() + k.arguments.Size() + grow.Bytes(k.rows) + grow.Bytes(k.panes) + grow.Bytes(k.closed) + k.lists.bytes
 }
 
 // A listPool reuses the memory of lists, by their capacities, which are powers of two.

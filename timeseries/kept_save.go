@@ -24,8 +24,7 @@ func argumentNames(set *aggregate.Set) (names []string) {
 func (k *keptRows) snapshot(t *snapshot.Table, slots []aggregate.Slot, stream *rowstate.Stream) {
 	var rows, parents []int32
 	for i, slot := range slots {
-		rows = append(rows, k.panes[slot].rows...)
-		rows = append(rows[:len(parents)], slices.DeleteFunc(rows[len(parents):], func(row int32) bool { return row == none })...)
+		rows = k.panes[slot].appendLive(rows, k.panes[slot].rows)
 		parents = grow.To(parents, len(rows), int32(i))
 	}
 	t.PutLongs("room", func(i int) int64 { return int64(k.panes[slots[i]].room) })

@@ -107,7 +107,7 @@ func (o *output) release(w id) {
 }
 
 func (o *output) flushIfFull() {
-	if len(o.rows) >= batchRows || o.panes.set.Backlog() > 8*batchRows {
+	if len(o.rows) >= batchRows || o.panes.set.Backlog() > batchRows {
 		o.flush()
 	}
 }

@@ -2,7 +2,6 @@ package timeseries
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/compute/aggregate"
@@ -69,14 +68,14 @@ func (k *keptRows) marksAt(p *pane, i int) bool {
 
 // addAll is add for the rows of a list, to a slot that is idle.
 func (k *keptRows) addAll(list []int32, slot aggregate.Slot) {
-	k.queue = grow.Room(k.queue, len(list))
-	rows, targets, n := k.queue[len(k.queue):][:len(list)], k.set.Room(len(list)), 0
-	for _, row := range list {
-		rows[n], targets[n] = row, slot
-		n += int(reduce.OneIf(row != none))
+	from := len(k.queue)
+	k.queue = k.panes[slot].appendLive(k.queue, list)
+	rows := k.queue[from:]
+	n, targets := len(rows), k.set.Room(len(rows))
+	for i := range targets {
+		targets[i] = slot
 	}
 	k.set.Added(n)
-	k.queue = k.queue[:len(k.queue)+n]
 	for i := 0; k.set.KeepsBags() && i < n; i++ {
 		if r := &k.rows[rows[i]]; !r.bagged {
 			r.bagged = true
@@ -140,7 +139,7 @@ func (k *keptRows) shed(slot aggregate.Slot) {
 	for n < len(p.rows) && (p.rows[n] == none || k.rows[p.rows[n]].id == none) {
 		n++
 	}
-	final := slices.DeleteFunc(slices.Clone(p.rows[:n]), func(row int32) bool { return row == none })
+	final := p.appendLive(nil, p.rows[:n])
 	if 2*n <= len(p.rows) || len(final) == 0 {
 		return
 	}
@@ -151,7 +150,8 @@ func (k *keptRows) shed(slot aggregate.Slot) {
 	p.rewound = rewound
 	k.rebase(slot)
 	k.relist(slot, 0, p.rows[n:])
-	p.live, k.retired = int32(len(p.rows)), append(k.retired, final...)
+	p.live = int32(len(p.rows))
+	k.numbers.PutAll(final)
 	if len(p.rows) == 0 {
 		k.lists.put(p.rows)
 		p.rows = nil

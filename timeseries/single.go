@@ -57,7 +57,7 @@ func (e *engine) foldSingle() id {
 	default:
 		p := &k.panes[c.slot]
 		n := len(p.rows)
-		if int(p.folded) != n || k.marksAt(p, n) || k.appendByCursors(e.table.cursors, e.input.keys, e.clock.times, 0) == 0 {
+		if int(p.folded) != n || k.marksAt(p, n) || k.Flags[0] != rowstate.New || k.linkByCursors(e.table.cursors, e.input.keys, e.clock.times, 0) == 0 {
 			return 0
 		}
 		p.folded++
@@ -86,7 +86,7 @@ func (e *engine) sendSingle(w id) error {
 	copy(s.batch.Columns()[s.shown:], metrics)
 	if e.panes.kept != nil {
 		o.memos.overwrite(&r.other, metrics)
-		e.panes.kept.end()
+		e.panes.kept.End()
 	}
 	return e.Send(o.out, s.batch, &s.tags)
 }
