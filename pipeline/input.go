@@ -56,6 +56,20 @@ func (s Source) Open(ctx context.Context, config RunConfig) (*Input, error) {
 	return in, nil
 }
 
+// A settingError is a mistake in a source's settings that shows only once its columns are known.
+type settingError struct{ error }
+
+func (e settingError) Unwrap() error { return e.error }
+
+// openSource is [Source.Open], but tells where in the pipeline file a wrong setting is.
+func (p *Pipeline) openSource(ctx context.Context, s Source, config RunConfig) (*Input, error) {
+	in, err := s.Open(ctx, config)
+	if errors.As(err, new(settingError)) {
+		err = &Error{Path: p.Path, Line: s.Line, Err: err}
+	}
+	return in, err
+}
+
 func (in *Input) open(ctx context.Context, s Source, config RunConfig) (err error) {
 	options := s.Options
 	options.BatchRows, options.Workers = cmp.Or(config.BatchRows, options.BatchRows), cmp.Or(options.Workers, config.Graph.Workers)
@@ -84,13 +98,15 @@ func (in *Input) open(ctx context.Context, s Source, config RunConfig) (err erro
 	in.schema = in.reader.Schema()
 	if name := s.Config.StatusColumn; options.Format == tableio.Debezium && name != "" && in.schema.StatusIndex() >= 0 {
 		if in.schema, err = withName(in.schema, in.schema.StatusIndex(), name); err != nil {
-			return fmt.Errorf("statusColumn: %w", err)
+			return settingError{fmt.Errorf("statusColumn: %w", err)}
 		}
 	}
 	if len(s.SortBy) > 0 {
 		sorted, err := newSorted(ctx, in.reader, s.SortBy, config.Graph.MemoryBudget, options.BatchRows)
 		in.reader, in.live, in.closers = sorted, false, append(in.closers, sorted)
-		return err
+		if err != nil {
+			return settingError{err}
+		}
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (r *Runner) open(p *Pipeline) (err error) {
 		if !s.hasRows() {
 			continue
 		}
-		in, err := s.Open(r.ctx, r.config)
+		in, err := p.openSource(r.ctx, s, r.config)
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (p *Pipeline) Infer(ctx context.Context, config RunConfig) error {
 		if s.Options.Schema != nil || !s.hasRows() {
 			continue
 		}
-		in, err := s.Open(ctx, config)
+		in, err := p.openSource(ctx, s, config)
 		if err != nil {
 			return err
 		}
