@@ -53,7 +53,9 @@ func (c SourceConfig) revise(schema *table.Schema) (*table.Schema, error) {
 	}
 	schema, err := schema.WithRevision(revision) // which has no horizon, even if it was a step's
 	if err == nil && c.TTL > 0 {
-		rowstate.Of(schema).Horizon = step.ReachOf(c.TTL)
+		horizon := step.ReachOf(c.TTL)
+		horizon.Resends = true
+		rowstate.Of(schema).Horizon = horizon
 	}
 	return schema, err
 }

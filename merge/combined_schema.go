@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/step"
+	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )
@@ -139,4 +140,17 @@ func (c *combiner) locateRowKey(inputs []operator.Input) (err error) {
 	}
 	c.keySchema, err = c.schema.Select(rowKey...)
 	return err
+}
+
+func combinedHorizon(inputs []operator.Input) (to rowstate.Horizon) {
+	bounded := true
+	for _, input := range inputs {
+		from := rowstate.Of(input.Schema).Horizon
+		if from.Reach > to.Reach {
+			to.Reach, to.Source = from.Reach, from.Source
+		}
+		to.Resends, bounded = to.Resends || from.Resends, bounded && 0 < from.Reach && from.Reach < rowstate.Forever
+	}
+	to.Resends = to.Resends && bounded
+	return to
 }

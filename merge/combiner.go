@@ -57,11 +57,7 @@ func newCombiner(inputs []operator.Input, label string, groupBy []string) (c *co
 			c.symbols[at] = symbols.NewUnifier(len(inputs))
 		}
 	}
-	for _, input := range inputs {
-		if from, to := rowstate.Of(input.Schema).Horizon, &rowstate.Of(c.schema).Horizon; from.Reach > to.Reach {
-			to.Reach, to.Source = from.Reach, from.Source
-		}
-	}
+	rowstate.Of(c.schema).Horizon = combinedHorizon(inputs)
 	if c.schema.Len() > inputs[0].Schema.Len() {
 		if c.labels, err = labelsOf(inputs); err != nil {
 			return nil, err

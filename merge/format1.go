@@ -42,7 +42,7 @@ func (j *timeJoin) readFormat1(r *wire.Reader) {
 	})
 	if u := j.unsent; u != nil {
 		key, n := rowstate.ReadKeys(r, rowstate.Pick(u.stream.Types, u.stream.Key))
-		u.restore(key, n, r.Failf)
+		u.fill(key, n, nil, r.Failf)
 	}
 	keys := m.index.Load(r)
 	m.growKeys()

@@ -132,3 +132,56 @@ func TestARowThatAFilterLetsThroughKeepsItsPlaceBehindAsOf(t *testing.T) {
 	require.NoError(t, run.Finish(ctx))
 	require.Equal(t, [][]any{{int64(1)}}, foldedColumns(t, out, "opening"))
 }
+
+// Row 1 is sent again too late. Once it is deleted, row 3 has its handle.
+func TestARejectedResendDoesNotHideTheRowsDelete(t *testing.T) {
+	schema := table.MustSchema("id LONG, time TIMESTAMP, flag SYMBOL")
+	flagged := dag.SourceConfig{StatusColumn: "flag", RowKey: []string{"id"}, Time: "time", TTL: time.Hour}
+	rows := [][]any{{1, 10, "NEW"}, {2, 20, "NEW"}, {1, 10, "NEW"}, {4, 10, "NEW"}, {1, 10, "DELETE"}, {4, 10, "DELETE"}, {3, 21, "NEW"}}
+	joins := []operator.Config{
+		merge.AsOf{Time: "time", Retain: time.Second},
+		merge.WindowJoin{Time: "time", Between: []time.Duration{-time.Second, 0}, Metrics: expr.List("n = count()")},
+	}
+	for _, join := range joins {
+		for restartAt := range 2 * len(rows) {
+			var trades *dag.Source
+			var ids, rejected []int64
+			collect := func(all *[]int64) func(context.Context, table.Batch) error {
+				return func(_ context.Context, b table.Batch) error {
+					*all = append(*all, b.Columns()[0].Longs()...)
+					return nil
+				}
+			}
+			start := func() (*dag.Run, *dag.Source) {
+				g := dag.NewWith(dag.Config{Logger: slog.New(slog.DiscardHandler)})
+				trades = g.SourceWith("trades", schema, flagged)
+				left, quotes := trades.Stream, g.Source("quotes", table.MustSchema("time TIMESTAMP, bid LONG"))
+				if restartAt >= len(rows) {
+					left = g.Add("both", merge.Union{}, trades, g.SourceWith("others", schema, flagged)).Stream
+				}
+				joined := g.Add("joined", join, left, quotes)
+				joined.Rejected().Each(collect(&rejected))
+				joined.Then("total", timeseries.Config{Metrics: expr.List("ids = sum(id)")}).Each(collect(&ids))
+				run, err := g.Start(t.Context())
+				require.NoError(t, err)
+				t.Cleanup(run.Close)
+				return run, quotes
+			}
+			run, quotes := start()
+			for _, at := range []int64{9, 15, 17, 30} {
+				require.NoError(t, quotes.AppendRow(t.Context(), time.Unix(at, 0), 1))
+			}
+			for i, row := range rows {
+				if i == restartAt%len(rows) {
+					var state bytes.Buffer
+					require.NoError(t, run.Save(t.Context(), &state))
+					run, _ = start()
+					require.NoError(t, run.Load(t.Context(), &state))
+				}
+				require.NoError(t, trades.AppendRow(t.Context(), row[0], time.Unix(int64(row[1].(int)), 0), row[2]))
+			}
+			require.Equal(t, []int64{1, 3, 2, 5}, ids, "%T", join)
+			require.Equal(t, []int64{1, 4, 4}, rejected, "%T", join)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/compute/order"
 	"github.com/weir/weir/internal/encoding/snapshot"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/operator"
@@ -24,10 +23,8 @@ func (j *timeJoin) Snapshot() *snapshot.Snapshot {
 		signals = append(signals, held.signal)
 	}
 	saveSignals(s, signals, j.keySchema).PutLongs("rowsBefore", func(i int) int64 { return j.signals.items()[i].after - j.joined })
-	if u := j.unsent; u != nil {
-		ids := u.Held()
-		order.Permute(ids, u.Keys(ids))
-		s.AddShared("rejected", len(ids)).PutAll(snapshot.KeyPrefix, u.stream.KeyNames(), u.Keys(ids))
+	if j.unsent != nil {
+		j.unsent.snapshot(s)
 	}
 	j.right.snapshot(s)
 	return s
@@ -74,15 +71,8 @@ func (j *timeJoin) restore(s *snapshot.Snapshot) {
 	for i, after := range t.GetLongs("rowsBefore") {
 		j.signals.push(leftSignal{heldSignal{signal: signals[i]}, after})
 	}
-	if u := j.unsent; u != nil {
-		t := s.Table("rejected")
-		u.restore(t.GetAll(snapshot.KeyPrefix, u.stream.KeyNames(), rowstate.Pick(u.stream.Types, u.stream.Key)), t.Len(), s.Failf)
+	if j.unsent != nil {
+		j.unsent.restore(s)
 	}
 	j.right.restore(s)
-}
-
-func (u *unsent) restore(key []*column.Vector, n int, failf func(string, ...any)) {
-	if !u.Restore(key, n, func(int) int32 { return 0 }) {
-		failf("has the key of a rejected row twice")
-	}
 }

@@ -2,9 +2,7 @@ package merge
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/weir/weir/column"
 	"github.com/weir/weir/internal/state/rowstate"
 	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
@@ -82,7 +80,7 @@ func (j *timeJoin) sendAdmitted(b table.Batch, tags *rowstate.Tags, out operator
 	if j.columns, err = j.right.match(own, j.columns); err != nil {
 		return err
 	}
-	if len(j.refused) == 0 && (j.unsent == nil || j.unsent.Len() == 0) {
+	if len(j.refused) == 0 && j.unsent.idle() {
 		for _, row := range j.own {
 			j.noteCause(step.ByRow, int(row))
 		}
@@ -131,67 +129,4 @@ func (j *timeJoin) review(b table.Batch, out operator.Output) {
 		rowstate.FillStatus(u.status, u.flags[:own])
 		j.columns[u.stream.Status] = u.status.Vector()
 	}
-}
-
-// unsent holds the left rows whose NEW was rejected, so that the output stays well
-// formed: their next UPDATE goes out as NEW, and a DELETE does not go out.
-type unsent struct {
-	*rowstate.Resolver
-	stream *rowstate.Stream
-	reader rowstate.FlagReader
-	flags  []rowstate.Op // of the batch, as they are to go out
-	status *column.Builder
-}
-
-// newUnsent returns nil for an append-only stream. Without a row key or a group, an
-// UPDATE means the newest row of the join's key.
-func newUnsent(s rowstate.Stream, keyAt []int) *unsent {
-	if s.Status < 0 {
-		return nil
-	}
-	if !s.Keyed && len(s.Key) == 0 {
-		s.Key = keyAt
-	}
-	return &unsent{Resolver: rowstate.NewResolver(&s), stream: &s, reader: rowstate.NewFlagReader(&s), status: column.NewBuilder(column.Symbol)}
-}
-
-// begin starts on a batch. It looks up the row keys only if one is held, or is about to be.
-func (u *unsent) begin(b table.Batch, refused []refusal) {
-	if u == nil {
-		return
-	}
-	u.flags = append(u.flags[:0], u.reader.Read(b.Columns())...)
-	if u.Len() > 0 || slices.ContainsFunc(refused, func(r refusal) bool { return u.flags[r.row] == rowstate.New }) {
-		u.Begin(b.Columns(), nil, nil)
-	}
-}
-
-// apply takes the reason, if any, why a row has no result, and returns the reason, if
-// any, to reject it. A DELETE needs no result.
-func (u *unsent) apply(row int, reason string) string {
-	switch flag, held := u.flags[row], u.IDs != nil && u.Current(u.IDs[row]) != none; {
-	case flag == rowstate.Delete && held:
-		u.Release(u.IDs[row])
-		return "it deletes a row that was rejected"
-	case flag == rowstate.Delete:
-		return ""
-	case flag == rowstate.New && reason != "":
-		u.Hold(u.IDs[row], 0)
-	case held && reason == "":
-		u.Release(u.IDs[row])
-		u.flags[row] = rowstate.New
-	}
-	return reason
-}
-
-func (u *unsent) forget(final table.Batch) {
-	if u == nil || u.Len() == 0 {
-		return
-	}
-	for _, id := range u.Find(final.Columns(), nil) {
-		if id != none && u.Current(id) != none {
-			u.Release(id)
-		}
-	}
-	u.End()
 }

@@ -308,6 +308,7 @@ func (p *plan) shapeOutput(c Config, input *table.Schema) (err error) {
 	}
 	step.KeepHorizon(p.output, input, nil)
 	horizon := &rowstate.Of(p.output).Horizon
+	horizon.Resends = false
 	if p.maxHeld < math.MaxInt64 {
 		horizon.Reach = 0
 	}

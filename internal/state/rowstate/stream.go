@@ -26,6 +26,9 @@ type Horizon struct {
 	Reach time.Duration
 	// Source names the setting that decides Reach, for warnings.
 	Source string
+	// Resends says that a NEW can come for a row that is live, and that every row is in time
+	// deleted or final. A step that needs to tell the two kinds of NEW apart can then hold their keys.
+	Resends bool
 	// Windows is set if the rows are windows.
 	Windows *Windows
 	// Counter names a column that numbers each key's rows, which come and are sealed in that order.
