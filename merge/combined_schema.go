@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/weir/weir/column"
-	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/internal/state/rowstate"
+	"github.com/weir/weir/internal/step"
 	"github.com/weir/weir/operator"
 	"github.com/weir/weir/table"
 )

@@ -124,7 +124,9 @@ func (gs *groups) inOrder(id int32) []int32 {
 	}
 	g.members = slices.DeleteFunc(g.members, func(row int32) bool { return row == none })
 	if g.shuffled {
-		sortByPlace(g.members, gs.places)
+		slices.SortFunc(g.members, func(a, b int32) int { // two copies of a row can have one place
+			return cmp.Or(cmp.Compare(gs.places[a], gs.places[b]), cmp.Compare(gs.members[a].at, gs.members[b].at))
+		})
 	}
 	g.gaps, g.shuffled = 0, false
 	for at, row := range g.members {

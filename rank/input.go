@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -126,11 +125,6 @@ func (in *input) restoreLive(s *snapshot.Snapshot, live *rowstate.Resolver, data
 		s.Failf("has a row key twice")
 	}
 	return ids
-}
-
-// sortByPlace puts slots in the order of their rows' first arrival.
-func sortByPlace(slots []int32, places []int64) {
-	slices.SortFunc(slots, func(a, b int32) int { return cmp.Compare(places[a], places[b]) })
 }
 
 // putBools adds a BOOL column to a snapshot.

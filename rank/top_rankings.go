@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -100,7 +101,16 @@ func (r *rankings) beforeInFull(a, b int32) bool {
 	if c := r.rows.Compare(r.by, a, b); c != 0 {
 		return c < 0
 	}
-	return r.places[a] < r.places[b]
+	return r.compareArrivals(a, b) < 0
+}
+
+// compareArrivals orders rows by their places. A row that came again after a step upstream
+// had made it final has the place of its first copy, and their values then decide.
+func (r *rankings) compareArrivals(a, b int32) int {
+	if r.places[a] != r.places[b] {
+		return cmp.Compare(r.places[a], r.places[b])
+	}
+	return r.rows.CompareAll(a, b)
 }
 
 // wouldShow reports whether a row would be among the first n of a key.

@@ -59,7 +59,7 @@ func (t *top) Snapshot() *snapshot.Snapshot {
 		for _, e := range slices.Concat(r.byKey[key].shown, r.hidden(key)) {
 			slots, parents = append(slots, e.slot), append(parents, int32(parent))
 		}
-		sortByPlace(slots[first:], r.places)
+		slices.SortFunc(slots[first:], r.compareArrivals)
 	}
 	rows := saved.AddChild("rows", parents)
 	r.rows.Snapshot(rows, rowstate.DataPrefix, t.input.data.Names(), slots)

@@ -54,10 +54,7 @@ type line struct {
 	base       entry   // the one before them
 	newest     standing
 	barrier    int64 // nothing can be placed before a row below this position
-	sealed     bool  // upstream has called one of its rows final
 }
-
-func (l *line) hasFinal() bool { return l.sealed || l.base.row != none }
 
 // An entry repeats a row's version and data, so that the row need not be read to free them.
 type entry struct{ row, version, data int32 }

@@ -149,12 +149,19 @@ func (r *reviser) apply(i int, key int32, times *column.Vector, out operator.Out
 		r.remove(old)
 	case held:
 		return r.update(old, i, key, time), nil
-	case flag == rowstate.Delete, flag == rowstate.Update && r.lines[key].hasFinal():
+	case flag == rowstate.Delete, flag == rowstate.Update && r.mayMeanFinal(i, key):
 		return fmt.Sprintf("the row that it revises is not known, or is older than history (%s): raise history", r.historyText()), nil
 	default:
 		return r.add(i, key, time, old, out)
 	}
 	return "", nil
+}
+
+// mayMeanFinal reports whether an UPDATE of a row that is not held may be of a final one. Other
+// rows that upstream has sealed do not count, since when it says so depends on its batches.
+func (r *reviser) mayMeanFinal(i int, key int32) bool {
+	sealed := r.namesakes.of(i)
+	return r.lines[key].base.row != none || sealed != none && r.rows[sealed].key == key && !r.final(sealed)
 }
 
 // add enters a new row. last is the last row that had its row key, if that is still known.
@@ -319,7 +326,7 @@ func (r *reviser) forget(key int32) {
 		r.retire(l)
 	}
 	r.dropBase(l)
-	l.newest, l.barrier, l.sealed = beforeAll, l.first, false
+	l.newest, l.barrier = beforeAll, l.first
 	r.vacate(key)
 }
 
@@ -360,7 +367,7 @@ func (r *reviser) Signal(_ int, s operator.Signal, out operator.Output) error {
 func (r *reviser) seal(number int32) {
 	sealed := &r.rows[number]
 	r.held.Release(sealed.id)
-	sealed.id, sealed.sealed, r.lines[sealed.key].sealed = none, true, true
+	sealed.id, sealed.sealed = none, true
 	r.namesakes.add(number)
 	if r.slack >= 0 {
 		r.trim(&r.lines[sealed.key])

@@ -118,7 +118,6 @@ func (r *reviser) restoreHeld(keys []int32, places []int64, isSealed func(i int)
 		restored := r.restoreRow(i, key, places[i], data)
 		restored.sealed = isSealed(i)
 		if restored.sealed {
-			r.lines[key].sealed = true
 			r.namesakes.unknown()
 		} else {
 			restored.id, open = int32(len(open)), append(open, r.fresh[i])

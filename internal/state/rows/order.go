@@ -31,6 +31,14 @@ func (s *Store) Compare(keys []order.Key, a, b int32) int {
 	return 0
 }
 
+// CompareAll is Compare by every column in turn, ascending.
+func (s *Store) CompareAll(a, b int32) (result int) {
+	for c := 0; c < len(s.columns) && result == 0; c++ {
+		result = s.Compare([]order.Key{{Column: c}}, a, b)
+	}
+	return result
+}
+
 func (s *Store) compareCells(c int, a, b int32) int {
 	f, x, y := &s.columns[c], s.Long(a, c), s.Long(b, c)
 	switch {

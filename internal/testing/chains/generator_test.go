@@ -13,6 +13,8 @@ type scenario struct {
 	steps   []step
 	events  []event
 	resends bool // a NEW may come for a row that is live
+	// pastHorizons says that rows come too late, too often or for unknown keys, so that some are rejected.
+	pastHorizons bool
 
 	batchRows, workers int
 	restarts           []int // before these events
@@ -196,6 +198,9 @@ func (g *generator) filter() {
 
 // project keeps every column and adds the next step's x. It may cast the row key.
 func (g *generator) project() {
+	if g.keyless && g.farBack { // a join may have added a row key that is not among the columns
+		return
+	}
 	x, columns := fmt.Sprint("x", len(g.steps)), slices.Clone(g.columns)
 	if columns[0] == "id" && g.chance(30) {
 		columns[0] = "'id = string(id)'"
@@ -342,7 +347,7 @@ func (g *generator) merge() {
 
 // join matches each row with a live aggregate of a second corrected feed, or with the rows of one that are near in time.
 func (g *generator) join() {
-	if !slices.Contains(g.keys, "sym") {
+	if !slices.Contains(g.keys, "sym") || g.keyless && g.ties { // it would number rows that have no place
 		return
 	}
 	right, own, x, kind := g.other(), g.name, fmt.Sprint("right", len(g.steps)), g.oneOf("inner", "left", "semi", "anti")

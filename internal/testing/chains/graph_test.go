@@ -105,6 +105,8 @@ type fold struct {
 	live   map[string]int
 	// illFormed is the first NEW of a row that is live, or other flag of one that is not.
 	illFormed string
+	// sent and rejected are all the rows of the node's two outputs, as text.
+	sent, rejected []string
 }
 
 func (f *fold) keyOf(row []any) string {
@@ -121,6 +123,7 @@ func (f *fold) apply(_ context.Context, b table.Batch) error {
 		return err
 	}
 	for _, row := range optest.Values(b) {
+		f.sent = append(f.sent, fmt.Sprint(row))
 		status := f.schema.StatusIndex()
 		if at := f.schema.Index("flag"); at >= 0 && at != status { // after a status step it is data, which a folded feed has changed
 			row[at] = nil

@@ -17,17 +17,25 @@ import (
 var seeds = flag.Uint64("seeds", 150, "how many random chains to test")
 
 func TestRandomChainsAreExactUnderCorrections(t *testing.T) {
+	search(t, generate, scenario.checkFolded)
+}
+
+// A property returns an error if a scenario violates it.
+type property func(scenario, *testing.T) error
+
+// search tries a property on the scenario of each seed, and reports those that fail, shrunk.
+func search(t *testing.T, draw func(seed uint64) scenario, check property) {
+	t.Helper()
 	const maxFailures = 4 // shrinking is slow, and one fault fails many seeds
 	for seed, failures := uint64(0), 0; seed < *seeds && failures < maxFailures; seed++ {
 		passed := t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			s := generate(seed)
-			if s.check(t) == nil {
+			s := draw(seed)
+			if check(s, t) == nil {
 				return
 			}
-			s = s.shrink(t)
-			corrected, _ := wellFormed(s.events)
+			s = s.shrink(t, check)
 			t.Errorf("%v\n%s%sbatches of %d, %d workers, restarts before %v, fast paths %v, small thresholds %v",
-				s.check(t), s.yaml(), describe(corrected), s.batchRows, s.workers, s.restarts, s.fastPaths, s.shrunk)
+				check(s, t), s.yaml(), describe(s.feed()), s.batchRows, s.workers, s.restarts, s.fastPaths, s.shrunk)
 		})
 		if !passed {
 			failures++
@@ -35,9 +43,18 @@ func TestRandomChainsAreExactUnderCorrections(t *testing.T) {
 	}
 }
 
-// check compares every step's folded output on the corrected feed, run in the scenario's
+// feed returns the rows that the sources get.
+func (s scenario) feed() []event {
+	if s.pastHorizons {
+		return s.events
+	}
+	corrected, _ := wellFormed(s.events)
+	return corrected
+}
+
+// checkFolded compares every step's folded output on the corrected feed, run in the scenario's
 // way, with that on the folded feed, run plainly.
-func (s scenario) check(t *testing.T) error {
+func (s scenario) checkFolded(t *testing.T) error {
 	t.Helper()
 	corrected, folded := wellFormed(s.events)
 	plain := s
@@ -61,7 +78,7 @@ func (s scenario) check(t *testing.T) error {
 	return nil
 }
 
-// run fails if a row is rejected, since the generator keeps within every horizon.
+// run fails if a row is rejected though the scenario keeps within every horizon.
 func (s scenario) run(t *testing.T, events []event) (map[string]*fold, error) {
 	t.Helper()
 	defer tuning.Set(s.fastPaths, s.shrunk)()
@@ -91,6 +108,10 @@ func (s scenario) run(t *testing.T, events []event) (map[string]*fold, error) {
 		return nil, err
 	}
 	for _, rejection := range g.rejected {
+		if name, _, _ := strings.Cut(rejection, ":"); s.pastHorizons {
+			g.outputs[name].rejected = append(g.outputs[name].rejected, rejection)
+			continue
+		}
 		hops := func(step step) bool {
 			return strings.HasPrefix(rejection, step.name+":") && strings.Contains(step.text, hopping)
 		}
@@ -119,12 +140,12 @@ func compare(want, got [][]any, exact bool) error {
 }
 
 // shrink drops the restarts, steps from the end, and then ever shorter runs of rows, while the scenario still fails.
-func (s scenario) shrink(t *testing.T) scenario {
+func (s scenario) shrink(t *testing.T, check property) scenario {
 	t.Helper()
 	try := func(change func(*scenario)) bool {
 		smaller := s
 		change(&smaller)
-		fails := smaller.check(t) != nil
+		fails := check(smaller, t) != nil
 		if fails {
 			s = smaller
 		}
