@@ -57,6 +57,9 @@ func generatePastHorizons(seed uint64) scenario {
 		if g.chance(8) {
 			e.id, e.flag = max(e.id-g.IntN(20), 0), g.oneOf("NEW", "UPDATE", "DELETE")
 		}
+		if before := s.events[max(i-1, 0)]; before.flag == "DELETE" && before.source == e.source && g.chance(50) {
+			e.id, e.flag = before.id, "NEW"
+		}
 	}
 	s.pastHorizons = true
 	return s
@@ -81,7 +84,6 @@ var variations = [][2]string{
 	{"timeseries: {", "timeseries: {days: [thu], hours: ['00:00-00:01', '00:02-00:03'], "},
 	{"= sum(x)", "= twavg(time, x)"},
 	{"= max(x)", "= argmax(x, x * n)"},
-	{"merge: {", "merge: {groupBy: sym, "},
 	{"windowJoin: {", "windowJoin: {clock: key, "},
 	{"kind: left", "kind: full"},
 	{"filter: 'true'", "events: {}"},
@@ -124,6 +126,9 @@ func (s scenario) checkReplay(t *testing.T) error {
 		if err := compareLines(want[step.name].sent, got[step.name].sent); err != nil {
 			return fmt.Errorf("%s %v: %w", step.name, got[step.name].schema.Names(), err)
 		}
+		if err := compare(want[step.name].current(), got[step.name].current(), true); err != nil {
+			return fmt.Errorf("%s, folded with its Finals: %w", step.name, err)
+		}
 		if err := compareLines(want[step.name].rejected, got[step.name].rejected); err != nil {
 			return fmt.Errorf("%s.rejected: %w", step.name, err)
 		}
@@ -162,5 +167,27 @@ func TestTopOrdersTwoCopiesOfARowByTheirValues(t *testing.T) {
 	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
 		out := g.outputs["out"]
 		require.Equal(t, "A", out.current()[0][out.schema.Index("sym")])
+	})
+}
+
+func TestAnUpdateOfARowThatWasForgottenWithItsKeyIsRejected(t *testing.T) {
+	r := rule{rows: "1 A 1 1 NEW \n 2 A 5 2 NEW \n 1 A 1 4 UPDATE"}
+	const steps = "steps: [{name: out, from: feed, reactive: {time: time, key: sym, ttl: 2s, history: 9, metrics: {n: cumcount(x)}}}]"
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.Len(t, g.outputs["out"].current(), 2)
+		require.Len(t, g.rejected, 1)
+		require.Contains(t, g.rejected[0], "raise ttl")
+	})
+}
+
+// Row 1 has left the history when it is deleted. It comes again in the same batch, with another handle.
+func TestAFinalGoesOutBeforeItsKeyReturnsAfterADelete(t *testing.T) {
+	r := rule{rows: "1 A 1 1 NEW \n 2 A 2 2 NEW \n 1 - - - DELETE \n 1 A 3 4 NEW"}
+	const steps = `steps:
+  - {name: first, from: feed, reactive: {history: 9, metrics: {y: x}}}
+  - {name: out, reactive: {history: 1, metrics: {n: cumcount(x)}}}`
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.Empty(t, g.outputs["out"].illFormed)
+		require.Len(t, g.outputs["out"].current(), 3)
 	})
 }

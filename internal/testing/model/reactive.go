@@ -75,7 +75,7 @@ func (m *Reactive) apply(data Row, status string) bool {
 	switch {
 	case old != nil:
 		row.arrival, row.sent = old.arrival, old.sent
-	case status == "DELETE", status == "UPDATE" && to != nil && to.final > 0, to == nil && m.tooOld(row.time):
+	case status == "DELETE", status == "UPDATE" && to != nil && to.final > 0, (to == nil || status == "UPDATE") && m.tooOld(row.time):
 		return false
 	}
 	if status != "DELETE" && to != nil && to.final > 0 && compareRows(row, to.rows[to.final-1]) < 0 {
