@@ -167,14 +167,17 @@ func (x *crossSection) describe(from string, overWindows bool) (err error) {
 	fields, was := in.data.Fields(), in.schema.Revision()
 	to := table.Revision{Time: x.timeName()}
 	x.revisable = x.emit != EmitClose || x.clock.retain > 0
+	// A window's row key has its bound, so it never comes again. That of a cross-section's row may.
+	w := in.stream.Horizon.Windows
+	byBound := overWindows && (slices.Contains(was.RowKey, w.Start) || slices.Contains(was.RowKey, w.End))
 	switch {
-	case was.Keyed() && (x.revisable || overWindows || !in.revised()):
+	case was.Keyed() && (x.revisable || byBound || !in.revised()):
 		to.RowKey, to.Single = was.RowKey, was.Single
 	case x.revisable:
 		x.numbered, to.RowKey = true, []string{from + "_row"}
 		fields = append(fields, table.Field{Name: to.RowKey[0], Type: column.Long})
 	}
-	x.keysReturn = in.revised() && was.Keyed() && x.revisable && !overWindows
+	x.keysReturn = in.revised() && was.Keyed() && x.revisable && !byBound
 	fields = append(fields, x.formulas.fields...)
 	if x.revisable {
 		to.StatusColumn, to.Windowed = cmp.Or(was.StatusColumn, statusColumn), to.Time != ""

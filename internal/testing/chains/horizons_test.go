@@ -123,6 +123,9 @@ func (s scenario) checkReplay(t *testing.T) error {
 		return err
 	}
 	for _, step := range s.steps {
+		if row := got[step.name].illFormed; row != "" && step.holdsRows() {
+			return fmt.Errorf("%s is ill-formed at %s", step.name, row)
+		}
 		if err := compareLines(want[step.name].sent, got[step.name].sent); err != nil {
 			return fmt.Errorf("%s %v: %w", step.name, got[step.name].schema.Names(), err)
 		}
@@ -134,6 +137,13 @@ func (s scenario) checkReplay(t *testing.T) error {
 		}
 	}
 	return nil
+}
+
+var holdingKinds = regexp.MustCompile(`\], (status|filter|timeseries|reactive|join|top|crossSection|changelog): `)
+
+// holdsRows reports whether a step mends the flags of its input. The others pass them on.
+func (s step) holdsRows() bool {
+	return holdingKinds.MatchString(s.text) && !strings.HasPrefix(s.name, "user")
 }
 
 func compareLines(want, got []string) error {
@@ -187,6 +197,19 @@ func TestAFinalGoesOutBeforeItsKeyReturnsAfterADelete(t *testing.T) {
   - {name: first, from: feed, reactive: {history: 9, metrics: {y: x}}}
   - {name: out, reactive: {history: 1, metrics: {n: cumcount(x)}}}`
 	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.Empty(t, g.outputs["out"].illFormed)
+		require.Len(t, g.outputs["out"].current(), 3)
+	})
+}
+
+// Row 1 is final in the first step when its key comes again, and the second has yet to send it.
+func TestAKeyReturnsThroughTwoCrossSections(t *testing.T) {
+	r := rule{rows: "1 A 1 1 NEW \n 1 A 7 2 UPDATE \n 2 A 9 4 NEW"}
+	const steps = `steps:
+  - {name: first, from: feed, crossSection: {time: time, delay: 1s, emit: immediate, metrics: {y: sum(x)}}}
+  - {name: out, crossSection: {time: time, retain: 4s, metrics: {z: sum(y)}}}`
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.NoError(t, g.run.Finish(t.Context()))
 		require.Empty(t, g.outputs["out"].illFormed)
 		require.Len(t, g.outputs["out"].current(), 3)
 	})
