@@ -159,6 +159,17 @@ func (gs *groups) sort(ids []int32) {
 	})
 }
 
+// sortByFirstRow is sort, as if each group had been opened by the first of the rows that it has
+// now. Corrections then leave no trace in the order, which is all that an append-only stream has.
+func (gs *groups) sortByFirstRow(ids []int32) {
+	for _, id := range ids {
+		if rows := gs.inOrder(id); len(rows) > 0 {
+			gs.all[id].opened = gs.places[rows[0]]
+		}
+	}
+	gs.sort(ids)
+}
+
 func (gs *groups) size() int {
 	return gs.index.Size() + grow.Bytes(gs.all) + gs.rows.Size() + gs.slots.Size() + grow.Bytes(gs.members) +
 		grow.Bytes(gs.places) + 4*gs.listed + grow.Bytes(gs.retired)

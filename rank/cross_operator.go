@@ -338,6 +338,9 @@ func (x *crossSection) advanceTo(closedBefore, sealedBefore int64) {
 	x.sealBefore(sealedBefore)
 	for x.closing.Next() < closedBefore {
 		x.due = x.closing.Pop(x.due[:0])
+		if x.live != nil && !x.revisable {
+			x.groups.sortByFirstRow(x.due)
+		}
 		for _, id := range x.due {
 			g := &x.groups.all[id]
 			g.closed = true

@@ -347,7 +347,7 @@ func (g *generator) merge() {
 
 // join matches each row with a live aggregate of a second corrected feed, or with the rows of one that are near in time.
 func (g *generator) join() {
-	if !slices.Contains(g.keys, "sym") || g.keyless && g.ties { // it would number rows that have no place
+	if !slices.Contains(g.keys, "sym") {
 		return
 	}
 	right, own, x, kind := g.other(), g.name, fmt.Sprint("right", len(g.steps)), g.oneOf("inner", "left", "semi", "anti")

@@ -200,3 +200,16 @@ steps:
 		optest.Equal(t, "ids \n 9 \n 28", concat(t, out))
 	}
 }
+
+// Row 1 moves to a group that is opened after row 2's, and must still go out first.
+func TestCrossSectionsThatAreSentOnceKeepTheOrderOfTheirRows(t *testing.T) {
+	r := rule{rows: "1 B 1 1 NEW \n 2 B 1 2 NEW \n 1 C 1 4 UPDATE"}
+	const steps = `steps:
+  - {name: ranked, from: feed, crossSection: {time: time, key: sym, delay: 1m, metrics: {place: rank(x)}}}
+  - {name: out, timeseries: {time: time, size: 1m, metrics: {x: first(x)}}}`
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.NoError(t, g.run.Finish(t.Context()))
+		out := g.outputs["out"]
+		require.InDelta(t, 4, out.current()[0][out.schema.Index("x")], 0)
+	})
+}
