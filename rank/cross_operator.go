@@ -274,6 +274,9 @@ func (x *crossSection) update(row, slot, groupID int32) {
 		x.changed(was.group)
 	}
 	x.changed(groupID)
+	if x.emit != EmitClose && gs.all[was.group].time != gs.all[groupID].time {
+		x.sendIfDirty(groupID) // or downstream might seal the row's old time first
+	}
 }
 
 func (x *crossSection) delete(row int32) {

@@ -213,3 +213,14 @@ func TestCrossSectionsThatAreSentOnceKeepTheOrderOfTheirRows(t *testing.T) {
 		require.InDelta(t, 4, out.current()[0][out.schema.Index("x")], 0)
 	})
 }
+
+// The rows that follow row 1's move seal its old time before the batch ends.
+func TestARowThatChangesItsTimeDoesNotWaitForTheEndOfTheBatch(t *testing.T) {
+	r := rule{rows: "1 A 1 1 NEW \n 2 A 5 2 NEW \n 1 A 4.5 4 UPDATE \n 3 A 8 8 NEW \n 4 A 9 16 NEW"}
+	const steps = `steps:
+  - {name: ranked, from: feed, crossSection: {time: time, key: id, retain: 5s, emit: batch, metrics: {place: rank(x)}}}
+  - {name: out, timeseries: {time: time, size: 1s, metrics: {x: sum(x)}}}`
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		subject{sums: true}.check(t, rule{stand: []float64{2, 4, 8, 16}}, g)
+	})
+}
