@@ -32,6 +32,9 @@ type traits struct {
 	// Corrected: an Inf made a covariance Inf or NaN, by its place among the rows. It now always makes it NaN.
 	finite bool
 
+	// Corrected: asof rejected the DELETE of a row that it had sent, if it had rejected a second NEW of it.
+	oneNew bool
+
 	// Corrected: a ttl went by a key's latest row, and now goes by its newest time.
 	// So the time of the key that this gives, if it is set, never goes back.
 	ttlKey func(row) any
@@ -59,6 +62,9 @@ func (g *generator) makeRows(source string, nth int, t traits) (rows []row) {
 		if t.again && i > 0 && g.chance(35) {
 			r = rows[i-1-g.IntN(min(i, 8))]
 			r.flag = oneOf(g.Rand, "UPDATE", "UPDATE", "UPDATE", "UPDATE", "DELETE", "NEW")
+			if t.oneNew && r.flag == "NEW" {
+				r.flag = "UPDATE"
+			}
 			if t.moves && g.chance(20) {
 				r.sym = sym()
 			}

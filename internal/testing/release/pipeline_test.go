@@ -266,6 +266,7 @@ func (g *generator) asOf() {
 	g.source("quotes", g.symType, g.maybe(20, "watermark", settings("time: time", "every: "+g.units(2))))
 	g.add("asof", settings("time: time", g.maybe(80, "key", "sym", "[sym, venue]"),
 		g.maybe(40, "within", g.units(0, 2, 6)), g.maybe(60, "retain", g.units(3, 20))), "quotes")
+	g.feed.oneNew = strings.Contains(g.sources[0].settings, "ttl:")
 	g.x, g.columns = "quotes_x", append(g.columns, "quotes_x")
 	g.byTurns = g.byTurns || g.feed.disorder || g.feed.nullTimes || g.feed.again
 	g.reordered = g.reordered || g.revised // a row that is rejected at first is like one that a filter holds back
