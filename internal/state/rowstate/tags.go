@@ -28,13 +28,14 @@ func (t *Tags) Pick(from *Tags, rows []int32) *Tags {
 	if from == nil {
 		return nil
 	}
-	t.Keys = from.Keys
+	handles, places := t.Handles, t.Places
+	*t = Tags{Keys: from.Keys} // t may have served a stream with other tags
 	if from.Handles != nil {
-		t.Handles = grow.Scratch(t.Handles, len(rows))
+		t.Handles = grow.Scratch(handles, len(rows))
 		simd.Gather32(t.Handles, from.Handles, rows)
 	}
 	if from.Places != nil {
-		t.Places = grow.Scratch(t.Places, len(rows))
+		t.Places = grow.Scratch(places, len(rows))
 		simd.Gather64(t.Places, from.Places, rows)
 	}
 	return t
