@@ -149,13 +149,13 @@ func (r *reviser) apply(i int, key int32, times *column.Vector, out operator.Out
 		r.remove(old)
 	case held:
 		return r.update(old, i, key, time), nil
+	case flag == rowstate.Update && r.ttl != nil && r.ttl.TooOld(i):
+		return r.ttl.ReasonTooOld(i), nil
 	case flag == rowstate.Delete, flag == rowstate.Update && r.mayMeanFinal(i, key):
 		if flag == rowstate.Delete && old != none {
 			err = r.flush(out) // its Final must go out before its key comes again, under another handle
 		}
 		return fmt.Sprintf("the row that it revises is not known, or is older than history (%s): raise history", r.historyText()), err
-	case flag == rowstate.Update && r.ttl != nil && r.ttl.TooOld(i):
-		return r.ttl.ReasonTooOld(i), nil
 	default:
 		return r.add(i, key, time, old, out)
 	}

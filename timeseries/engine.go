@@ -128,6 +128,14 @@ func (e *engine) forgotten(key int32) bool {
 	return e.config.endless() || e.clock.of(e.table.cursors[key].newest) <= common && e.shape.lateUntil(key) <= common
 }
 
+// forget drops the times that a forgotten key has left behind.
+func (e *engine) forget(key int32) {
+	e.shape.forget(key)
+	if e.ttl != nil {
+		e.ttl.Drop(key)
+	}
+}
+
 // removeForgotten frees the ids of forgotten keys. It waits until their number has
 // doubled, so a key that soon returns costs nothing.
 func (e *engine) removeForgotten() {
@@ -135,10 +143,7 @@ func (e *engine) removeForgotten() {
 	forgotten := slices.DeleteFunc(t.index.IDs(), func(key int32) bool { return !e.forgotten(key) })
 	for _, key := range forgotten {
 		t.keys[key], t.cursors[key] = newKey, newCursor
-		e.shape.forget(key)
-		if e.ttl != nil {
-			e.ttl.Drop(key)
-		}
+		e.forget(key)
 	}
 	t.index.Remove(forgotten...)
 	e.sweepAt = 2*t.index.Len() + tuning.Threshold(1024, 0)

@@ -315,7 +315,7 @@ func (e *engine) admit(i int) (reason string) {
 	key, t := e.input.keys[i], e.clock.times[i]
 	if !e.table.keys[key].live && e.forgotten(key) {
 		e.table.cursors[key].newest = minTime
-		e.shape.forget(key)
+		e.forget(key)
 	}
 	switch reason = e.clock.refuses(e.input.times, i); {
 	case reason != "":

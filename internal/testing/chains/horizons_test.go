@@ -35,8 +35,9 @@ func generatePastHorizons(seed uint64) scenario {
 			return name + ": " + g.oneOf("1s", "4s", "9s", value)
 		})
 	}
+	sym := "sym: " + g.oneOf("SYMBOL", "STRING")
 	for i := range s.sources {
-		s.sources[i] = shorten(s.sources[i])
+		s.sources[i] = strings.Replace(shorten(s.sources[i]), "sym: SYMBOL", sym, 1)
 	}
 	for i := range s.steps {
 		text := strings.Replace(shorten(s.steps[i].text), "emit: batch", "emit: immediate", 1) // which no batch size changes
@@ -61,7 +62,7 @@ func generatePastHorizons(seed uint64) scenario {
 			e.id, e.flag = before.id, "NEW"
 		}
 	}
-	s.pastHorizons = true
+	s.pastHorizons, s.workers = true, 1+g.IntN(3)
 	return s
 }
 
@@ -211,6 +212,15 @@ func TestAKeyReturnsThroughTwoCrossSections(t *testing.T) {
 	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
 		require.NoError(t, g.run.Finish(t.Context()))
 		require.Empty(t, g.outputs["out"].illFormed)
+		require.Len(t, g.outputs["out"].current(), 3)
+	})
+}
+
+// Key A has no rows for a while, so its ttl starts again from the time of row 2.
+func TestAKeyThatWasEmptyDoesNotKeepItsOldTime(t *testing.T) {
+	r := rule{rows: "1 A 3 1 NEW \n 1 - - - DELETE \n 2 A 1 2 NEW \n 3 B 7 4 NEW \n 4 A 7 8 NEW"}
+	const steps = "steps: [{name: out, from: feed, timeseries: {time: time, key: sym, ttl: 6s, metrics: {x: sum(x)}}}]"
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
 		require.Len(t, g.outputs["out"].current(), 3)
 	})
 }
