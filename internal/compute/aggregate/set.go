@@ -336,7 +336,7 @@ func (s *Set) Run() []*reduce.Results {
 		if m.rows.Len() > 0 {
 			valid = m.rows.Valid(len(m.rows.Args))
 		}
-		if s.bulk && (!s.Revised || !m.isBag) {
+		if s.bulk && m.rows.Len() > 0 && (!s.Revised || !m.isBag) {
 			m.add(m.skipNulls(s.targets[s.done:], valid), &m.rows)
 		}
 		if len(s.ops) > 0 {

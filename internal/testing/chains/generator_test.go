@@ -198,7 +198,7 @@ func (g *generator) filter() {
 
 // project keeps every column and adds the next step's x. It may cast the row key.
 func (g *generator) project() {
-	if g.keyless && g.farBack { // a join may have added a row key that is not among the columns
+	if g.keyless { // a later step may have added a row key that is not among the columns
 		return
 	}
 	x, columns := fmt.Sprint("x", len(g.steps)), slices.Clone(g.columns)

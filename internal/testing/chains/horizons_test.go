@@ -224,3 +224,16 @@ func TestAKeyThatWasEmptyDoesNotKeepItsOldTime(t *testing.T) {
 		require.Len(t, g.outputs["out"].current(), 3)
 	})
 }
+
+// After the restart the window has only final rows left, so it is sent with no row to fold.
+func TestADeleteIsTheFirstChangeAfterARestart(t *testing.T) {
+	var rows strings.Builder
+	for id := range 64 {
+		fmt.Fprintf(&rows, "%d A 1 1 NEW \n", id)
+	}
+	r := rule{rows: rows.String() + "64 B 30 2 NEW \n 65 A 30 4 NEW \n 65 - - - DELETE"}
+	const steps = "steps: [{name: out, from: feed, timeseries: {key: sym, metrics: {x: sum(x)}}}]"
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		subject{sums: true}.check(t, rule{stand: []float64{64, 2}}, g)
+	})
+}
