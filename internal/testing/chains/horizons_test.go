@@ -62,6 +62,11 @@ func generatePastHorizons(seed uint64) scenario {
 			e.id, e.flag = before.id, "NEW"
 		}
 	}
+	if g.chance(10) { // the first call after a restore finds no scratch memory ready
+		for range 20 {
+			s.restarts = append(s.restarts, g.IntN(len(s.events)))
+		}
+	}
 	s.pastHorizons, s.workers = true, 1+g.IntN(3)
 	return s
 }
