@@ -38,7 +38,8 @@ type Group struct {
 	build    func() (Operator, error)
 	inputs   []*table.Schema
 	sharding *step.Sharding
-	keys     [][]string // by input
+	keys     [][]string            // by input
+	flags    []rowstate.FlagReader // by input
 	copies   []*replica
 	handles  *handles // nil if they are not passed on
 
@@ -57,6 +58,7 @@ func Split(op Operator, inputs []*table.Schema, layout Layout, build func() (Ope
 	g := &Group{Layout: layout, build: build, inputs: inputs, sharding: op.HostLink().Sharding}
 	for i, route := range g.sharding.Routes {
 		g.keys = append(g.keys, rowstate.Pick(inputs[i].Names(), route.Key))
+		g.flags = append(g.flags, rowstate.NewFlagReader(rowstate.Of(inputs[i])))
 	}
 	h, state, all := newHasher(layout.seed, len(g.Key())), op.Snapshot(), make([]int, len(g.Key()))
 	for k := range all {
@@ -214,12 +216,13 @@ func (g *Group) columnsOf(number int) (columns []*column.Vector) {
 func (g *Group) route(input int, b table.Batch, out operator.Output) {
 	n, width, route := b.Len(), len(g.copies), g.sharding.Routes[input]
 	g.owners, g.moves.identities = grow.Scratch(g.owners, n), grow.Scratch(g.moves.identities, n)
+	byHandle := route.Claims != nil && g.handlesIdentify(input, b)
 	inParallel(out, n, width, func(i int) {
 		in, from, to := &g.copies[i].inlets[input], i*n/width, (i+1)*n/width
 		g.Layout.assign(g.owners[from:to], in.keyHasher.hash(b.Columns(), route.Key, from, to))
 		switch identities := g.moves.identities[from:to]; {
 		case route.Claims == nil:
-		case g.In != nil && g.In.Keys != nil && rowstate.Of(g.inputs[input]).HasKey(route.RowKey):
+		case byHandle:
 			for row, handle := range g.In.Handles[from:to] {
 				identities[row] = uint64(handle) * odd
 			}
@@ -227,6 +230,13 @@ func (g *Group) route(input int, b table.Batch, out operator.Output) {
 			copy(identities, in.rowHasher.hash(b.Columns(), route.RowKey, from, to))
 		}
 	})
+}
+
+// handlesIdentify reports whether each row key of a batch has one handle. After a DELETE it can
+// come again with another, and must not be sent ahead of a Final that another copy has for it.
+func (g *Group) handlesIdentify(input int, b table.Batch) bool {
+	return g.In != nil && g.In.Keys != nil && rowstate.Of(g.inputs[input]).HasKey(g.sharding.Routes[input].RowKey) &&
+		!slices.Contains(g.flags[input].Read(b.Columns()), rowstate.Delete)
 }
 
 // hasMove selects each copy's rows, and reports whether one of them is another copy's too.

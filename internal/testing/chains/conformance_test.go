@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/internal/tuning"
+
 	"github.com/weir/weir/internal/testing/optest"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries/store"
@@ -92,20 +94,25 @@ sources:
   quotes: {columns: {sym: SYMBOL, time: TIMESTAMP, bid: DOUBLE}}
 `
 
-// eachWay calls test with a rule's rows in one batch, one by one, and with a restart after each.
-// It gives a graph that has had them, and watch is called for each graph before it starts.
+// eachWay calls test with a rule's rows in one batch, one by one, with a restart after each, and
+// in one batch to three workers. It gives a graph that has had them, and calls watch before each starts.
 func eachWay(t *testing.T, r rule, steps string, watch func(*graph), test func(t *testing.T, g *graph)) {
 	t.Helper()
-	for _, way := range []string{"whole", "by rows", "restarted"} {
+	for _, way := range []string{"whole", "by rows", "restarted", "split"} {
 		t.Run(r.name+"/"+way, func(t *testing.T) {
+			workers := 1
+			if way == "split" {
+				workers = 3
+				defer tuning.Set(true, true)()
+			}
 			launch := func(outputs map[string]*fold) *graph {
-				g := build(t, conformanceSources+steps, 1)
+				g := build(t, conformanceSources+steps, workers)
 				g.outputs = outputs
 				watch(g)
 				return g.start()
 			}
 			g, batches := launch(map[string]*fold{}), strings.Split(r.rows, "\n")
-			if way == "whole" {
+			if way == "whole" || way == "split" {
 				batches = []string{r.rows}
 			}
 			for _, rows := range batches {

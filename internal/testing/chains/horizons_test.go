@@ -242,3 +242,15 @@ func TestADeleteIsTheFirstChangeAfterARestart(t *testing.T) {
 		subject{sums: true}.check(t, rule{stand: []float64{64, 2}}, g)
 	})
 }
+
+// Row 1 has left the history of A when it is deleted. It comes again under B, which another worker has.
+func TestAFinalGoesOutBeforeItsKeyReturnsToAnotherWorker(t *testing.T) {
+	r := rule{rows: "1 A 2 1 NEW \n 2 A 1 2 NEW \n 1 - - - DELETE \n 1 B 3 4 NEW"}
+	const steps = `steps:
+  - {name: first, from: feed, reactive: {time: time, history: 9, metrics: {y: cumcount(x)}}}
+  - {name: out, reactive: {key: sym, history: 1, metrics: {n: cumcount(x)}}}`
+	eachWay(t, r, steps, func(*graph) {}, func(t *testing.T, g *graph) {
+		require.Empty(t, g.outputs["out"].illFormed)
+		require.Len(t, g.outputs["out"].current(), 3)
+	})
+}
