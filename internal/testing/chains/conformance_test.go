@@ -9,9 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/tuning"
-
 	"github.com/weir/weir/internal/testing/optest"
+	"github.com/weir/weir/internal/tuning"
 	"github.com/weir/weir/table"
 	"github.com/weir/weir/timeseries/store"
 )
